@@ -11,3 +11,16 @@ def unsupported(what: str) -> NotImplementedError:
 def missing_name(namespace: str, name: str) -> AttributeError:
     """The error for an unknown name. It is an AttributeError, so that `hasattr` probes work."""
     return AttributeError(f"minitorch has no {namespace}.{name}: it is misspelt, or not covered. {_ADVICE}")
+
+
+def missing_module(name: str) -> ModuleNotFoundError:
+    """The error for an import from `torch` that minitorch cannot answer."""
+    return ModuleNotFoundError(
+        f"minitorch has no {name}: it is misspelt, or not covered. {_ADVICE}", name=name
+    )
+
+
+def needs_pytorch(library: str) -> ModuleNotFoundError:
+    """The error for importing a library such as torchvision while minitorch answers to `import torch`."""
+    message = f"{library} is built on the real PyTorch and does not run on minitorch. {_ADVICE}"
+    return ModuleNotFoundError(message, name=library)
