@@ -1,0 +1,26 @@
+"""Neural networks, in four parts.
+
+Module      holds state, and arranges it in a tree     modules/module.py
+Parameter   marks a tensor as something to learn       parameter.py
+functional  does the computing, and holds nothing      functional/
+init        gives parameters their first values        init.py
+"""
+
+from typing import TYPE_CHECKING
+
+from minitorch._unsupported import missing_name
+from minitorch.nn import functional as functional
+from minitorch.nn import init as init
+from minitorch.nn import parallel as parallel
+from minitorch.nn import utils as utils
+from minitorch.nn.modules import *  # noqa: F403
+from minitorch.nn.parallel import DataParallel as DataParallel
+from minitorch.nn.parameter import Buffer as Buffer
+from minitorch.nn.parameter import Parameter as Parameter
+from minitorch.nn.parameter import UninitializedBuffer as UninitializedBuffer
+from minitorch.nn.parameter import UninitializedParameter as UninitializedParameter
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise missing_name("nn", name)

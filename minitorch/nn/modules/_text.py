@@ -1,0 +1,16 @@
+"""The layout of a module's printed form."""
+
+from collections.abc import Iterable
+
+
+def dotted(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def layout(title: str, settings: str, children: Iterable[tuple[str, str]]) -> str:
+    """`Title(settings)` on one line if that is all; otherwise an indented line for each entry."""
+    entries = [f"({name}): {text}" for name, text in children]
+    if not entries and "\n" not in settings:
+        return f"{title}({settings})"
+    body = "\n".join([settings, *entries] if settings else entries)
+    return f"{title}(\n  " + body.replace("\n", "\n  ") + "\n)"
