@@ -9,8 +9,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias
 
+from minitorch._grad_mode import is_grad_enabled
 from minitorch._tensor import Tensor
-from minitorch.autograd import Function, is_grad_enabled
+from minitorch.autograd import Function
 
 __all__ = ["BackwardHook", "RemovableHandle"]
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from minitorch._unsupported import missing_name
 from minitorch.nn.modules.activation import *
+from minitorch.nn.modules.attention import *
 from minitorch.nn.modules.batchnorm import *
 from minitorch.nn.modules.container import *
 from minitorch.nn.modules.conv import *
@@ -21,7 +22,9 @@ from minitorch.nn.modules.normalization import *
 from minitorch.nn.modules.padding import *
 from minitorch.nn.modules.pixelshuffle import *
 from minitorch.nn.modules.pooling import *
+from minitorch.nn.modules.rnn import *
 from minitorch.nn.modules.sparse import *
+from minitorch.nn.modules.transformer import *
 from minitorch.nn.modules.upsampling import *
 
 if not TYPE_CHECKING:

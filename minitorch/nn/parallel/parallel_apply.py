@@ -8,8 +8,8 @@ from typing import Any
 
 from minitorch import _device
 from minitorch._device import DeviceLike
+from minitorch._grad_mode import is_grad_enabled, set_grad_enabled
 from minitorch._tensor import Tensor
-from minitorch.autograd import is_grad_enabled, set_grad_enabled
 from minitorch.nn.modules.module import Module
 
 __all__ = ["parallel_apply"]

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from minitorch._unsupported import missing_name
+from minitorch.nn.utils import rnn as rnn
 from minitorch.nn.utils.clip_grad import *  # noqa: F403
 from minitorch.nn.utils.convert_parameters import *  # noqa: F403
 
