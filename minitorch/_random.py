@@ -77,12 +77,12 @@ class Generator:
         self._unpack(new_state._array.tobytes())
         return self
 
-    def __getstate__(self) -> tuple[str, bytes]:
-        return str(self._device), self._pack()
+    def __reduce__(self) -> tuple[object, ...]:
+        # The middle item is a real GPU's position in its stream.
+        return Generator, (self.device,), (self._seed, None, self.get_state())
 
-    def __setstate__(self, state: tuple[str, bytes]) -> None:
-        self._device, packed = state
-        self._unpack(packed)
+    def __setstate__(self, state: tuple[int, None, Tensor]) -> None:
+        self.set_state(state[2])
 
     def uniform(
         self, shape: Sequence[int], dtype: DTypeLike, low: float = 0.0, high: float = 1.0
