@@ -1,0 +1,14 @@
+"""Switches for the libraries that PyTorch computes with. Programs may set them; numpy has no use for them."""
+
+from typing import TYPE_CHECKING
+
+from minitorch._unsupported import missing_name
+from minitorch.backends import cuda, cudnn, mps
+
+__all__ = ["cuda", "cudnn", "mps"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise missing_name("backends", name)
