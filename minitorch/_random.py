@@ -126,7 +126,7 @@ class Generator:
         return (words.view(np.int64) + np.int64(low)).reshape(shape)
 
     def any_integers(self, shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
-        """Whole numbers from 0 to the last that `dtype` counts to without a gap: `random_()` with no bounds."""
+        """Whole numbers from 0 as far as `dtype` counts without a gap, for a bare `random_()`."""
         kind, count = np.dtype(dtype), math.prod(shape)
         if kind.kind == "f":
             largest = 2 ** (np.finfo(kind).nmant + 1)

@@ -83,7 +83,7 @@ max_memory_allocated = memory_reserved = memory_allocated
 
 
 def manual_seed(seed: int) -> None:
-    """Seed the GPU's own stream. Simulated devices have none: they draw from the one of `torch.manual_seed`."""
+    """Seed the GPU's own stream. Simulated devices have none: they draw from the default stream."""
 
 
 manual_seed_all = manual_seed

@@ -124,7 +124,7 @@ class WeightsUnpickler(Unpickler):
         raise _refusal(f"the pickle extension {code}")
 
     def _load_build(self) -> None:
-        """BUILD sets attributes. Unchecked, it could rewrite the very classes and functions that are allowed."""
+        """BUILD sets attributes. Unchecked, it could rewrite the allowed classes and functions."""
         kind = type(self.stack[-2])
         if kind not in (OrderedDict, Counter) and not any(kind is safe for safe in self._safe.values()):
             raise _refusal(f"{kind.__module__}.{kind.__qualname__}")
@@ -141,7 +141,7 @@ def _with_name(entry: Any) -> tuple[str, object]:
 
 def _refusal(name: str) -> pickle.UnpicklingError:
     return pickle.UnpicklingError(
-        f"this checkpoint holds more than tensors and plain data: it needs {name}, and loading that could run "
+        f"this checkpoint holds more than tensors and plain data: it needs {name}, which could run "
         "code from the file. If you trust the file, pass weights_only=False, or allow just this with "
         "torch.serialization.add_safe_globals. A saved model.state_dict() needs neither."
     )
