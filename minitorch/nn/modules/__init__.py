@@ -15,6 +15,8 @@ from minitorch.nn.modules.dropout import *
 from minitorch.nn.modules.flatten import *
 from minitorch.nn.modules.fold import *
 from minitorch.nn.modules.instancenorm import *
+from minitorch.nn.modules.lazy_batchnorm import *
+from minitorch.nn.modules.lazy_conv import *
 from minitorch.nn.modules.linear import *
 from minitorch.nn.modules.loss import *
 from minitorch.nn.modules.module import Module as Module

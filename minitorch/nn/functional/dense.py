@@ -1,0 +1,51 @@
+"""The fully connected layer's arithmetic."""
+
+from minitorch._operands import array_of
+from minitorch._ops.linear import Affine
+from minitorch._shape import check_fits
+from minitorch._tensor import Tensor, apply
+
+__all__ = ["bilinear", "linear"]
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weight.T + bias: (..., in_features) -> (..., out_features)."""
+    shape, weight_shape = array_of(input).shape, array_of(weight, "weight").shape
+    if not shape or len(weight_shape) not in (1, 2) or shape[-1] != weight_shape[-1]:
+        raise RuntimeError(_mismatch(shape, weight_shape))
+    if len(weight_shape) == 1:
+        return input @ weight if bias is None else input @ weight + bias
+    if bias is not None and array_of(bias, "bias").shape != weight_shape[:1]:
+        check_fits(bias.shape, (*shape[:-1], weight_shape[0]))
+    return apply(Affine().named(_node_name(len(shape), bias is not None)), input, weight, bias)
+
+
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """output[..., k] = input1 @ weight[k] @ input2 + bias[k]."""
+    if input1.shape[:-1] != input2.shape[:-1] or weight.shape[1:] != input1.shape[-1:] + input2.shape[-1:]:
+        raise RuntimeError(
+            f"with a weight of shape {list(weight.shape)}, bilinear needs inputs that end in its last "
+            f"two sizes and are otherwise alike, but got {list(input1.shape)} and {list(input2.shape)}"
+        )
+    if not input1.dtype == input2.dtype == weight.dtype:
+        raise RuntimeError(
+            f"bilinear needs one dtype, but got {input1.dtype}, {input2.dtype} and {weight.dtype}"
+        )
+    products = input1.unsqueeze(-1) * input2.unsqueeze(-2)
+    return linear(products.flatten(-2), weight.flatten(1), bias)
+
+
+def _mismatch(shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> str:
+    problem = (
+        f"linear cannot multiply an input of shape {list(shape)} by a weight of shape {list(weight_shape)}"
+    )
+    if not shape or len(weight_shape) not in (1, 2):
+        return f"{problem}: it needs (..., in_features) and (out_features, in_features)"
+    return f"{problem}: the input's last dimension is {shape[-1]}, but in_features is {weight_shape[-1]}"
+
+
+def _node_name(dims: int, has_bias: bool) -> str:
+    """PyTorch takes several steps here, and a printed tensor shows the last."""
+    if has_bias:
+        return "AddmmBackward0" if dims == 2 else "ViewBackward0"
+    return {1: "SqueezeBackward4", 2: "MmBackward0"}.get(dims, "UnsafeViewBackward0")
