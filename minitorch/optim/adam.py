@@ -1,0 +1,90 @@
+"""Adam: momentum, with a step size of its own for every element."""
+
+from collections.abc import Callable
+
+from minitorch._creation import tensor, zeros_like
+from minitorch._tensor import Tensor
+from minitorch.autograd import no_grad
+from minitorch.optim.optimizer import (
+    Group,
+    Loss,
+    Optimizer,
+    ParamsT,
+    State,
+    _check_options,
+    _evaluate,
+    _gradients,
+    _with_weight_decay,
+)
+
+__all__ = ["Adam"]
+
+
+class Adam(Optimizer):
+    """`param -= lr * mean / (sqrt(mean_square) + eps)`, with running means of the gradient and its square."""
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "betas": tuple(betas),
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "amsgrad": amsgrad,
+            "maximize": maximize,
+            "foreach": foreach,
+            "capturable": capturable,
+            "differentiable": differentiable,
+            "fused": fused,
+            "decoupled_weight_decay": decoupled_weight_decay,
+        }
+        _check_options(defaults, non_negative=("lr", "eps", "weight_decay"))
+        if not all(isinstance(beta, float | Tensor) and 0 <= beta < 1 for beta in betas):
+            raise ValueError(f"betas must be two floats from 0.0 up to, but not including, 1.0; got {betas}")
+        super().__init__(params, defaults)
+
+    def step(self, closure: Callable[[], Loss] | None = None) -> Loss | None:
+        loss = _evaluate(closure)
+        with no_grad():
+            for param, grad, group in _gradients(self):
+                _update(param, grad, self.state[param], group)
+        return loss
+
+
+def _update(param: Tensor, grad: Tensor, state: State, group: Group) -> None:
+    if not state:
+        state.update(step=tensor(0.0), exp_avg=zeros_like(param), exp_avg_sq=zeros_like(param))
+        if group["amsgrad"]:
+            state["max_exp_avg_sq"] = zeros_like(param)
+    state["step"] += 1
+    step, lr = float(state["step"]), float(group["lr"])
+    beta1, beta2 = (float(beta) for beta in group["betas"])
+
+    if not group.get("decoupled_weight_decay"):
+        grad = _with_weight_decay(grad, param, group)
+    elif group["weight_decay"]:
+        param.mul_(1 - lr * group["weight_decay"])
+
+    mean = state["exp_avg"].mul_(beta1).add_(grad, alpha=1 - beta1)
+    mean_square = state["exp_avg_sq"].mul_(beta2).add_(grad * grad, alpha=1 - beta2)
+    if group.get("amsgrad"):
+        largest = state["max_exp_avg_sq"]
+        mean_square = largest.copy_(largest.maximum(mean_square))
+
+    # Both means start at zero, so at first they are too small by a factor of 1 - beta**step.
+    scale = mean_square.sqrt() / (1 - beta2**step) ** 0.5 + group["eps"]
+    param.sub_(mean / scale, alpha=lr / (1 - beta1**step))
