@@ -1,0 +1,53 @@
+"""A readable PyTorch on numpy. Start with _tensor.py, _graph.py and nn/modules/module.py."""
+# ruff: noqa: F403
+
+import importlib as _importlib
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+# Tensor comes first: it and the functions that are its methods import each other.
+from minitorch._tensor import Tensor as Tensor
+
+# isort: split
+from minitorch._creation import *
+from minitorch._device import *
+from minitorch._dtype import *
+from minitorch._functions.arithmetic import *
+from minitorch._functions.attributes import *
+from minitorch._functions.comparison import *
+from minitorch._functions.conversion import *
+from minitorch._functions.einsum import *
+from minitorch._functions.indexing import *
+from minitorch._functions.joining import *
+from minitorch._functions.pointwise import *
+from minitorch._functions.products import *
+from minitorch._functions.reduction import *
+from minitorch._functions.sorting import *
+from minitorch._functions.views import *
+from minitorch._grad_mode import *
+from minitorch._layout import *
+from minitorch._printing import *
+from minitorch._random import *
+from minitorch._settings import *
+from minitorch._shape import *
+from minitorch._unsupported import missing_name as _missing_name
+from minitorch.random import *
+from minitorch.serialization import *
+from minitorch.version import __version__ as __version__
+
+newaxis = None
+
+# These are imported when first used, which keeps `import minitorch` quick.
+_SUBMODULES = (
+    "accelerator", "autograd", "backends", "cuda", "jit", "linalg", "mps", "nn", "optim", "utils", "xpu",
+)  # fmt: skip
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name in _SUBMODULES:
+            return _importlib.import_module(f"minitorch.{name}")
+        raise _missing_name("torch", name)

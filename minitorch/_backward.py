@@ -1,0 +1,223 @@
+"""Where the graph meets tensors: starting a backward pass, calling hooks, and filling in `.grad`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minitorch import _tensor
+from minitorch._device import device
+from minitorch._graph import Array, Edge, Gradients, NodeHooks, Op, fit_gradient, grad_mode, walk_backward
+from minitorch._operands import array_of
+from minitorch._unsupported import unsupported
+
+if TYPE_CHECKING:
+    from minitorch._tensor import Tensor
+
+
+class AccumulateGrad(Op):
+    """The end of the road: adds the gradient that reaches a leaf to the leaf's `.grad`."""
+
+    node_name = "AccumulateGrad"
+    _time = 1 << 62  # newer than any op, so it runs as soon as its gradient is complete
+
+    def __init__(self, variable: Tensor) -> None:
+        self.variable = variable
+        self.outputs = ((variable._array.shape, variable._array.dtype, variable._device),)
+        if variable._backward_hooks is not None:
+            self._own_hooks().on_tensors[0] = variable._backward_hooks
+
+    def backward(self, grad: Array) -> Gradients:
+        if self.variable._requires_grad:
+            _add_to_grad(self.variable, grad)
+            if self.variable._post_accumulate_grad_hooks:
+                _run_post_accumulate_grad_hooks(self.variable)
+        return ()
+
+
+def _add_to_grad(tensor: Tensor, grad: Array) -> None:
+    if tensor._grad is None:
+        # A copy, because ops may hand one array to several inputs.
+        own = np.empty_like(tensor._array, grad.dtype, shape=grad.shape)
+        own[...] = grad
+        tensor._grad = _tensor.Tensor._wrap(own, tensor._device)
+    else:
+        tensor._grad._array += grad
+        tensor._grad._counter.count += 1
+
+
+def _accumulate(
+    outputs: Sequence[Tensor],
+    gradients: Sequence[Tensor | None],
+    retain_graph: bool | None,
+    create_graph: bool,
+    inputs: Tensor | Iterable[Tensor] | None,
+) -> None:
+    targets = None
+    if inputs is not None:
+        tensors = [inputs] if isinstance(inputs, _tensor.Tensor) else list(inputs)
+        if not tensors:
+            raise RuntimeError("inputs= is empty: leave it out to fill in the .grad of every leaf")
+        targets = {_edge_of(tensor, "an input")[0] for tensor in tensors}
+        for tensor in tensors:
+            tensor.retain_grad()
+    _walk(outputs, gradients, retain_graph, create_graph, targets, run_leaves=True)
+
+
+def _walk(
+    outputs: Sequence[Tensor],
+    gradients: Sequence[Tensor | None],
+    retain_graph: bool | None,
+    create_graph: bool,
+    targets: set[Op] | None,
+    run_leaves: bool,
+) -> dict[Op, Gradients]:
+    if create_graph:
+        raise unsupported("second-order gradients (create_graph=True)")
+    if len(outputs) != len(gradients):
+        raise RuntimeError(f"got {len(gradients)} gradients for {len(outputs)} tensors; give one for each")
+    roots: list[tuple[Edge, Array]] = [
+        (_edge_of(output, "the tensor to differentiate"), _first_gradient(output, gradient))
+        for output, gradient in zip(outputs, gradients, strict=True)
+    ]
+    was_enabled, grad_mode.enabled = grad_mode.enabled, False
+    try:
+        with np.errstate(all="ignore"):
+            return walk_backward(roots, _Hooks(), bool(retain_graph), targets, run_leaves)
+    finally:
+        grad_mode.enabled = was_enabled
+
+
+def _edge_of(tensor: Tensor, role: str) -> tuple[Op, int]:
+    array_of(tensor, role)
+    node, index = tensor._edge()
+    if node is None:
+        raise RuntimeError(
+            f"{role} does not require grad, so it is in no graph. Was it made under no_grad, after "
+            "detach(), or only from tensors with requires_grad=False?"
+        )
+    return node, index
+
+
+def _first_gradient(output: Tensor, gradient: Tensor | None) -> Array:
+    if gradient is None:
+        if output._array.size != 1:
+            raise RuntimeError(
+                f"backward starts from a single number, but this tensor has shape {list(output.shape)}: "
+                "reduce it with sum() or mean(), or pass a gradient of that shape"
+            )
+        return np.ones(output._array.shape, output._array.dtype)
+    if array_of(gradient, "the gradient").shape != output._array.shape:
+        raise RuntimeError(
+            f"the gradient has shape {list(gradient.shape)}, but its tensor {list(output.shape)}"
+        )
+    return gradient._array
+
+
+def check_assigned_grad(tensor: Tensor, grad: Tensor) -> None:
+    array_of(grad, ".grad")
+    if grad is tensor:
+        raise RuntimeError("a tensor cannot be its own .grad")
+    _check_alike(grad, tensor, "the new .grad")
+
+
+def _check_alike(new: Tensor, old: Tensor, role: str) -> None:
+    for name in ("dtype", "device", "shape"):
+        if getattr(new, name) != getattr(old, name):
+            raise RuntimeError(f"{role} must have {name} {getattr(old, name)}, not {getattr(new, name)}")
+
+
+def gradient_tensor(grad: Array, where: device) -> Tensor:
+    """A gradient for user code to see. Inside the graph it may be a read-only broadcast."""
+    grad = np.asarray(grad)
+    return _tensor.Tensor._wrap(grad if grad.flags.writeable else grad.copy(), where)
+
+
+def _output_gradients(node: Op, grads: Gradients) -> tuple[Tensor | None, ...]:
+    return tuple(
+        None if grad is None else gradient_tensor(grad, where)
+        for grad, (_, _, where) in zip(grads, node.outputs, strict=True)
+    )
+
+
+def _arrays(tensors: Iterable[Tensor | None]) -> Gradients:
+    return [None if tensor is None else array_of(tensor, "a gradient") for tensor in tensors]
+
+
+class _Hooks:
+    """Calls the hooks of a node for the walk, which knows only arrays."""
+
+    def on_tensors(self, node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
+        grads = list(grads)
+        for index, grad in enumerate(grads):
+            if grad is None:
+                continue
+            if hooks.on_tensors.get(index):
+                tensor = gradient_tensor(grad, node.outputs[index][2])
+                grad = grads[index] = _run_tensor_hooks(hooks, index, tensor)._array
+            if index in hooks.retained and (keeper := hooks.retained[index]()) is not None:
+                _add_to_grad(keeper, grad)
+        return grads
+
+    def before(self, node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
+        return _arrays(_run_node_prehooks(hooks, _output_gradients(node, grads))) if hooks.before else grads
+
+    def after(self, node: Op, hooks: NodeHooks, results: Gradients, grads: Gradients) -> Gradients:
+        if not hooks.after:
+            return results
+        grad_inputs: list[Tensor | None] = []
+        for (source, index), result in zip(node.next_functions, results, strict=True):
+            if source is None or result is None:
+                grad_inputs.append(None)
+            else:
+                shape, dtype, where = source.outputs[index]
+                grad_inputs.append(gradient_tensor(fit_gradient(result, shape, dtype), where))
+        return _arrays(_run_node_hooks(hooks, tuple(grad_inputs), _output_gradients(node, grads)))
+
+
+def _run_tensor_hooks(hooks: NodeHooks, index: int, grad: Tensor) -> Tensor:
+    for hook in list(hooks.on_tensors[index].values()):
+        replacement = hook(grad)
+        if replacement is not None:
+            array_of(replacement, "what a tensor hook returns")
+            _check_alike(replacement, grad, "the gradient that a tensor hook returns")
+            grad = replacement
+    return grad
+
+
+def _run_post_accumulate_grad_hooks(tensor: Tensor) -> None:
+    for hook in list((tensor._post_accumulate_grad_hooks or {}).values()):
+        if hook(tensor) is not None:
+            raise RuntimeError("a post-accumulate-grad hook changes the tensor in place, and returns None")
+
+
+def _run_node_prehooks(
+    hooks: NodeHooks, grad_outputs: tuple[Tensor | None, ...]
+) -> tuple[Tensor | None, ...]:
+    for hook in list(hooks.before.values()):
+        grad_outputs = _replaced(grad_outputs, hook(grad_outputs))
+    return grad_outputs
+
+
+def _run_node_hooks(
+    hooks: NodeHooks, grad_inputs: tuple[Tensor | None, ...], grad_outputs: tuple[Tensor | None, ...]
+) -> tuple[Tensor | None, ...]:
+    for hook in list(hooks.after.values()):
+        grad_inputs = _replaced(grad_inputs, hook(grad_inputs, grad_outputs))
+    return grad_inputs
+
+
+def _replaced(old: tuple[Tensor | None, ...], new: object) -> tuple[Tensor | None, ...]:
+    if new is None:
+        return old
+    if not isinstance(new, tuple):
+        raise TypeError(f"a hook on a grad_fn returns None or a tuple of gradients, not {type(new).__name__}")
+    if len(new) != len(old):
+        raise RuntimeError(f"a hook was given {len(old)} gradients, but returned {len(new)}")
+    for before, after in zip(old, new, strict=True):
+        if before is not None and after is not None:
+            array_of(after, "a gradient")
+            _check_alike(after, before, "a gradient that a hook returns")
+    return new

@@ -1,0 +1,279 @@
+"""Functions of each element on its own."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minitorch import _dtype, _tensor
+from minitorch._ops import elementwise as ops
+from minitorch._views import apply_inplace
+
+if TYPE_CHECKING:
+    from minitorch._tensor import Tensor
+
+__all__ = [
+    "abs", "abs_", "absolute", "acos", "arccos", "arcsin", "arctan", "asin", "atan", "atanh", "ceil", "cos",
+    "cosh", "erf", "exp", "exp_", "expm1", "floor", "frac", "log", "log10", "log1p", "log2", "nan_to_num",
+    "neg", "neg_", "negative", "reciprocal", "relu", "relu_", "round", "rsqrt", "sigmoid", "sigmoid_",
+    "sign", "sin", "sinh", "sqrt", "sqrt_", "tan", "tanh", "tanh_", "trunc",
+]  # fmt: skip
+
+
+def relu(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Relu(), input)
+
+
+def relu_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Relu(), input)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Sigmoid(), input)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Sigmoid(), input)
+
+
+def tanh(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Tanh(), input)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Tanh(), input)
+
+
+def neg(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Neg(), input)
+
+
+def neg_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Neg(), input)
+
+
+def abs(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Abs(), input)
+
+
+def abs_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Abs(), input)
+
+
+def exp(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Exp(), input)
+
+
+def exp_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Exp(), input)
+
+
+def expm1(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Expm1(), input)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Expm1(), input)
+
+
+def log(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Log(), input)
+
+
+def log_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Log(), input)
+
+
+def log2(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Log2(), input)
+
+
+def log2_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Log2(), input)
+
+
+def log10(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Log10(), input)
+
+
+def log10_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Log10(), input)
+
+
+def log1p(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Log1p(), input)
+
+
+def log1p_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Log1p(), input)
+
+
+def sqrt(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Sqrt(), input)
+
+
+def sqrt_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Sqrt(), input)
+
+
+def rsqrt(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Rsqrt(), input)
+
+
+def rsqrt_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Rsqrt(), input)
+
+
+def reciprocal(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Reciprocal(), input)
+
+
+def reciprocal_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Reciprocal(), input)
+
+
+def sin(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Sin(), input)
+
+
+def sin_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Sin(), input)
+
+
+def cos(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Cos(), input)
+
+
+def cos_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Cos(), input)
+
+
+def tan(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Tan(), input)
+
+
+def tan_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Tan(), input)
+
+
+def asin(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Asin(), input)
+
+
+def asin_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Asin(), input)
+
+
+def acos(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Acos(), input)
+
+
+def acos_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Acos(), input)
+
+
+def atan(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Atan(), input)
+
+
+def atan_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Atan(), input)
+
+
+def sinh(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Sinh(), input)
+
+
+def sinh_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Sinh(), input)
+
+
+def cosh(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Cosh(), input)
+
+
+def cosh_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Cosh(), input)
+
+
+def atanh(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Atanh(), input)
+
+
+def atanh_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Atanh(), input)
+
+
+def erf(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Erf(), input)
+
+
+def erf_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Erf(), input)
+
+
+def floor(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Step(np.floor, "FloorBackward0"), input)
+
+
+def floor_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Step(np.floor, "FloorBackward0"), input)
+
+
+def ceil(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Step(np.ceil, "CeilBackward0"), input)
+
+
+def ceil_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Step(np.ceil, "CeilBackward0"), input)
+
+
+def trunc(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Step(np.trunc, "TruncBackward0"), input)
+
+
+def trunc_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Step(np.trunc, "TruncBackward0"), input)
+
+
+def sign(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Step(ops.sign, "SignBackward0"), input)
+
+
+def sign_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Step(ops.sign, "SignBackward0"), input)
+
+
+def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+    """A half goes to the even neighbour."""
+    return _tensor.apply(ops.Step(functools.partial(np.round, decimals=decimals), "RoundBackward0"), input)
+
+
+def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
+    return apply_inplace(ops.Step(functools.partial(np.round, decimals=decimals), "RoundBackward0"), input)
+
+
+def frac(input: Tensor) -> Tensor:
+    return input - trunc(input)
+
+
+def nan_to_num(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """Replace nan with 0, and the infinities with the largest finite numbers, unless others are given."""
+    if not input.dtype.is_floating_point:
+        return input.clone()
+    limits = _dtype.finfo(input.dtype)
+    result = input.masked_fill(input.isnan(), nan or 0.0)
+    result = result.masked_fill(input == math.inf, limits.max if posinf is None else posinf)
+    return result.masked_fill(input == -math.inf, limits.min if neginf is None else neginf)
+
+
+absolute = abs
+negative = neg
+arcsin = asin
+arccos = acos
+arctan = atan

@@ -1,0 +1,21 @@
+"""PyTorch also accepts numpy's `axis=` and `keepdims=`, and some textbooks use nothing else."""
+
+from typing import Any, TypedDict, TypeVar, cast
+
+_Dim = TypeVar("_Dim")
+
+
+class NumpyNames(TypedDict, total=False):
+    axis: Any
+    keepdims: bool
+
+
+def _dim_or_axis(dim: _Dim, names: NumpyNames) -> _Dim:
+    return _respelt(dim, False, names)[0]
+
+
+def _respelt(dim: _Dim, keepdim: bool, names: NumpyNames) -> tuple[_Dim, bool]:
+    for name in names:
+        if name not in ("axis", "keepdims"):
+            raise TypeError(f"this function takes no argument named {name!r}")
+    return cast(_Dim, names.get("axis", dim)), names.get("keepdims", keepdim)

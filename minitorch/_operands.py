@@ -1,0 +1,115 @@
+"""From an op's inputs to the arrays it computes on: the checks of devices, dtypes and shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minitorch import _dtype, _tensor
+from minitorch._device import CPU, device
+from minitorch._graph import Array, Op
+from minitorch._shape import broadcast_shapes
+
+if TYPE_CHECKING:
+    from minitorch._tensor import Tensor
+
+
+def unwrap(op: Op, inputs: Sequence[object]) -> tuple[list[Any], device]:
+    """The arrays for `op.forward`, and the device on which its result will be."""
+    arrays: list[Any] = []
+    where = CPU
+    for each in inputs:
+        if isinstance(each, _tensor.Tensor):
+            arrays.append(each._array)
+            if each._device is not CPU:
+                where = each._device
+        elif each is None or op.promotion in ("common", "float"):
+            arrays.append(_plain(each))
+        else:
+            raise TypeError(f"{type(op).__name__} works on tensors, but got {type(each).__name__}")
+    if where is not CPU:
+        where = _common_device(op, [each for each in inputs if isinstance(each, _tensor.Tensor)])
+    if op.promotion != "none":
+        arrays = _promoted(op, arrays)
+    if op.elementwise and len(arrays) > 1:
+        shapes = [array.shape for array in arrays if array is not None and array.ndim]
+        if len(set(shapes)) > 1:
+            broadcast_shapes(*shapes)
+    return arrays, op.destination or where
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        raise TypeError("expected a tensor or a number, but got a numpy array: convert it with from_numpy()")
+    return value
+
+
+def _common_device(op: Op, tensors: Sequence[Tensor]) -> device:
+    if op.mixes_devices:
+        return tensors[0]._device
+    # A 0-d tensor on the CPU is as good as a number, and goes with any device.
+    devices = list(dict.fromkeys(t._device for t in tensors if t._array.ndim or t._device is not CPU))
+    if len(devices) > 1:
+        raise RuntimeError(
+            f"{type(op).__name__} got tensors on {devices[0]} and on {devices[1]}, and needs them all on one "
+            "device. Module.to() moves parameters and buffers only; move other tensors with .to(device)."
+        )
+    return devices[0]
+
+
+def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
+    if op.promotion == "same":
+        dtypes = [array.dtype for array in arrays if array is not None]
+        for other in dtypes:
+            if other != dtypes[0]:
+                raise RuntimeError(
+                    f"{type(op).__name__} needs tensors of one dtype, but got {dtypes[0]} and {other}: "
+                    "convert one of them, for example with .float()"
+                )
+        return arrays
+    common = _dtype.common_type(arrays)
+    if op.promotion == "float" and common.kind != "f":
+        common = _dtype.get_default_dtype()._numpy
+    return [
+        array
+        if array is None or (type(array) is np.ndarray and array.dtype is common)
+        else cast(array, common)
+        for array in arrays
+    ]
+
+
+def cast(value: object, dtype: np.dtype[Any]) -> Array:
+    """Convert as C does: integers wrap around, and a float that is too large becomes inf."""
+    if type(value) is float and abs(value) < 6e4:  # fits even float16, so there is no warning to silence
+        return np.array(value).astype(dtype)
+    with np.errstate(all="ignore"):
+        return np.asarray(value).astype(dtype, copy=False)
+
+
+def exactly(number: object, dtype: np.dtype[Any]) -> Array:
+    """A number that is to be stored in a tensor. Unlike in arithmetic, it has to fit."""
+    _dtype.of_number(number)
+    value = np.asarray(number).item()
+    if dtype.kind == "f":
+        fits = not float(np.finfo(dtype).max) < abs(value) < np.inf
+    elif dtype.kind == "b":
+        fits = True
+    else:
+        limits = np.iinfo(dtype)
+        fits = (limits.min or -limits.max) <= value <= limits.max  # an unsigned type takes -1 as its largest
+    if not fits:
+        raise RuntimeError(f"the value {number} is out of the range of {dtype}")
+    return cast(value, dtype)
+
+
+def array_of(value: object, role: str = "input") -> Array:
+    if not isinstance(value, _tensor.Tensor):
+        raise TypeError(f"{role} must be a tensor, but got {type(value).__name__}")
+    return value._array
+
+
+def beside(tensor: Tensor, values: object) -> Tensor:
+    """A new contiguous leaf on the same device as `tensor`."""
+    return _tensor.Tensor._wrap(np.asarray(values, order="C"), tensor._device)

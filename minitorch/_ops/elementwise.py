@@ -1,0 +1,298 @@
+"""Functions of one number, applied to every element."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from minitorch._graph import Array, Gradients, Op
+
+
+class Unary(Op):
+    promotion = "float"
+    elementwise = True
+
+
+class Relu(Unary):
+    promotion = "none"
+
+    def forward(self, x: Array) -> Array:
+        if x.dtype.kind == "b":
+            raise RuntimeError("relu works on numbers, not on a bool tensor")
+        y = np.maximum(x, 0, out=self.out)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        result = grad * (y != 0)
+        # The product is quicker than np.where, but turns an infinite gradient into nan where 0 is right.
+        return (np.where(y == 0, 0, grad) if np.isnan(result.max(initial=0)) else result,)
+
+
+class Sigmoid(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = 1 / (1 + np.exp(-x))
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * (1 - y) * y,)
+
+
+class Tanh(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = np.tanh(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * (1 - y * y),)
+
+
+class Neg(Unary):
+    promotion = "none"
+
+    def forward(self, x: Array) -> Array:
+        if x.dtype.kind == "b":
+            raise RuntimeError("a bool tensor has no negative: to flip a mask, write ~mask")
+        return np.negative(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        return (-grad,)
+
+
+class Abs(Unary):
+    promotion = "none"
+
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.abs(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad * sign(x),)
+
+
+def sign(x: Array) -> Array:
+    """Unlike numpy's, this gives 0 for nan."""
+    return np.subtract(x > 0, x < 0, dtype=np.int8).astype(x.dtype)
+
+
+class Step(Unary):
+    """A function that is flat between its jumps, such as floor or sign. Its gradient is zero."""
+
+    promotion = "none"
+
+    def __init__(self, function: Callable[[Array], Array], node_name: str) -> None:
+        self.function = function
+        self.node_name = node_name
+
+    def forward(self, x: Array) -> Array:
+        return self.function(x) if x.dtype.kind == "f" or self.function is sign else x.copy()
+
+    def backward(self, grad: Array) -> Gradients:
+        return (np.zeros_like(grad),)
+
+
+class Exp(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = np.exp(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * y,)
+
+
+class Expm1(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = np.expm1(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * (y + 1),)
+
+
+class Sqrt(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = np.sqrt(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad / (2 * y),)
+
+
+class Rsqrt(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = 1 / np.sqrt(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (-0.5 * grad * (y * y * y),)
+
+
+class Reciprocal(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = 1 / x
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (-grad * (y * y),)
+
+
+class Tan(Unary):
+    def forward(self, x: Array) -> Array:
+        y: Array = np.tan(x)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * (1 + y * y),)
+
+
+class Log(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.log(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / x,)
+
+
+class Log2(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.log2(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / (x * math.log(2)),)
+
+
+class Log10(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.log10(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / (x * math.log(10)),)
+
+
+class Log1p(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.log1p(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / (x + 1),)
+
+
+class Sin(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.sin(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad * np.cos(x),)
+
+
+class Cos(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.cos(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (-grad * np.sin(x),)
+
+
+class Asin(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.arcsin(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / np.sqrt(1 - x * x),)
+
+
+class Acos(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.arccos(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (-grad / np.sqrt(1 - x * x),)
+
+
+class Atan(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.arctan(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / (1 + x * x),)
+
+
+class Sinh(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.sinh(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad * np.cosh(x),)
+
+
+class Cosh(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.cosh(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad * np.sinh(x),)
+
+
+class Atanh(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return np.arctanh(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad / (1 - x * x),)
+
+
+class Erf(Unary):
+    def forward(self, x: Array) -> Array:
+        self.save(x)
+        return erf(x)
+
+    def backward(self, grad: Array) -> Gradients:
+        (x,) = self.saved
+        return (grad * (2 / math.sqrt(math.pi)) * np.exp(-x * x),)
+
+
+def erf(x: Array) -> Array:
+    """The error function, which numpy lacks."""
+    return np.fromiter(map(math.erf, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)

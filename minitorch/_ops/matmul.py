@@ -1,0 +1,61 @@
+"""Matrix products."""
+
+import math
+
+import numpy as np
+
+from minitorch._graph import Array, Gradients, Op
+from minitorch._shape import broadcast_shapes
+
+
+class MatMul(Op):
+    """a @ b. The last two dimensions are matrices, and those before them broadcast as a batch."""
+
+    promotion = "same"
+
+    def forward(self, a: Array, b: Array) -> Array:
+        _check_shapes(a, b)
+        need_a, need_b = self.needs_input_grad
+        self.save(a if need_b else None, b if need_a else None)
+        self.ndims = (a.ndim, b.ndim)
+        return _product(a, b)
+
+    def backward(self, grad: Array) -> Gradients:
+        a, b = self.saved
+        # A vector counts as a matrix: one row on the left, or one column on the right.
+        a_is_vector, b_is_vector = self.ndims[0] == 1, self.ndims[1] == 1
+        grad = grad[..., None] if b_is_vector else grad
+        grad = grad[..., None, :] if a_is_vector else grad
+        grad_a = grad_b = None
+        if b is not None:
+            grad_a = _product(grad, b[None] if b_is_vector else b.mT)
+        if a is not None:
+            a = a[None] if a_is_vector else a
+            grad_b = _rows(a).T @ _rows(grad) if self.ndims[1] <= 2 else a.mT @ grad
+            grad_b = grad_b[..., 0] if b_is_vector else grad_b
+        return grad_a, grad_b
+
+
+def _rows(x: Array) -> Array:
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def _product(a: Array, b: Array) -> Array:
+    if a.ndim > 2 and b.ndim == 2:  # one large product is far quicker than a batch of small ones
+        return np.matmul(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    return np.matmul(a, b)
+
+
+def _check_shapes(a: Array, b: Array) -> None:
+    if a.dtype.kind == "b":
+        raise NotImplementedError("bool tensors have no matrix product: use .float()")
+    if a.ndim == 0 or b.ndim == 0:
+        raise RuntimeError("a matrix product needs tensors with at least one dimension: for a number, use *")
+    inner = max(b.ndim - 2, 0)
+    if a.shape[-1] != b.shape[inner]:
+        raise RuntimeError(
+            f"cannot multiply {list(a.shape)} by {list(b.shape)}: the first's last dimension has size "
+            f"{a.shape[-1]}, and must match dimension {inner} of the second, which has size {b.shape[inner]}"
+        )
+    if a.ndim > 2 and b.ndim > 2:
+        broadcast_shapes(a.shape[:-2], b.shape[:-2])

@@ -1,0 +1,217 @@
+"""Tensor: a numpy array, plus a note of the op that made it. `apply` runs an op and writes that note."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from minitorch import _backward, _dtype, _operands, _views
+from minitorch._device import CPU, DeviceLike
+from minitorch._device import device as Device
+from minitorch._functions import conversion
+from minitorch._graph import NO_EDGE, Array, Edge, Op, Version, grad_mode
+from minitorch._methods import TensorMethods
+from minitorch._shape import Size
+from minitorch._unsupported import missing_name
+
+__all__ = ["Tensor"]
+
+_Subclass = TypeVar("_Subclass", bound="Tensor")
+
+
+class Tensor(TensorMethods):
+    """An array of numbers that can remember how it was computed. Its many methods are in _methods.py."""
+
+    __module__ = "minitorch"
+    __slots__ = (
+        "_array", "_device", "_counter", "_requires_grad", "_grad", "_origin", "_view", "_accumulator",
+        "_backward_hooks", "_post_accumulate_grad_hooks", "__dict__", "__weakref__",
+    )  # fmt: skip
+
+    _array: Array
+    _device: Device
+    _counter: Version
+    _requires_grad: bool
+    _grad: Tensor | None
+    _origin: Edge  # the op that made this tensor; a leaf has none
+    _view: _views.ViewOf | None  # set if the memory belongs to another tensor
+    _accumulator: weakref.ref[Op] | None  # weak, because that node refers to this tensor
+    _backward_hooks: dict[int, Callable[..., Any]] | None
+    _post_accumulate_grad_hooks: dict[int, Callable[..., Any]] | None
+
+    def __new__(cls, *data_or_sizes: Any, device: DeviceLike | None = None) -> Self:
+        """The old constructor: `Tensor(2, 3)` takes sizes, and `Tensor([2, 3])` takes values."""
+        return conversion._construct(cls, data_or_sizes, _dtype.get_default_dtype(), device)
+
+    @classmethod
+    def _wrap(cls, array: Array, device: Device = CPU) -> Self:
+        """A leaf around `array`, which is not copied."""
+        self = object.__new__(cls)
+        self._array = array
+        self._device = device
+        self._counter = Version()
+        self._requires_grad = False
+        self._origin = NO_EDGE
+        self._grad = self._view = self._accumulator = None
+        self._backward_hooks = self._post_accumulate_grad_hooks = None
+        return self
+
+    @staticmethod
+    def _make_subclass(cls: type[_Subclass], data: Tensor, require_grad: bool = False) -> _Subclass:
+        """A leaf of the given class that shares `data`'s memory. This is how a Parameter is made."""
+        made = cls._wrap(data._array, data._device)
+        made._counter = data._counter
+        made.requires_grad = require_grad
+        return made
+
+    @property
+    def shape(self) -> Size:
+        return Size(self._array.shape)
+
+    @property
+    def dtype(self) -> _dtype.dtype:
+        return _dtype.from_numpy(self._array.dtype)
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def data(self) -> Tensor:
+        """The same memory, out of autograd's sight: it does not even notice changes made through this."""
+        return Tensor._wrap(self._array, self._device)
+
+    @data.setter
+    def data(self, new: Tensor) -> None:
+        _views.replace_data(self, new)
+
+    @property
+    def requires_grad(self) -> bool:
+        if self._requires_grad or self._origin is not NO_EDGE:
+            return True
+        return self._view is not None and self._view.base.requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if not isinstance(wanted, bool):
+            raise RuntimeError(f"requires_grad is True or False, not {wanted!r}")
+        if not self.is_leaf:
+            raise RuntimeError("requires_grad can be set only on a leaf; to leave the graph, use detach()")
+        if wanted and self._array.dtype.kind != "f":
+            raise RuntimeError(f"only floating-point tensors can have gradients, and this is {self.dtype}")
+        self._requires_grad = wanted
+
+    @property
+    def grad_fn(self) -> Op | None:
+        if self._view is not None:
+            _views.catch_up(self, self._view)
+        return self._origin[0]
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.grad_fn is None
+
+    @property
+    def grad(self) -> Tensor | None:
+        return self._grad
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        if grad is not None:
+            _backward.check_assigned_grad(self, grad)
+        self._grad = grad
+
+    @grad.deleter
+    def grad(self) -> None:
+        self._grad = None
+
+    def backward(
+        self,
+        gradient: Tensor | None = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+        inputs: Tensor | Sequence[Tensor] | None = None,
+    ) -> None:
+        """Add the gradient of this tensor to the `.grad` of each leaf that it was computed from."""
+        _backward._accumulate([self], [gradient], retain_graph, create_graph, inputs)
+
+    def _edge(self) -> Edge:
+        """Where this tensor's gradient goes: to the op that made it or, for a leaf, into `.grad`."""
+        if self._view is not None:
+            _views.catch_up(self, self._view, strict=True)
+        if self._origin is not NO_EDGE or not self._requires_grad:
+            return self._origin
+        node = self._accumulator and self._accumulator()
+        if node is None:
+            node = _backward.AccumulateGrad(self)
+            self._accumulator = weakref.ref(node)
+        return node, 0
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise missing_name("Tensor", name)
+
+
+Operand: TypeAlias = Tensor | _dtype.Number
+
+
+def apply(op: Op, *inputs: Operand | None) -> Tensor:
+    """Run `op` on the inputs' arrays. If any of them needs a gradient, `op` becomes the result's grad_fn."""
+    arrays, device = _operands.unwrap(op, inputs)
+    recording = _connect(op, inputs)
+    with np.errstate(all="ignore"):  # inf and nan are ordinary results here, and need no warning
+        result = op.forward(*arrays)
+
+    # numpy leaves results in any memory order; PyTorch's are contiguous unless they follow an input's.
+    output = Tensor._wrap(np.asarray(result, order="K" if op.elementwise or op.is_view else "C"), device)
+    if op.is_view:
+        _views.mark_as_view(output, inputs[0])
+    if recording and output._array.dtype.kind == "f":
+        output._origin = (op, 0)
+        op.outputs = ((output._array.shape, output._array.dtype, device),)
+        if op._saved:
+            _watch_inputs(op, inputs, arrays)
+            op._watch(result, output._counter)
+    return output
+
+
+def apply_many(op: Op, *inputs: Operand | None) -> tuple[Tensor, ...]:
+    """`apply` for an op with several results. Its `backward` gets a gradient, or None, for each."""
+    arrays, device = _operands.unwrap(op, inputs)
+    recording = _connect(op, inputs)
+    with np.errstate(all="ignore"):
+        results = op.forward(*arrays)
+
+    outputs = tuple(Tensor._wrap(np.asarray(result), device) for result in results)
+    for index, output in enumerate(outputs):
+        if op.is_view:
+            _views.mark_as_view(output, inputs[0], _views.ONE_OF_SEVERAL)
+        if recording and output._array.dtype.kind == "f":
+            output._origin = (op, index)
+            op._watch(results[index], output._counter)
+    if recording:
+        op.outputs = [(output._array.shape, output._array.dtype, device) for output in outputs]
+        _watch_inputs(op, inputs, arrays)
+    return outputs
+
+
+def _connect(op: Op, inputs: Sequence[object]) -> bool:
+    """Link `op` to the nodes that made its inputs. False if there is nothing to record."""
+    if grad_mode.enabled and op.differentiable:
+        edges = [each._edge() if isinstance(each, Tensor) else NO_EDGE for each in inputs]
+        if edges.count(NO_EDGE) < len(edges):
+            op.needs_input_grad = tuple([edge is not NO_EDGE for edge in edges])
+            op._link(edges)
+            return True
+    op.needs_input_grad = (False,) * len(inputs)
+    return False
+
+
+def _watch_inputs(op: Op, inputs: Sequence[object], arrays: Sequence[Array]) -> None:
+    for each, array in zip(inputs, arrays, strict=True):
+        if isinstance(each, Tensor):
+            op._watch(array, each._counter)

@@ -1,0 +1,250 @@
+"""Automatic differentiation: `backward`, `grad`, and `Function` for ops that you write yourself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from minitorch import _backward, _tensor, _views
+from minitorch._device import CPU
+from minitorch._grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from minitorch._graph import NO_EDGE, Array, Gradients, Op, grad_mode
+from minitorch._operands import array_of
+from minitorch._tensor import Tensor
+from minitorch._unsupported import missing_name, unsupported
+
+__all__ = [
+    "Function", "Variable", "backward", "enable_grad", "grad", "inference_mode", "is_grad_enabled",
+    "no_grad", "set_grad_enabled",
+]  # fmt: skip
+
+
+def backward(
+    tensors: Tensor | Sequence[Tensor],
+    grad_tensors: Tensor | Sequence[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Tensor | Sequence[Tensor] | None = None,
+) -> None:
+    """`Tensor.backward`, for several tensors at once."""
+    outputs = _listed(tensors)
+    _backward._accumulate(outputs, _one_each(grad_tensors, outputs), retain_graph, create_graph, inputs)
+
+
+def grad(
+    outputs: Tensor | Sequence[Tensor],
+    inputs: Tensor | Iterable[Tensor],
+    grad_outputs: Tensor | Sequence[Tensor | None] | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    only_inputs: bool = True,
+    allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
+    materialize_grads: bool = False,
+) -> tuple[Tensor | None, ...]:
+    """Return the gradients of `outputs` with respect to `inputs`, instead of adding them to `.grad`."""
+    if is_grads_batched:
+        raise unsupported("autograd.grad(is_grads_batched=True)")
+    outputs, inputs = _listed(outputs), _listed(inputs)
+    if not inputs:
+        raise RuntimeError("autograd.grad got no inputs to differentiate with respect to")
+    edges = [_backward._edge_of(tensor, "an input") for tensor in inputs]
+    targets = {node for node, _ in edges}
+    reached = _backward._walk(
+        outputs, _one_each(grad_outputs, outputs), retain_graph, create_graph, targets, run_leaves=False
+    )
+    results: list[Tensor | None] = []
+    for position, (tensor, (node, index)) in enumerate(zip(inputs, edges, strict=True)):
+        array = reached[node][index] if node in reached else None
+        if array is None and materialize_grads:
+            array = np.zeros_like(tensor._array)
+        if array is None and not allow_unused:
+            raise RuntimeError(
+                f"the outputs do not depend on input {position}; pass allow_unused=True to get None for it"
+            )
+        results.append(None if array is None else Tensor._wrap(array.copy(), tensor.device))
+    return tuple(results)
+
+
+def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    return [tensors] if isinstance(tensors, Tensor) else list(tensors)
+
+
+def _one_each(grads: Tensor | Sequence[Tensor | None] | None, outputs: list[Tensor]) -> list[Tensor | None]:
+    if grads is None:
+        return [None] * len(outputs)
+    return [grads] if isinstance(grads, Tensor) else list(grads)
+
+
+class FunctionCtx(Op):
+    """The `ctx` of a Function: it carries values from forward to backward, and is the results' grad_fn."""
+
+    def __init__(self, function: type[Function], args: Sequence[object]) -> None:
+        self.node_name = f"{function.__name__}Backward"
+        self._function = function
+        self._is_tensor_input = [isinstance(arg, Tensor) for arg in args]
+        self._is_tensor_output: list[bool] = []
+        self._to_save: tuple[Tensor | None, ...] = ()
+        self._saved_tensors: list[Tensor | None] = []
+        self._dirty: tuple[Tensor, ...] = ()
+        self._constant: tuple[Tensor, ...] = ()
+        self._materialize = True
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        for tensor in tensors:
+            if tensor is not None:
+                array_of(tensor, "what save_for_backward keeps (put other values on ctx itself)")
+        self._to_save = tensors
+
+    @property
+    def saved_tensors(self) -> tuple[Tensor | None, ...]:
+        self._check_saved()
+        return tuple(self._saved_tensors)
+
+    def mark_dirty(self, *tensors: Tensor) -> None:
+        """Declare the inputs that forward changed in place."""
+        self._dirty = tensors
+
+    def mark_non_differentiable(self, *tensors: Tensor) -> None:
+        self._constant = tensors
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Whether backward gets zeros (the default) or None for an output that was not used."""
+        self._materialize = value
+
+    def _run(self, grads: Gradients) -> Gradients:
+        given = [self._grad_output(index, grad) for index, grad in enumerate(grads)]
+        returned = self._function.backward(self, *given)
+        results = list(returned) if isinstance(returned, tuple) else [returned]
+        count = len(self._is_tensor_input)
+        if len(results) < count or any(extra is not None for extra in results[count:]):
+            raise RuntimeError(
+                f"{self._function.__name__}.backward returned {len(results)} gradients, but forward took "
+                f"{count} arguments: return one for each, with None for those that have none"
+            )
+        arrays: list[Array | None] = []
+        for position, (result, is_tensor) in enumerate(zip(results, self._is_tensor_input, strict=False)):
+            if is_tensor:
+                arrays.append(None if result is None else array_of(result, "a gradient"))
+            elif result is not None:
+                raise RuntimeError(
+                    f"argument {position} of forward was no tensor, so its gradient must be None"
+                )
+        return arrays
+
+    def _grad_output(self, index: int, grad: Array | None) -> Tensor | None:
+        shape, dtype, device = self.outputs[index]
+        if grad is None and self._materialize and self._is_tensor_output[index]:
+            grad = np.zeros(shape, dtype)
+        return None if grad is None else _backward.gradient_tensor(grad, device)
+
+    def _free(self) -> None:
+        super()._free()
+        self._saved_tensors = []
+
+    def _record(self, args: Sequence[object], results: Sequence[Any]) -> list[Any]:
+        """Become the grad_fn of what forward returned."""
+        self._is_tensor_output = [isinstance(result, Tensor) for result in results]
+        self.outputs = [
+            (r._array.shape, r._array.dtype, r.device) if isinstance(r, Tensor) else ((), np.dtype(bool), CPU)
+            for r in results
+        ]
+        outputs = [
+            self._adopt(result, index, _among(result, args)) if isinstance(result, Tensor) else result
+            for index, result in enumerate(results)
+        ]
+        for tensor in self._to_save:
+            # A result refers to this node, so keeping the result itself would make a reference cycle.
+            made_here = tensor is not None and _among(tensor, outputs)
+            self._saved_tensors.append(tensor.detach() if tensor is not None and made_here else tensor)
+        self._saved = tuple(None if tensor is None else tensor._array for tensor in self._to_save)
+        for tensor in self._to_save:
+            if tensor is not None:
+                self._watch(tensor._array, tensor._counter)
+        self._to_save = self._dirty = self._constant = ()
+        return outputs
+
+    def _adopt(self, result: Tensor, index: int, is_input: bool) -> Tensor:
+        if result._array.dtype.kind != "f" or _among(result, self._constant):
+            return result.detach() if result.requires_grad else result
+        if _among(result, self._dirty):
+            _views.check_may_change(result, (result,))
+            result._counter.count += 1
+            _views.record_change(result, (self, index))
+            return result
+        if is_input or result._requires_grad or result._origin is not NO_EDGE:
+            # This tensor has a place in the graph already, and keeps it. The result is a view of it.
+            source, result = result, Tensor._wrap(result._array, result.device)
+            _views.mark_as_view(result, source)
+        if result._view is not None:
+            result._view = _views.ViewOf(result._view.base, _views.FROM_FUNCTION)
+        result._origin = (self, index)
+        return result
+
+
+def _among(tensor: object, others: Iterable[object]) -> bool:
+    return any(tensor is other for other in others)
+
+
+class Function:
+    """Subclass this with static methods `forward(ctx, ...)` and `backward(ctx, *grads)`; call `apply`."""
+
+    setup_context: ClassVar[Any] = None  # a subclass that defines this has a forward without ctx
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a Function needs a static method forward(ctx, ...)")
+
+    @staticmethod
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a gradient reached a Function without a static method backward(ctx, ...)")
+
+    @classmethod
+    def apply(cls, *args: Any) -> Any:
+        ctx = FunctionCtx(cls, args)
+        recording = _tensor._connect(ctx, args)
+        if recording:
+            edges = zip(ctx.next_functions, ctx._is_tensor_input, strict=True)
+            ctx.next_functions = tuple(edge for edge, is_tensor in edges if is_tensor)
+        was_enabled, grad_mode.enabled = grad_mode.enabled, False
+        try:
+            if cls.setup_context is None:
+                result = cls.forward(ctx, *args)
+            else:
+                result = cls.forward(*args)
+                cls.setup_context(ctx, args, result)
+        finally:
+            grad_mode.enabled = was_enabled
+        if not recording:
+            return result
+        if isinstance(result, tuple):
+            return tuple(ctx._record(args, result))
+        return ctx._record(args, [result])[0]
+
+    def __call__(self, *args: object) -> None:
+        raise RuntimeError(f"a Function is not called like a module: write {type(self).__name__}.apply(...)")
+
+
+class _AnyTensor(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor)
+
+
+class Variable(metaclass=_AnyTensor):
+    """An old spelling: tensors once had to be wrapped in this. It returns a detached tensor."""
+
+    def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Any:
+        array_of(data, "a Variable's data")
+        if volatile:
+            import warnings
+
+            warnings.warn("volatile=True does nothing: use `with torch.no_grad():`", stacklevel=2)
+        return data.detach().requires_grad_(requires_grad)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise missing_name("autograd", name)
