@@ -24,6 +24,9 @@ class tensortype(type):
             raise TypeError(f"{cls._name()} needs a cuda device; simulate some with --devices 2")
         if device is not None and _device.device(device).type != home:
             raise RuntimeError(f"{cls._name()} makes tensors on {home}, not on {device}")
+        given = data_or_sizes[0] if data_or_sizes else None
+        if isinstance(given, _tensor.Tensor) and len(data_or_sizes) == 1 and not isinstance(given, cls):
+            raise TypeError(f"{cls._name()}(...) does not convert a {given.type()}; use .to() or .type()")
         return conversion._construct(
             _tensor.Tensor, data_or_sizes, cls.dtype, home if device is None else device
         )

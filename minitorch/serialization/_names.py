@@ -10,6 +10,7 @@ import functools
 import importlib
 import sys
 from types import FunctionType
+from typing import Any
 
 import minitorch
 from minitorch import _dtype
@@ -103,7 +104,13 @@ def from_pytorch_name(module: str, name: str) -> object:
     found = _find(module, name)
     if found is None:
         raise unsupported(f"{module}.{name}, which this checkpoint holds")
+    if module == "torch.return_types":
+        return functools.partial(_named_result, found)
     return found
+
+
+def _named_result(cls: Any, fields: tuple[Tensor, ...], hidden_fields: object) -> object:
+    return cls(*fields)
 
 
 def _find(module: str, name: str) -> object:

@@ -55,6 +55,8 @@ class Pickler(pickle._Pickler):
     def reducer_override(self, obj: object) -> Any:
         if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
             return _tensors.take_apart(obj, self._storage_for)
+        if isinstance(obj, tuple) and type(obj).__module__ == "minitorch.return_types":
+            return type(obj), (tuple(obj), {})  # PyTorch's take their fields as one tuple
         return NotImplemented
 
     def persistent_id(self, obj: object) -> tuple[object, ...] | None:
