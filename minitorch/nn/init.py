@@ -178,7 +178,7 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
-    """Orthonormal rows or columns, whichever are fewer (Saxe et al., 2013). Later dimensions are flattened."""
+    """Orthonormal rows or columns, whichever are fewer (Saxe et al., 2013). Extra dimensions are merged."""
     if tensor.dim() < 2:
         raise ValueError(f"orthogonal_ needs at least 2 dimensions, not the shape {list(tensor.shape)}")
     if tensor.numel() == 0:
@@ -186,9 +186,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
     noise = minitorch.empty(rows, columns, dtype=tensor.dtype).normal_(generator=generator).numpy()
     q, r = np.linalg.qr(noise.T if rows < columns else noise)
-    q = q * np.sign(
-        np.diagonal(r)
-    )  # QR favours some signs; now every outcome is equally likely
+    q = q * np.sign(np.diagonal(r))  # QR favours some signs; now every outcome is equally likely
     with no_grad():
         return tensor.copy_(minitorch.from_numpy(q.T if rows < columns else q).reshape(tensor.shape)).mul_(
             gain

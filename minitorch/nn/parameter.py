@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 import minitorch
 from minitorch._device import DeviceLike
-from minitorch._dtype import dtype as DType
+from minitorch._dtype import DType
 from minitorch._graph import Array
 from minitorch._tensor import Tensor
 
@@ -96,9 +96,7 @@ class UninitializedTensorMixin(_Base):
 
     @property
     def _array(self) -> Array:
-        raise ValueError(
-            f"an {type(self).__name__} has no values yet: call its lazy module once, on any batch"
-        )
+        raise self._too_early()
 
     @_array.setter
     def _array(self, array: Array) -> None:
@@ -110,13 +108,14 @@ class UninitializedTensorMixin(_Base):
             f"an {type(self).__name__} has no shape yet: call its lazy module once, on any batch"
         )
 
+    def _too_early(self) -> ValueError:
+        return ValueError(f"an {type(self).__name__} has no values yet: call its lazy module once first")
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        copy = self._empty(self.requires_grad, self.device, self.dtype)
-        vars(copy).update(vars(self))
-        return copy
+        return self.to(self.device)
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         state = {name: value for name, value in vars(self).items() if name != "_stand_in"}
@@ -130,7 +129,7 @@ class UninitializedTensorMixin(_Base):
         made._requires_grad = requires_grad
         return made
 
-    # What does not depend on the values works already, so a lazy module can be moved, cast and frozen.
+    # What does not depend on the values works already, so a lazy module can be moved and cast.
 
     @property
     def data(self) -> Tensor:
@@ -155,6 +154,30 @@ class UninitializedTensorMixin(_Base):
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
         self._requires_grad = wanted
+
+    def requires_grad_(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise self._too_early()
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        stand_in = self._stand_in.to(*args, **kwargs)
+        moved = self._empty(self.requires_grad, stand_in.device, stand_in.dtype)
+        vars(moved).update(vars(self), _stand_in=stand_in)
+        return moved
+
+    def cuda(self, *args: Any, **kwargs: Any) -> Self:
+        return self.to(self._stand_in.cuda(*args, **kwargs))
+
+    def cpu(self, *args: Any, **kwargs: Any) -> Self:
+        return self.to("cpu")
+
+    def half(self) -> Self:
+        return self.to(minitorch.float16)
+
+    def float(self) -> Self:
+        return self.to(minitorch.float32)
+
+    def double(self) -> Self:
+        return self.to(minitorch.float64)
 
     def size(self, *args: Any, **kwargs: Any) -> Any:
         return self._stand_in.size(*args, **kwargs)

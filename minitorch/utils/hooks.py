@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias
 
+from minitorch._creation import zeros
 from minitorch._grad_mode import is_grad_enabled
 from minitorch._tensor import Tensor
 from minitorch.autograd import Function
@@ -25,7 +26,7 @@ class RemovableHandle:
 
     def __init__(self, hooks_dict: OrderedDict[int, Any], *, extra_dict: Any = None) -> None:
         self.id = next(RemovableHandle._ids)
-        extras = [extra_dict] if isinstance(extra_dict, dict) else extra_dict or []
+        extras = [extra_dict] if isinstance(extra_dict, OrderedDict) else extra_dict or []
         self._refer_to(hooks_dict, extras)
 
     def remove(self) -> None:
@@ -133,7 +134,8 @@ class BackwardHook:
         grad_output, self._grad_output = self._grad_output, None
         if grad_output is None:  # this backward() did not come through the module's outputs
             return None
-        return self._inputs.pick(self._run_backward_hooks(self._inputs.spread(passed_on), grad_output))
+        grad_input = self._inputs.spread(self._inputs.zeros_for_none(passed_on))
+        return self._inputs.pick(self._run_backward_hooks(grad_input, grad_output))
 
     def _run_backward_pre_hooks(self, grad_output: _Gradients) -> _Gradients:
         for hook in self.user_pre_hooks:
@@ -152,6 +154,7 @@ class _Layout:
     def __init__(self, values: tuple[Any, ...]) -> None:
         self.size = len(values)
         self.places = [place for place, value in enumerate(values) if isinstance(value, Tensor)]
+        self._kinds = [(tensor.shape, tensor.dtype, tensor.device) for tensor in self.pick(values)]
 
     def pick(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(values[place] for place in self.places)
@@ -159,6 +162,12 @@ class _Layout:
     def spread(self, tensors: _Gradients) -> _Gradients:
         by_place = dict(zip(self.places, tensors, strict=False))
         return tuple(by_place.get(place) for place in range(self.size))
+
+    def zeros_for_none(self, gradients: _Gradients) -> _Gradients:
+        return tuple(
+            zeros(shape, dtype=dtype, device=device) if gradient is None else gradient
+            for gradient, (shape, dtype, device) in zip(gradients, self._kinds, strict=True)
+        )
 
 
 def _mark(values: tuple[Any, ...], on_backward: Callable[..., Any]) -> tuple[Any, ...]:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import minitorch
+from minitorch._device import DeviceLike
+from minitorch._dtype import dtype as _dtype
 from minitorch._tensor import Tensor
 
-if TYPE_CHECKING:
-    from minitorch._device import device as _device
-    from minitorch._dtype import dtype as _dtype
-
-Device: TypeAlias = "_device | str | int | None"
-DType: TypeAlias = "_dtype | None"
+# The optional `device=` and `dtype=` arguments of `to`, and of a layer's constructor.
+Device: TypeAlias = DeviceLike | None
+DType: TypeAlias = _dtype | None
 
 
 def converter(*args: Any, **kwargs: Any) -> Callable[[Tensor], Tensor]:
@@ -24,15 +23,19 @@ def converter(*args: Any, **kwargs: Any) -> Callable[[Tensor], Tensor]:
         args = (kwargs.pop("tensor"), *args)
     if args and isinstance(args[0], Tensor):
         args = (args[0].device, args[0].dtype, *args[1:])
-    elif args and isinstance(args[0], minitorch.dtype):
+    elif args and isinstance(args[0], _dtype):
         args = (None, *args)
     return _converter(*args, **kwargs)
 
 
 def _converter(
-    device: Device = None, dtype: DType = None, non_blocking: bool = False, *, memory_format: Any = None
+    device: Device = None,
+    dtype: DType = None,
+    non_blocking: bool = False,
+    *,
+    memory_format: Any = None,
 ) -> Callable[[Tensor], Tensor]:
-    if dtype is not None and not (isinstance(dtype, minitorch.dtype) and dtype.is_floating_point):
+    if dtype is not None and not (isinstance(dtype, _dtype) and dtype.is_floating_point):
         raise TypeError(
             f"Module.to casts to floating dtypes only, since parameters need gradients; got {dtype}"
         )

@@ -28,11 +28,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import minitorch
+from minitorch._device import DeviceLike
 from minitorch._tensor import Tensor
 from minitorch._unsupported import unsupported
 from minitorch.autograd import no_grad
 from minitorch.nn.modules import _checks, _conversion, _hooks, _loading, _text
-from minitorch.nn.modules._conversion import Device
 from minitorch.nn.modules._hooks import Hook, Hooks
 from minitorch.nn.modules._loading import StateDict, _IncompatibleKeys
 from minitorch.nn.parameter import Buffer, Parameter
@@ -480,7 +480,7 @@ class Module:
         """Move to a device, cast to a floating dtype, or both. Unlike `Tensor.to`, it works in place."""
         return self._apply(_conversion.converter(*args, **kwargs))
 
-    def cuda(self, device: Device = None) -> Self:
+    def cuda(self, device: DeviceLike | None = None) -> Self:
         return self._apply(lambda tensor: tensor.cuda(device))
 
     def cpu(self) -> Self:
@@ -499,7 +499,7 @@ class Module:
         """Cast every tensor, the integer ones too."""
         return self._apply(lambda tensor: tensor.type(dst_type))
 
-    def to_empty(self, *, device: Device, recurse: bool = True) -> Self:
+    def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
         """Move to a device without copying the values."""
         return self._apply(lambda tensor: minitorch.empty_like(tensor, device=device), recurse)
 
