@@ -53,8 +53,9 @@ def _run_as_main(source: bytes, command: list[str]) -> None:
         __cached__=None,
         __loader__=SourceFileLoader("__main__", path),
         __builtins__=builtins,
-        __annotations__={},
     )
+    if sys.version_info < (3, 14):
+        script.__annotations__ = {}
     sys.modules["__main__"] = script
     sys.argv = command
     if not sys.flags.safe_path:

@@ -80,7 +80,8 @@ def _notes(tensor: Tensor) -> list[str]:
     array, notes = tensor._array, []
     if tensor.device.type != "cpu":
         notes.append(f"device='{tensor.device}'")
-    if array.size == 0 and array.ndim != 1:
+    shape_is_evident = _options.edgeitems > 0 if array.size else array.ndim == 1
+    if not shape_is_evident:
         notes.append(f"size={array.shape}")
     evident_from_values = array.size > 0 and array.dtype in (np.int64, np.bool_)
     if tensor.dtype != _dtype.get_default_dtype() and not evident_from_values:

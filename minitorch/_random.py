@@ -92,7 +92,8 @@ class Generator:
         start, end = np.array([low, high], precision)
         fractions = self._fractions(math.prod(shape), precision)
         # In float64 the product and the sum are rounded once, as by a processor's fused multiply-add.
-        values = (fractions.astype(np.float64) * (end - start) + start).astype(precision).astype(dtype)
+        values: NDArray[Any] = fractions.astype(np.float64) * (end - start) + start
+        values = values.astype(precision).astype(dtype)
         values[values == end.astype(dtype)] = start
         return values.reshape(shape)
 
@@ -110,7 +111,7 @@ class Generator:
             values = self._normals_by_block(count, dtype)
         else:
             values = self._normals_by_pair(count)
-        return (values * float(std) + float(mean)).astype(dtype, copy=False).reshape(shape)
+        return np.asarray(values * float(std) + float(mean), dtype).reshape(shape)
 
     def bernoulli(self, shape: Sequence[int], p: float | NDArray[Any]) -> NDArray[np.bool_]:
         """True with probability `p`: one number, or an array that broadcasts to `shape`."""
@@ -129,9 +130,9 @@ class Generator:
         """Whole numbers from 0 as far as `dtype` counts without a gap, for a bare `random_()`."""
         kind, count = np.dtype(dtype), math.prod(shape)
         if kind.kind == "f":
-            largest = 2 ** (np.finfo(kind).nmant + 1)
+            largest = 2 ** (np.finfo(kind.name).nmant + 1)
         else:
-            largest = 1 if kind.kind == "b" else np.iinfo(kind).max
+            largest = 1 if kind.kind == "b" else np.iinfo(kind.name).max
         words = self._long_words(count) if kind.itemsize == 8 else self._words(count)
         return (words % np.uint64(largest + 1)).astype(kind).reshape(shape)
 
@@ -147,7 +148,7 @@ class Generator:
         """Waiting times between events that come `rate` times per unit of time."""
         fractions = self._fractions(math.prod(shape), np.float64)
         values = (-1 / rate * np.log1p(-fractions)).astype(np.promote_types(dtype, np.float32))
-        return values.astype(dtype).reshape(shape)
+        return np.asarray(values, dtype).reshape(shape)
 
     def _twister(self) -> np.random.RandomState:
         # Made at the first draw, because numpy.random is slow to import.
@@ -207,7 +208,7 @@ class Generator:
             raise RuntimeError("these bytes are not a state that get_state or get_rng_state returned")
         key = np.array(words, np.uint64).astype(np.uint32)
         self._started = np.random.RandomState(0)
-        self._started.set_state(("MT19937", key, _TWISTER_WORDS + 1 - left))
+        self._started.set_state(("MT19937", key, _TWISTER_WORDS + 1 - left, 0, 0.0))
         self._seed = seed
         self._spare_normal = spare if has_spare else None
 

@@ -56,7 +56,7 @@ def from_numpy(ndarray: Array, /) -> Tensor:
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy takes a numpy array, not {type(ndarray).__name__}; try tensor(...)")
     # Unlike a plain view, this forgets that the array may be a slice of a larger one, which save would write.
-    return _tensor.Tensor._wrap(np.lib.stride_tricks.as_strided(_checked(ndarray)))
+    return _tensor.Tensor._wrap(np.asarray(_checked(ndarray).data))
 
 
 def _checked(array: Array) -> Array:
@@ -149,7 +149,7 @@ def _element(value: object) -> object:
         raise TypeError("the data mixes single values with sequences at the same depth")
     if isinstance(value, np.ndarray | np.generic):
         _dtype.from_numpy(value.dtype)
-        return value[()]
+        return np.asarray(value)[()]
     if not isinstance(value, int | float | complex):
         raise RuntimeError(f"a tensor is made from numbers or lists of them, not from {type(value).__name__}")
     return value

@@ -91,7 +91,7 @@ def arange(
     if request.dtype == np.int64:
         if int(stride) == 0:
             raise ValueError(f"a step of {stride} is no step at all between integers")
-        return request._deliver(np.arange(int(first), int(stop), int(stride), np.int64))
+        return request._deliver(np.arange(int(first), int(stop), int(stride), dtype=np.int64))
     count = math.ceil((stop - first) / stride)
     if request.dtype.kind != "f":
         first, stride = int(first), int(stride)
@@ -128,7 +128,7 @@ def _evenly_spaced(first: float, last: float, steps: int, dtype: _dtype.NumpyDty
     first, last = ends.tolist()
     step = float((ends[1] - ends[0]) / (steps - 1))
     index = np.arange(steps)
-    return np.where(index < steps // 2, first + step * index, last - step * index[::-1])
+    return np.asarray(np.where(index < steps // 2, first + step * index, last - step * index[::-1]))
 
 
 def _repeated(value: float, shape: Shape, dtype: _dtype.NumpyDtype) -> Array:

@@ -13,11 +13,13 @@ from types import FunctionType
 from typing import Any
 
 import minitorch
-from minitorch import _dtype
+from minitorch import _dtype, nn
 from minitorch._creation import legacy
 from minitorch._random import Generator
 from minitorch._tensor import Tensor
 from minitorch._unsupported import unsupported
+from minitorch.nn.modules._hooks import _WrappedHook
+from minitorch.nn.modules.attention import NonDynamicallyQuantizableLinear
 from minitorch.nn.parameter import Parameter
 from minitorch.serialization import _storage, _tensors
 
@@ -65,13 +67,29 @@ PLAIN_DATA_NAMES: dict[Name, object] = {
     ("_codecs", "encode"): _text_to_bytes,
 }
 
-# Where PyTorch keeps what minitorch keeps elsewhere, and the other way round.
+
+class _SavedWrappedHook(_WrappedHook):
+    """PyTorch pickles its wrapper of load hooks as a state, where minitorch's is a call."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__init__(state["hook"], state.get("module"))
+
+
+# Where PyTorch keeps what minitorch keeps elsewhere: whole modules, single objects, and what is only read.
 _PYTORCH_MODULES = {
     "minitorch.nn.modules.attention": "torch.nn.modules.activation",
-    "minitorch._random": "torch._C",
+    "minitorch.nn.modules.conv_transpose": "torch.nn.modules.conv",
+    "minitorch.nn.modules.lazy_batchnorm": "torch.nn.modules.batchnorm",
+    "minitorch.nn.modules.lazy_conv": "torch.nn.modules.conv",
 }
-_NATIVE: dict[Name, object] = {
-    ("torch._C", "Generator"): Generator,
+_MOVED: dict[object, Name] = {
+    Generator: ("torch._C", "Generator"),
+    NonDynamicallyQuantizableLinear: ("torch.nn.modules.linear", "NonDynamicallyQuantizableLinear"),
+    _WrappedHook: ("torch.nn.modules.module", "_WrappedHook"),
+}
+_FOUND_AT: dict[Name, object] = {
+    **{name: value for value, name in _MOVED.items()},
+    _MOVED[_WrappedHook]: _SavedWrappedHook,
     ("torch._C", "TensorBase"): Tensor,
     ("torch._C", "_VariableFunctionsClass"): minitorch,
 }
@@ -87,6 +105,8 @@ def pytorch_name(value: object) -> Name | None:
     module, name = value.__module__ or "", value.__qualname__
     if module.partition(".")[0] != "minitorch":
         return None
+    if value in _MOVED:
+        return _MOVED[value]
     if module in _PYTORCH_MODULES:
         home = _PYTORCH_MODULES[module]
     elif vars(minitorch).get(name) is value and isinstance(value, FunctionType):
@@ -94,10 +114,20 @@ def pytorch_name(value: object) -> Name | None:
     elif module.startswith("minitorch.nn.functional."):
         home = "torch.nn.functional"
     else:
-        home = module.removeprefix("mini")
+        home = module.removeprefix("mini").partition("._")[0]
     # What has no twin in PyTorch keeps its own name, so that minitorch at least can read the file.
-    is_private = "._" in home and home != "torch._C"
-    return (home, name) if not is_private and _find(home, name) is value else None
+    return (home, name) if _find(home, name) is value else None
+
+
+def attributes_for_pytorch(value: object) -> dict[str, object]:
+    """What PyTorch's version of a layer needs in a file, beyond the attributes that minitorch's has."""
+    if isinstance(value, nn.RNNBase):
+        return {"_flat_weights": [weight for group in value.all_weights for weight in group]}
+    if isinstance(value, nn.TransformerEncoderLayer):
+        is_relu = value.activation is nn.functional.relu or isinstance(value.activation, nn.ReLU)
+        is_gelu = value.activation is nn.functional.gelu or isinstance(value.activation, nn.GELU)
+        return {"activation_relu_or_gelu": 1 if is_relu else 2 if is_gelu else 0}
+    return {}
 
 
 def from_pytorch_name(module: str, name: str) -> object:
@@ -114,8 +144,8 @@ def _named_result(cls: Any, fields: tuple[Tensor, ...], hidden_fields: object) -
 
 
 def _find(module: str, name: str) -> object:
-    if (module, name) in _NATIVE:
-        return _NATIVE[module, name]
+    if (module, name) in _FOUND_AT:
+        return _FOUND_AT[module, name]
     homes = ["torch.nn.functional"] if module == "torch._C._nn" else [module]
     homes += [package for package in _PACKAGES if module.rpartition(".")[0] == package]
     for home in homes:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import pickle
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from minitorch._graph import Array
 from minitorch._tensor import Tensor
@@ -57,6 +57,9 @@ class Pickler(pickle._Pickler):
             return _tensors.take_apart(obj, self._storage_for)
         if isinstance(obj, tuple) and type(obj).__module__ == "minitorch.return_types":
             return type(obj), (tuple(obj), {})  # PyTorch's take their fields as one tuple
+        if extra := _names.attributes_for_pytorch(obj):
+            make, arguments, state, *rest = cast(tuple[Any, ...], obj.__reduce_ex__(2))
+            return make, arguments, {**state, **extra}, *rest
         return NotImplemented
 
     def persistent_id(self, obj: object) -> tuple[object, ...] | None:

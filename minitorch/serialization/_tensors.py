@@ -25,7 +25,7 @@ def take_apart(tensor: Tensor, storage_for: Callable[[Array, str], object]) -> t
         array = array.copy()
     memory = _memory_of(array)
     offset = (_address(array) - _address(memory)) // array.itemsize if array.size else 0
-    strides = tuple(stride // array.itemsize for stride in array.strides) if array.size else tensor.stride()
+    strides = Tensor._wrap(array).stride()
     is_parameter = type(tensor) is Parameter
     requires_grad = tensor.requires_grad and not is_parameter
 
@@ -58,9 +58,13 @@ class _Call:
 
 def _memory_of(array: Array) -> Array:
     """All the memory that `array` is a view of, as one flat run."""
-    owner = array.base
-    if not isinstance(owner, np.ndarray) or owner.dtype != array.dtype or min(owner.strides, default=0) < 0:
-        owner = array
+    owner, link = array, array.base
+    while link is not None:
+        if isinstance(link, np.ndarray):
+            if link.dtype != array.dtype or min(link.strides, default=0) < 0:
+                break
+            owner = link
+        link = getattr(link, "base", None)  # as_strided puts a helper object between two arrays
     start, end = np.lib.array_utils.byte_bounds(owner)
     count = (end - start) // array.itemsize if owner.size else 0
     return np.lib.stride_tricks.as_strided(owner, (count,), (array.itemsize,))
@@ -98,7 +102,7 @@ def rebuild_tensor(
                 f"a tensor of size {list(size)}, strides {list(stride)} and offset {offset} reaches "
                 f"outside its storage, which has {len(values)} elements"
             )
-        byte_strides = [step * values.itemsize for step in stride]
+        byte_strides = [min(step, len(values)) * values.itemsize for step in stride]
         array = np.ndarray(size, values.dtype, values, offset * values.itemsize, byte_strides)
     tensor = Tensor._wrap(array, storage.device)
     tensor.requires_grad = requires_grad
