@@ -44,7 +44,7 @@ def scaled_dot_product_attention(
         scale = 1 / math.sqrt(query.shape[-1] or 1)
     scores = (query * scale) @ key.transpose(-2, -1)
     if is_causal:
-        scores = scores + _causal_mask(*scores.shape[-2:], like=scores)
+        scores = scores + _causal_mask(query.shape[-2], key.shape[-2], like=scores)
     if attn_mask is None:
         weights = scores.softmax(-1)
     else:
@@ -246,7 +246,7 @@ def _pytorch_would_fuse(
 def _laid_out_like(model: Tensor, x: Tensor) -> Tensor:
     if model.is_contiguous():
         return x
-    order = [*sorted(range(3), key=lambda dim: -model.stride(dim)), 3]
+    order = [*sorted(range(3), key=model.stride, reverse=True), 3]
     return x.permute(order).contiguous().permute([order.index(dim) for dim in range(4)])
 
 

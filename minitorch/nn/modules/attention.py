@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import minitorch
+from minitorch._device import DeviceLike
+from minitorch._dtype import DType
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn import init
-from minitorch.nn.modules._conversion import Device, DType
 from minitorch.nn.modules.linear import Linear
 from minitorch.nn.modules.module import Module
 from minitorch.nn.parameter import Parameter
@@ -22,8 +23,8 @@ class NonDynamicallyQuantizableLinear(Linear):
         in_features: int,
         out_features: int,
         bias: bool = True,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__(in_features, out_features, bias, device, dtype)
 
@@ -55,8 +56,8 @@ class MultiheadAttention(Module):
         kdim: int | None = None,
         vdim: int | None = None,
         batch_first: bool = False,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         if min(embed_dim, num_heads) < 1:
             raise ValueError(f"embed_dim and num_heads must be 1 or more, not {embed_dim} and {num_heads}")

@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 
 import minitorch
+from minitorch._device import DeviceLike
+from minitorch._dtype import DType
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn import init
-from minitorch.nn.modules._conversion import Device, DType
 from minitorch.nn.modules._recurrence import GATES, State, Weights, _advance, _run_through_time
 from minitorch.nn.modules._rnn_checks import (
     _check_features,
@@ -48,8 +49,8 @@ class RNNBase(Module):
         dropout: float = 0.0,
         bidirectional: bool = False,
         proj_size: int = 0,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__()
         self.mode = mode
@@ -192,8 +193,8 @@ class RNN(RNNBase):
         bidirectional: bool = False,
         *,
         proj_size: None = None,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         _refuse_projection(proj_size)
         if nonlinearity not in _RNN_MODES:
@@ -235,8 +236,8 @@ class GRU(RNNBase):
         bidirectional: bool = False,
         *,
         proj_size: None = None,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         _refuse_projection(proj_size)
         super().__init__(
@@ -276,8 +277,8 @@ class LSTM(RNNBase):
         dropout: float = 0.0,
         bidirectional: bool = False,
         proj_size: int = 0,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__(
             "LSTM",
@@ -314,8 +315,8 @@ class RNNCellBase(Module):
         hidden_size: int,
         bias: bool,
         num_chunks: int,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__()
         self.input_size = input_size
@@ -361,8 +362,8 @@ class RNNCell(RNNCellBase):
         hidden_size: int,
         bias: bool = True,
         nonlinearity: str = "tanh",
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias, 1, device, dtype)
         self.nonlinearity = nonlinearity
@@ -382,7 +383,12 @@ class GRUCell(RNNCellBase):
     """One step of a GRU: (x, h) -> h."""
 
     def __init__(
-        self, input_size: int, hidden_size: int, bias: bool = True, device: Device = None, dtype: DType = None
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias, 3, device, dtype)
 
@@ -394,7 +400,12 @@ class LSTMCell(RNNCellBase):
     """One step of an LSTM: (x, (h, c)) -> (h, c)."""
 
     def __init__(
-        self, input_size: int, hidden_size: int, bias: bool = True, device: Device = None, dtype: DType = None
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__(input_size, hidden_size, bias, 4, device, dtype)
 

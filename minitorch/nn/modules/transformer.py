@@ -9,14 +9,15 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import minitorch
+from minitorch._device import DeviceLike
+from minitorch._dtype import DType
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn import init
 from minitorch.nn.functional.attention import _additive, _causal_mask
-from minitorch.nn.modules._conversion import Device, DType
 from minitorch.nn.modules.activation import GELU, ReLU
 from minitorch.nn.modules.attention import MultiheadAttention
 from minitorch.nn.modules.container import ModuleList
@@ -51,8 +52,8 @@ class TransformerEncoderLayer(Module):
         batch_first: bool = False,
         norm_first: bool = False,
         bias: bool = True,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__()
         self.self_attn = MultiheadAttention(
@@ -114,8 +115,8 @@ class TransformerDecoderLayer(Module):
         batch_first: bool = False,
         norm_first: bool = False,
         bias: bool = True,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__()
         self.self_attn = MultiheadAttention(
@@ -135,6 +136,11 @@ class TransformerDecoderLayer(Module):
         self.dropout2 = Dropout(dropout)
         self.dropout3 = Dropout(dropout)
         self.activation = _get_activation_fn(activation)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A trap that PyTorch has too. An activation that is a module lives in _modules, so a copy of this
+        # layer, as in every TransformerDecoder, gets a plain attribute that hides it. Pass a function.
+        super().__setstate__({"activation": F.relu, **state})
 
     def forward(
         self,
@@ -293,8 +299,8 @@ class Transformer(Module):
         batch_first: bool = False,
         norm_first: bool = False,
         bias: bool = True,
-        device: Device = None,
-        dtype: DType = None,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
     ) -> None:
         super().__init__()
         sizes = d_model, nhead, dim_feedforward
@@ -364,7 +370,9 @@ class Transformer(Module):
             raise RuntimeError(f"{shapes}, but the last dimension of both must be d_model={self.d_model}")
 
     @staticmethod
-    def generate_square_subsequent_mask(sz: int, device: Device = None, dtype: DType = None) -> Tensor:
+    def generate_square_subsequent_mask(
+        sz: int, device: DeviceLike | None = None, dtype: DType | None = None
+    ) -> Tensor:
         """The causal mask: -inf above the diagonal, so that no position sees a later one."""
         return minitorch.full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)
 

@@ -123,7 +123,8 @@ def unpad_sequence(
 ) -> list[Tensor]:
     """The reverse of `pad_sequence`."""
     sequences = padded_sequences.unbind(0 if batch_first else 1)
-    return [sequence[: int(length)].clone() for sequence, length in zip(sequences, lengths, strict=True)]
+    ends = minitorch.as_tensor(lengths).long().tolist()
+    return [sequence[:end].clone() for sequence, end in zip(sequences, ends, strict=True)]
 
 
 def pack_padded_sequence(

@@ -17,7 +17,6 @@ class LRScheduler:
     """
 
     _is_initial = False  # true during the step that __init__ takes
-    _get_lr_called_within_step = False  # users' subclasses read it
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer = _checked(optimizer)
@@ -35,6 +34,7 @@ class LRScheduler:
 
     def _initial_step(self) -> None:
         self._step_count = 0
+        self._get_lr_called_within_step = False  # users' subclasses read it
         self._is_initial = True
         self.step()
         self._is_initial = False
@@ -53,6 +53,9 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Go on to the next epoch, or jump to `epoch`."""
+        self._update_lr(epoch)
+
+    def _update_lr(self, epoch: int | None) -> None:
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._get_lr_called_within_step = True

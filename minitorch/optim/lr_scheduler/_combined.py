@@ -71,7 +71,7 @@ class SequentialLR(_CombinedLR):
         self.last_epoch += 1
         current = self._schedulers[sum(milestone <= self.last_epoch for milestone in self._milestones)]
         if self.last_epoch in self._milestones:
-            current.step(0)
+            current._update_lr(0)
         else:
             current.step()
         self._last_lr = self._rates()
