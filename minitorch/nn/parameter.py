@@ -170,13 +170,13 @@ class UninitializedTensorMixin(_Base):
     def cpu(self, *args: Any, **kwargs: Any) -> Self:
         return self.to("cpu")
 
-    def half(self) -> Self:
+    def half(self, memory_format: object = None) -> Self:
         return self.to(minitorch.float16)
 
-    def float(self) -> Self:
+    def float(self, memory_format: object = None) -> Self:
         return self.to(minitorch.float32)
 
-    def double(self) -> Self:
+    def double(self, memory_format: object = None) -> Self:
         return self.to(minitorch.float64)
 
     def size(self, *args: Any, **kwargs: Any) -> Any:

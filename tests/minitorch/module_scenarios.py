@@ -213,6 +213,8 @@ def forward_hook_order(torch, nn):
         layer()
     layer()
     yield log
+    with layer.register_forward_pre_hook(lambda m, args: setattr(m, "forward", lambda: "replaced")):
+        yield layer(), layer()
     layer._compiled_call_impl = lambda x: "compiled"
     yield layer(1), "_compiled_call_impl" in layer.__getstate__()
 
@@ -761,6 +763,19 @@ def clipping(torch, nn):
     yield nn.utils.parameters_to_vector(parameters)
     nn.utils.vector_to_parameters(torch.arange(7.0), parameters)
     yield parameters
+
+
+@scenario
+def reparametrised_weights(torch, nn):
+    utils = nn.utils
+    cases = [(utils.weight_norm, utils.remove_weight_norm, {"dim": dim}) for dim in (0, 1, None, -1, -2)]
+    cases += [(utils.spectral_norm, utils.remove_spectral_norm, {"n_power_iterations": n}) for n in (1, 3)]
+    for add, remove, options in cases:
+        layer, x = add(nn.ConvTranspose1d(2, 1, 2), **options), torch.randn(2, 1)
+        (layer(x) * layer(x)).sum().backward()
+        yield layer.state_dict(), [parameter.grad for parameter in layer.parameters()], layer.eval()(x)
+        yield attempt(add, layer), remove(layer).state_dict(), attempt(remove, layer)
+    yield utils.spectral_norm(nn.Linear(2, 2))(torch.ones(2)), utils.weight_norm(nn.Linear(1, 2), "bias").bias
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ class Module:
     _parameters: dict[str, Parameter | None]
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Module | None]
+    _is_full_backward_hook: bool | None
 
     _version = 1  # saved beside the state, so that a class can still read its older checkpoints
     call_super_init = False  # set it when a class after Module in the bases needs its __init__ run
@@ -229,12 +230,13 @@ class Module:
 
     def _call_with_hooks(self, call: _hooks.Call) -> Any:
         """Pre-hooks, forward, hooks. Backward hooks are only planted here; backward() fires them."""
+        forward = self.forward
         full_hooks, legacy_hooks = self._get_backward_hooks()
         backward_hook = BackwardHook(self, full_hooks, self._get_backward_pre_hooks())
         try:
             self._run_forward_pre_hooks(call)
             call.args = backward_hook.setup_input_hook(call.args)
-            call.result = self.forward(*call.args, **call.kwargs)
+            call.result = forward(*call.args, **call.kwargs)
             self._run_forward_hooks(call)
             call.result = backward_hook.setup_output_hook(call.result)
             _hooks.plant_legacy_backward_hooks(self, legacy_hooks, call)
@@ -313,7 +315,7 @@ class Module:
     def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         """As backward() leaves, run `hook(module, grad_input, grad_output)`. It may replace grad_input."""
         _checks.require_one_backward_kind(self._is_full_backward_hook, full=True)
-        self._is_full_backward_hook: bool | None = True
+        self._is_full_backward_hook = True
         return _hooks.add(self._backward_hooks, hook, prepend)
 
     def register_backward_hook(self, hook: Hook) -> RemovableHandle:

@@ -6,6 +6,7 @@ from minitorch._unsupported import missing_name
 from minitorch.nn.utils import rnn as rnn
 from minitorch.nn.utils.clip_grad import *  # noqa: F403
 from minitorch.nn.utils.convert_parameters import *  # noqa: F403
+from minitorch.nn.utils.weight_norms import *  # noqa: F403
 
 if not TYPE_CHECKING:
 
