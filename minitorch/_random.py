@@ -91,6 +91,8 @@ class Generator:
         precision = np.promote_types(dtype, np.float32)
         start, end = np.array([low, high], precision)
         fractions = self._fractions(math.prod(shape), precision)
+        if (low, high) == (0, 1) and precision == dtype:
+            return fractions.reshape(shape)
         # In float64 the product and the sum are rounded once, as by a processor's fused multiply-add.
         values: NDArray[Any] = fractions.astype(np.float64) * (end - start) + start
         values = values.astype(precision).astype(dtype)
@@ -115,8 +117,13 @@ class Generator:
 
     def bernoulli(self, shape: Sequence[int], p: float | NDArray[Any]) -> NDArray[np.bool_]:
         """True with probability `p`: one number, or an array that broadcasts to `shape`."""
-        precision = np.promote_types(p.dtype, np.float32) if isinstance(p, np.ndarray) else np.float64
-        return np.asarray(self._fractions(math.prod(shape), precision).reshape(shape) < p)
+        if isinstance(p, np.ndarray):
+            fractions = self._fractions(math.prod(shape), np.promote_types(p.dtype, np.float32))
+            return np.asarray(fractions.reshape(shape) < p)
+        # The same as comparing float64 fractions with p, without the time it takes to make them.
+        words = self._long_words(math.prod(shape))
+        words &= 2**53 - 1
+        return (words < math.ceil(p * 2**53)).reshape(shape)
 
     def integers(self, shape: Sequence[int], low: int, high: int) -> NDArray[np.int64]:
         """Whole numbers from `low` up to, but without, `high`."""
