@@ -221,7 +221,8 @@ class Dropout(Op):
         else:
             mask = np.zeros(x.shape[: self.channel_dims] + (1,) * (x.ndim - self.channel_dims), x.dtype)
         if self.keep > 0:
-            require_float(x.dtype, "dropout")
+            if x.dtype.kind != "f":
+                raise RuntimeError(f"dropout scales what it keeps, so it needs floating point, not {x.dtype}")
             in_memory_order = mask.ravel("K")  # a view; PyTorch too fills a transposed mask as it lies
             in_memory_order[:] = _random.default_generator.bernoulli((mask.size,), self.keep)
             mask /= self.keep

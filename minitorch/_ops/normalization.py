@@ -116,7 +116,7 @@ class GroupNorm(LayerNorm):
 
 def _centre(blocks: Array) -> tuple[Array, Array, Array]:
     """The blocks less their mean, that mean, and the (biased) variance."""
-    count = blocks.shape[0] * blocks.shape[2]
+    count = blocks.shape[0] * blocks.shape[2] or 1
     mean = _sum(blocks) / count
     centred = blocks - mean[:, None]
     return centred, mean, _dot(centred, centred) / count

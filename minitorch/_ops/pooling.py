@@ -97,6 +97,8 @@ class AvgPool(Op):
     """The sum of each window, divided by `divisor` or else by how many of its elements count."""
 
     def __init__(self, window: Window, output_size: Shape, count_padding: bool, divisor: int | None) -> None:
+        if divisor == 0:
+            raise RuntimeError("each window's sum is divided by divisor_override, so it cannot be 0")
         self.window = window
         self.output_size = output_size
         self.count_padding = count_padding

@@ -75,13 +75,14 @@ class ConstantPad(Op):
 
 
 def _reframe(x: Array, margins: Margins, value: float) -> Array:
-    shape, kept, placed = list(x.shape), [], []
+    shape = list(x.shape)
+    kept, placed = [slice(None)] * x.ndim, [slice(None)] * x.ndim
     for dim, (before, after) in enumerate(margins, x.ndim - len(margins)):
-        kept.append(slice(max(-before, 0), shape[dim] - max(-after, 0)))
+        kept[dim] = slice(max(-before, 0), shape[dim] - max(-after, 0))
         shape[dim] += before + after
-        placed.append(slice(max(before, 0), shape[dim] - max(after, 0)))
+        placed[dim] = slice(max(before, 0), shape[dim] - max(after, 0))
     output = np.full(shape, value, x.dtype)
-    output[(..., *placed)] = x[(..., *kept)]
+    output[tuple(placed)] = x[tuple(kept)]
     return output
 
 
@@ -131,7 +132,7 @@ def _cubic_kernel(distance: Array) -> Array:
     """Keys' cubic convolution kernel, with a = -0.75."""
     near = (1.25 * distance - 2.25) * distance**2 + 1
     far = -0.75 * (distance - 1) * (distance - 2) ** 2
-    return np.where(distance <= 1, near, far)
+    return np.asarray(np.where(distance <= 1, near, far))
 
 
 def _copies(sources: Array, length: int) -> Recipe:

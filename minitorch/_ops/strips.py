@@ -15,6 +15,7 @@ import math
 import numpy as np
 
 from minitorch._graph import Array, Shape
+from minitorch._ops.allocator import keep_freed_memory
 from minitorch._ops.window import Window
 
 
@@ -25,6 +26,7 @@ class Strips:
     """
 
     def __init__(self, window: Window, groups: int, image_shape: Shape, output_size: Shape) -> None:
+        keep_freed_memory()
         self.image_shape, self.output_size, self.groups = image_shape, output_size, groups
         self.batch, channels, *size = image_shape
         self.channels = channels // groups

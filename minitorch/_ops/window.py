@@ -19,7 +19,7 @@ def spell_out(name: str, value: Sizes, dims: int, minimum: int) -> Shape:
     """One checked integer for each dimension."""
     given = value if isinstance(value, tuple | list) else (value,)
     try:
-        sizes = tuple(map(operator.index, given))  # type: ignore[arg-type]
+        sizes = tuple(map(operator.index, given))
     except TypeError:
         raise TypeError(f"{name} is an integer or a tuple of integers, not {value!r}") from None
     if len(sizes) not in (1, dims):

@@ -114,7 +114,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
             f"the shape {list(input.shape)} needs 1 slope, or one for each of its {channels} channels, "
             f"but the weight has shape {list(weight.shape)}"
         )
-    lined_up = (weight.shape.numel(), *[1] * (len(input.shape) - 2)) if input.shape else ()
+    lined_up = (weight.numel(), *[1] * (len(input.shape) - 2)) if input.shape else ()
     return apply(activations.Prelu(), input, weight.reshape(lined_up))
 
 

@@ -54,7 +54,7 @@ def _is_off(input: Tensor, p: float, training: bool) -> bool:
 def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, channel_dims: int) -> Tensor:
     if _is_off(input, p, training):
         return input
-    if len(input.shape) < channel_dims:
+    if len(input.shape) < channel_dims and p < 1:
         raise RuntimeError(f"an input of shape {list(input.shape)} has no channels to drop")
     op = Dropout(p, channel_dims)
     return apply_inplace(op, input) if inplace else apply(op, input)

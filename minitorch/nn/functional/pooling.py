@@ -120,6 +120,8 @@ def avg_pool3d(
 ) -> Tensor:
     """The mean of each window of (N, C, D, H, W)."""
     window = _window(3, input, kernel_size, stride, padding)
+    if any(length < size for length, size in zip(input.shape[-3:], window.kernel, strict=True)):
+        raise RuntimeError(f"in 3d, kernel_size={kernel_size} has to fit {list(input.shape)} without padding")
     size = window.output_size(input.shape, ceil_mode)
     return apply(AvgPool(window, size, count_include_pad, divisor_override), input)
 

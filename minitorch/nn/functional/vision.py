@@ -52,7 +52,8 @@ def interpolate(
 
     recipes = []
     for dim, (length, count) in enumerate(zip(lengths, counts, strict=True)):
-        step = 1 / factors[dim] if factors and not recompute_scale_factor else length / count
+        follows_factor = factors and not recompute_scale_factor and not _is_round(mode, length, count, counts)
+        step = 1 / factors[dim] if follows_factor else length / count
         if mode in _MIXING_MODES:
             recipes.append(
                 resampling.interpolating(length, count, step, bool(align_corners), mode == "bicubic")
@@ -130,6 +131,13 @@ def fold(
     return apply(
         ColumnsToImage(window, places, (*input.shape[:-2], input.shape[-2] // elements, *size)), input
     )
+
+
+def _is_round(mode: str, length: int, count: int, counts: Sequence[int]) -> bool:
+    """Whether PyTorch disregards the fraction in a factor such as 1.1, because the size rounds it away."""
+    if mode == "nearest":
+        return count in (length, 2 * length) and len(counts) == 2 and sum(counts) <= 128
+    return mode.endswith("linear") and count == length
 
 
 def _copied(blocks: Tensor, shape: tuple[int, ...]) -> Tensor:

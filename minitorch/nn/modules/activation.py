@@ -1,9 +1,13 @@
 """Activation layers. Only PReLU has state: each is its function in `F`, made to fit in a Sequential."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from minitorch._creation import empty
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
 from minitorch._tensor import Tensor
+from minitorch._unsupported import missing_name
 from minitorch.nn import functional as F
 from minitorch.nn.init import constant_
 from minitorch.nn.modules.module import Module
@@ -392,3 +396,12 @@ class Softmax2d(Module):
 
 def _with_inplace(options: str, inplace: bool) -> str:
     return f"{options}, inplace=True" if inplace else options
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type:
+        """PyTorch keeps attention in this file, so imports and pickles look here."""
+        if name == "MultiheadAttention":
+            return getattr(import_module(f"{__package__}.attention"), name)
+        raise missing_name("nn.modules.activation", name)

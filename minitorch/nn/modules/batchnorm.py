@@ -1,11 +1,13 @@
 """Batch normalisation: the layer that has parameters, buffers, and two behaviours for train() and eval()."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from minitorch._creation import empty, ones, tensor, zeros
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
 from minitorch._tensor import Tensor
+from minitorch._unsupported import missing_name
 from minitorch.nn import functional as F
 from minitorch.nn import init
 from minitorch.nn.modules.module import Module
@@ -166,3 +168,12 @@ class BatchNorm3d(_BatchNorm):
 
     def _check_input_dim(self, input: Tensor) -> None:
         _check_dims(self, input, 5)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type:
+        """PyTorch keeps the lazy layers in this file, so imports and pickles look here."""
+        if name.startswith("LazyBatchNorm"):
+            return getattr(import_module(f"{__package__}.lazy_batchnorm"), name)
+        raise missing_name("nn.modules.batchnorm", name)
