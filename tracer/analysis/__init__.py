@@ -1,0 +1,1 @@
+"""Pure functions on a Trace. Nothing here runs a program or imports a backend."""

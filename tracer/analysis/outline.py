@@ -1,0 +1,75 @@
+"""The events as a tree that the focus stage prunes. Traces nest deeply, so nothing here recurses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tracer.trace import Event, Trace
+
+
+class Fold(NamedTuple):
+    """Calls that were left out after a shown one."""
+
+    first: int  # the steps that they cover
+    last: int
+    calls: int  # how many, not counting what is inside them
+    modules: tuple[int, ...]  # the modules that they were made on
+    like: int | None = None  # they repeat the shown calls from this step on ...
+    times: int | None = None  # ... exactly this often; None if irregularly
+
+
+class Node:
+    def __init__(self, event: Event) -> None:
+        self.event = event
+        self.children: list[Node] = []
+        self.closed = False  # its inside is left out
+        self.like: int | None = None  # an earlier step that shows such an inside
+        self.fold: Fold | None = None
+        self.structure = 0  # equal for calls that make the same calls, whatever the sizes
+        self.failed = False  # an exception left it or something inside it
+
+    def close(self, like: int | None = None) -> None:
+        if self.children:
+            self.children, self.closed, self.like = [], True, like
+
+
+def outline(trace: Trace, join_threads: bool) -> list[Node]:
+    nodes: dict[int | None, Node] = {}
+    tops: list[Node] = []
+    for event in trace.events:
+        parent = nodes.get(event.parent or (event.started_by if join_threads else None))
+        nodes[event.step] = Node(event)
+        (parent.children if parent else tops).append(nodes[event.step])
+    return tops
+
+
+def walk(tops: list[Node]) -> Iterator[tuple[Node, Node | None]]:
+    """Each node with its parent, parents first. A node's children may be changed while it is visited."""
+    pending: list[tuple[Node, Node | None]] = [(node, None) for node in reversed(tops)]
+    while pending:
+        node, parent = pending.pop()
+        yield node, parent
+        pending.extend([(child, node) for child in reversed(node.children)])
+
+
+def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[Node]:
+    """Put the children of each unwanted node in its place. Children are judged before their parent."""
+    unwanted: set[Node] = set()
+
+    def lifted(nodes: list[Node]) -> list[Node]:
+        return [kept for node in nodes for kept in (node.children if node in unwanted else (node,))]
+
+    for node, parent in reversed(list(walk(tops))):
+        if node.children:
+            node.children = lifted(node.children)
+        if not wanted(node, parent):
+            unwanted.add(node)
+    return lifted(tops)
+
+
+def fold_over(hidden: list[Node], like: int | None = None, times: int | None = None) -> Fold:
+    events = [node.event for node in hidden]
+    modules = dict.fromkeys(event.module for event in events if event.module is not None)
+    last = max(event.end or event.step for event in events)
+    return Fold(events[0].step, last, len(events), tuple(modules), like, times)

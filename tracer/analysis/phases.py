@@ -1,0 +1,57 @@
+"""Which of the four phases each event belongs to."""
+
+from tracer.trace import Event, Phase, Trace
+
+_BY_KIND: dict[str, Phase] = {
+    "init": "build",
+    "setattr": "build",
+    "add_module": "build",
+    "register": "build",
+    "call": "forward",
+    "forward": "forward",
+    "backward": "backward",
+    "getattr": "state",
+}
+_BY_NAMESPACE: dict[str | None, Phase] = {"nn.init": "build", "nn.utils": "backward"}
+_BUILDING = {
+    "__init__", "__delattr__", "__setitem__", "__delitem__", "__setstate__", "__iadd__", "__add__",
+    "append", "extend", "insert", "pop", "update", "clear", "register_module", "set_submodule",
+    "apply", "reset_parameters", "remove", "add_param_group",
+}  # fmt: skip
+_LEARNING = {"step", "zero_grad"}
+_IMPORTANCE: tuple[Phase, ...] = ("forward", "backward", "build", "state")
+
+
+def phases(trace: Trace) -> dict[int, Phase]:
+    """The outermost call decides for all inside it, unless it is the user's own method, such as `fit`."""
+    found: dict[int, Phase] = {}
+    undecided = []
+    for event in trace.events:
+        outer = event.parent or event.started_by
+        if outer in found and outer is not None:
+            found[event.step] = found[outer]
+        elif event.kind == "method" and not is_backend_code(trace, event):
+            undecided.append(event.step)
+        else:
+            found[event.step] = _own_phase(event)
+    for step in reversed(undecided):
+        inside = {found[child.step] for child in trace.children(step) if child.kind != "getattr"}
+        found[step] = next((phase for phase in _IMPORTANCE if phase in inside), "state")
+    return found
+
+
+def is_backend_code(trace: Trace, event: Event) -> bool:
+    source = trace.files.get(event.file or "")
+    return event.file is None or (source is not None and source.origin == "backend")
+
+
+def short_name(event: Event) -> str:
+    """`forward` for `LeNet.forward`."""
+    return event.function.rpartition(".")[2]
+
+
+def _own_phase(event: Event) -> Phase:
+    if event.kind == "method":
+        name = short_name(event)
+        return "build" if name in _BUILDING else "backward" if name in _LEARNING else "state"
+    return _BY_KIND.get(event.kind) or _BY_NAMESPACE.get(event.namespace, "forward")

@@ -1,0 +1,67 @@
+"""The registries of any module at any moment, replayed from the trace's changes."""
+
+import bisect
+import itertools
+
+from tracer.trace import ATTRIBUTES, Change, Event, Trace
+from tracer.values import ModuleValue, PlainValue, TensorValue
+
+
+class History:
+    """A moment is a count of changes: `before` and `after` give one for a step, and `end` is the last."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._changes = trace.changes
+        self.end = len(trace.changes)
+        # Threads may note their changes slightly out of order; bisection needs them sorted.
+        self._times = list(itertools.accumulate((change.after for change in trace.changes), max))
+        self._by_registry: dict[tuple[int, str], list[int]] = {}
+        self._by_step: dict[int | None, list[Change]] = {}
+        for index, change in enumerate(trace.changes):
+            self._by_registry.setdefault((change.module, change.registry), []).append(index)
+            self._by_step.setdefault(change.step, []).append(change)
+
+    def before(self, step: int) -> int:
+        """The moment at which a step is entered."""
+        return bisect.bisect_left(self._times, step)
+
+    def after(self, event: Event) -> int:
+        """The moment at which a call has returned."""
+        if event.end is None:
+            return self.end
+        moment = self.before(event.end)
+        while moment < self.end and self._times[moment] == event.end:
+            if (self._changes[moment].step or 0) < event.step:  # made by a caller, after this one returned
+                break
+            moment += 1
+        return moment
+
+    def made_by(self, step: int) -> list[Change]:
+        """The changes that a call made itself, not through further calls."""
+        return self._by_step.get(step, [])
+
+    def entries(self, module: int, registry: str, moment: int | None = None) -> dict[str, Change]:
+        """A registry's names in order, each with the change that gave it its value."""
+        entries: dict[str, Change] = {}
+        for index in self._by_registry.get((module, registry), ()):
+            if moment is not None and index >= moment:
+                break
+            change = self._changes[index]
+            if change.value is None:
+                entries.pop(change.name, None)
+            else:
+                entries[change.name] = change
+        return entries
+
+    def children(self, module: int, moment: int | None = None) -> dict[str, int]:
+        entries = self.entries(module, "_modules", moment)
+        return {name: c.value.module for name, c in entries.items() if isinstance(c.value, ModuleValue)}
+
+    def tensors(self, module: int, registry: str, moment: int | None = None) -> dict[str, TensorValue]:
+        entries = self.entries(module, registry, moment)
+        return {name: c.value for name, c in entries.items() if isinstance(c.value, TensorValue)}
+
+    def training(self, module: int, moment: int | None = None) -> bool | None:
+        """The module's mode; None before its `Module.__init__` has run."""
+        change = self.entries(module, ATTRIBUTES, moment).get("training")
+        return change.value.text != "False" if change and isinstance(change.value, PlainValue) else None

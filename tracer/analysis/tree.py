@@ -1,0 +1,129 @@
+"""The module trees at one moment, with parameter counts in which a tied weight counts once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tracer.analysis.state import History
+from tracer.trace import Trace
+from tracer.values import TensorValue, Value
+
+HOOK_REGISTRIES = (
+    "_forward_pre_hooks",
+    "_forward_hooks",
+    "_backward_pre_hooks",
+    "_backward_hooks",
+    "_state_dict_pre_hooks",
+    "_state_dict_hooks",
+    "_load_state_dict_pre_hooks",
+    "_load_state_dict_post_hooks",
+)
+
+
+@dataclass(eq=False)
+class TreeNode:
+    module: int
+    name: str  # its key in the parent's `_modules`; "" for a root
+    path: str
+    depth: int
+    registered: bool = True  # False for one that its holder keeps in a plain list or the like
+    same_as: TreeNode | None = None  # a shared module, or a cycle: it is spelled out there
+    parameters: dict[str, TensorValue] = field(default_factory=dict)
+    buffers: dict[str, TensorValue] = field(default_factory=dict)
+    tied: dict[str, str] = field(default_factory=dict)  # parameter -> the path at which it was counted
+    hooks: int = 0
+    training: bool | None = None
+    calls: int = 0
+    output: Value | None = None  # of its first call
+    children: list[TreeNode] = field(default_factory=list)
+    count: int = 0  # the parameters here and below that were not counted earlier in the tree
+    trainable: int = 0
+
+    def walk(self) -> Iterator[TreeNode]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+
+def module_trees(
+    trace: Trace, history: History, step: int | None = None, tops: Sequence[int] | None = None
+) -> list[TreeNode]:
+    """One tree for each root, or for each of `tops`, once `step` has returned or else at the end."""
+    moment = history.end if step is None else history.after(trace.event(step))
+    last_step = len(trace.events) if step is None else trace.event(step).end or len(trace.events)
+    builder = _Builder(trace, history, moment, last_step)
+    return [builder.tree(top) for top in (builder.roots() if tops is None else tops)]
+
+
+class _Builder:
+    def __init__(self, trace: Trace, history: History, moment: int, last_step: int) -> None:
+        self._trace, self._history, self._moment = trace, history, moment
+        self._existing = [n for n in range(len(trace.modules)) if history.training(n, moment) is not None]
+        self._children = {number: history.children(number, moment) for number in self._existing}
+        self._registered = {child for children in self._children.values() for child in children.values()}
+        self._held: dict[int, list[int]] = {}
+        for number in self._existing:
+            holder = trace.modules[number].holder
+            if holder in self._children and holder is not None and number not in self._registered:
+                self._held.setdefault(holder, []).append(number)
+        self._calls: dict[int, int] = {}
+        self._outputs: dict[int, Value] = {}
+        for event in trace.events[:last_step]:
+            if event.kind == "call" and event.module is not None:
+                original = trace.modules[event.module].replica_of
+                number = event.module if original is None else original
+                self._calls[number] = self._calls.get(number, 0) + 1
+                if event.result is not None and (event.end or 0) <= last_step:
+                    self._outputs.setdefault(number, event.result)
+
+    def roots(self) -> list[int]:
+        held = {number for numbers in self._held.values() for number in numbers}
+        at_end = self._moment == self._history.end
+        return [
+            number
+            for number in self._existing
+            if (info := self._trace.modules[number]).replica_of is None
+            and number not in held
+            and (info.root == number if at_end else number not in self._registered)
+        ]
+
+    def tree(self, top: int) -> TreeNode:
+        root = TreeNode(top, "", "", 0)
+        placed: dict[int, TreeNode] = {}
+        counted: dict[int, str] = {}
+        order = []
+        for node in root.walk():  # `_fill` adds the children just before the walk asks for them
+            order.append(node)
+            if node.module in placed:
+                node.same_as = placed[node.module]
+            else:
+                placed[node.module] = node
+                self._fill(node, counted)
+        for node in reversed(order):
+            node.count += sum(child.count for child in node.children if child.registered)
+            node.trainable += sum(child.trainable for child in node.children if child.registered)
+        return root
+
+    def _fill(self, node: TreeNode, counted: dict[int, str]) -> None:
+        history, number, moment = self._history, node.module, self._moment
+        prefix = node.path + "." if node.path else ""
+        node.parameters = history.tensors(number, "_parameters", moment)
+        node.buffers = history.tensors(number, "_buffers", moment)
+        node.hooks = sum(len(history.entries(number, registry, moment)) for registry in HOOK_REGISTRIES)
+        node.training = history.training(number, moment)
+        node.calls, node.output = self._calls.get(number, 0), self._outputs.get(number)
+        for name, parameter in node.parameters.items():
+            if parameter.tensor in counted:
+                node.tied[name] = counted[parameter.tensor]
+            else:
+                counted[parameter.tensor] = prefix + name
+                node.count += parameter.numel
+                node.trainable += parameter.numel * parameter.requires_grad
+        for name, child in self._children.get(number, {}).items():
+            node.children.append(TreeNode(child, name, prefix + name, node.depth + 1))
+        for child in self._held.get(number, ()):
+            name = self._trace.modules[child].held_as or "?"
+            node.children.append(TreeNode(child, name, prefix + name, node.depth + 1, registered=False))

@@ -1,0 +1,183 @@
+"""From the recorder's drafts to a frozen Trace that refers to no live object."""
+
+import sys
+from types import CodeType
+
+from tracer.capture.draft import Draft
+from tracer.capture.excerpts import Excerpts
+from tracer.capture.inspection import bases, class_dict, class_name, mro
+from tracer.capture.modules import Shadow
+from tracer.capture.paths import Place, place_modules
+from tracer.capture.recorder import Recorder
+from tracer.capture.syntax import CallSites
+from tracer.trace import Change, ClassInfo, Event, Failure, ModuleInfo, Trace
+
+
+def assemble(recorder: Recorder, error: BaseException | None) -> Trace:
+    return _Assembler(recorder).trace(error)
+
+
+def _step_of(draft: Draft | None) -> int | None:
+    """None also for a draft that did not become an event."""
+    return draft.step if draft is not None and draft.step else None
+
+
+class _Assembler:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._origins = recorder.catalogue.origins
+        self._excerpts = Excerpts(self._origins)
+        self._sites = CallSites()
+        self._known_sites: dict[tuple[int, int], tuple[str, int]] = {}
+        self._class_numbers: dict[int, int] = {}
+        self._classes: list[ClassInfo] = []
+
+    def trace(self, error: BaseException | None) -> Trace:
+        recorder = self._recorder
+        drafts = list(recorder.events)
+        for step, draft in enumerate(drafts, 1):
+            draft.step = step
+        self._find_native_results(drafts)
+        shadows = list(recorder.modules.shadows)
+        places = place_modules(shadows)
+        events = tuple([self._event(draft, places, len(drafts)) for draft in drafts])
+        modules = tuple([self._module(shadow, places[shadow.number]) for shadow in shadows])
+        changes = tuple(
+            [
+                Change(
+                    c.shadow.number,
+                    c.registry,
+                    c.name,
+                    c.after,
+                    _step_of(c.by),
+                    c.value,
+                    c.persistent,
+                )
+                for c in recorder.modules.changes
+            ]
+        )
+        failure = None if error is None else self._failure(error)
+        used = [backend for backend in recorder.backends if backend.used] or recorder.backends[:1]
+        return Trace(
+            backend="+".join(backend.name for backend in used),
+            events=events,
+            complete=not recorder.gaps,
+            gaps=tuple(recorder.gaps),
+            backend_version="+".join(backend.version for backend in used if backend.op_class is None),
+            simulated_devices=max(backend.simulated_devices for backend in used),
+            failure=failure,
+            modules=modules,
+            classes=tuple(self._classes),
+            changes=changes,
+            graphs=tuple(recorder.graphs.graphs),
+            files=self._excerpts.files(),
+        )
+
+    def _event(self, draft: Draft, places: list[Place], last_step: int) -> Event:
+        routine, shadow, parent, starter = draft.routine, draft.shadow, draft.parent, draft.started_by
+        caller_file, caller_line = (
+            self._site(draft.caller, draft.caller_offset) if draft.caller else (None, None)
+        )
+        return Event(
+            step=draft.step,
+            kind=draft.kind,
+            function=draft.function,
+            parent=_step_of(parent),
+            end=draft.end and min(draft.end, last_step),
+            namespace=draft.namespace,
+            module=shadow.number if shadow else None,
+            path=places[shadow.number].path if shadow else None,
+            name=draft.name,
+            registry=draft.registry,
+            args=draft.args,
+            result=draft.result,
+            error=draft.error,
+            file=self._excerpts.add_code(routine.code) if routine else None,
+            line=routine.code.co_firstlineno if routine else None,
+            return_line=draft.return_line,
+            caller_file=caller_file,
+            caller_line=caller_line,
+            hook=draft.hook,
+            scope=draft.scope,
+            replaced=draft.replaced,
+            tensor=draft.tensor,
+            hooks=draft.hooks,
+            training=draft.training,
+            grad_enabled=draft.grad_enabled,
+            graph=draft.graph,
+            node=draft.node,
+            thread=draft.thread,
+            started_by=_step_of(starter),
+        )
+
+    def _site(self, code: CodeType, offset: int) -> tuple[str, int]:
+        site = self._known_sites.get((id(code), offset))
+        if site is None:
+            first, last = self._sites.lines(code, offset)
+            site = self._known_sites[id(code), offset] = (self._excerpts.add_lines(code, first, last), first)
+        return site
+
+    def _find_native_results(self, drafts: list[Draft]) -> None:
+        if not any(draft.routine is None for draft in drafts):
+            return
+        later: dict[tuple[int, int], list[Draft]] = {}  # by parent and thread, nearest last
+        for draft in reversed(drafts):
+            siblings = later.setdefault((id(draft.parent), draft.thread), [])
+            if draft.routine is None and draft.kind == "function" and draft.error is None:
+                draft.result = self._sites.result_of_native(draft, siblings[:-16:-1])
+            siblings.append(draft)
+        for draft in drafts:
+            if draft.kind == "kernel" and draft.parent and draft.parent.routine is None:
+                draft.result = draft.parent.result
+
+    def _module(self, shadow: Shadow, place: Place) -> ModuleInfo:
+        variable = None
+        if place.root == shadow.number and shadow.holder is None:
+            for draft, find in (
+                (shadow.first_init, self._sites.assigned_name),
+                (shadow.first_call, self._sites.called_name),
+            ):
+                if draft and draft.caller and self._origins.of(draft.caller.co_filename) == "user":
+                    variable = variable or find(draft)
+        holder, held_as = shadow.holder if shadow.holder and not shadow.parents else (None, None)
+        return ModuleInfo(
+            cls=self._class(shadow.cls),
+            root=place.root,
+            path=place.path,
+            variable=variable,
+            detached=place.detached,
+            holder=holder.number if holder else None,
+            held_as=held_as,
+            replica_of=shadow.replica_of.number if shadow.replica_of else None,
+        )
+
+    def _class(self, cls: type) -> int:
+        if id(cls) not in self._class_numbers:
+            ancestors = [self._class(base) for base in mro(cls)[1:-1]]
+            direct = [self._class(base) for base in bases(cls) if base is not object]
+            home = class_dict(cls).get("__module__")
+            home = home if type(home) is str else ""
+            file = (
+                vars(sys.modules[home]).get("__file__")
+                if sys.modules.get(home) and home != "__main__"
+                else None
+            )
+            origin = self._origins.of(file) if type(file) is str else "user"
+            number = self._class_numbers[id(cls)] = len(self._classes)
+            self._classes.append(
+                ClassInfo(class_name(cls), home, origin, tuple(direct), (number, *ancestors))
+            )
+        return self._class_numbers[id(cls)]
+
+    def _failure(self, error: BaseException) -> Failure:
+        file = line = None
+        entry = error.__traceback__
+        while entry is not None:
+            code = entry.tb_frame.f_code
+            if self._origins.of(code.co_filename) == "user":
+                line = entry.tb_lineno
+                file = self._excerpts.add_lines(code, line, line)
+            entry = entry.tb_next
+        # Not str(error): that could run the user's __str__.
+        message = error.args[0] if error.args and type(error.args[0]) is str else ""
+        return Failure(class_name(type(error)), message[:2000], file, line)

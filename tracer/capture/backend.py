@@ -1,0 +1,88 @@
+"""One imported library, minitorch or PyTorch, as capture needs to know it."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from tracer.capture import names
+from tracer.capture.inspection import class_attribute
+from tracer.values import TensorValue
+
+
+class Backend:
+    def __init__(self, package: ModuleType) -> None:
+        self.name = package.__name__
+        self.version = str(vars(package).get("__version__", ""))
+        self.folder = os.path.dirname(package.__file__ or "") + os.sep
+        self.package = package
+        self.module_globals = self.namespace(names.MODULE_FILE)
+        self.module_class: type = self.module_globals["Module"]
+        self.parameter_class: type = self.namespace("nn")["Parameter"]
+        self.lazy_class: type = self.namespace("nn")["UninitializedParameter"]
+        self.lazy_buffer_class: type = self.namespace("nn")["UninitializedBuffer"]
+        self.tensor_class: type = package.Tensor
+        self.literal_classes: tuple[type, ...] = (package.dtype, package.device)
+        self.op_class = self._find(names.OP_BASE)
+        self.is_grad_enabled: Callable[[], bool] = package.is_grad_enabled
+        self.used = False
+
+        # Tensor's own descriptors, so that a subclass's property never runs.
+        self._shape, self._dtype, self._device, self._requires_grad, self._grad_fn = (
+            class_attribute(self.tensor_class, name).__get__
+            for name in ("shape", "dtype", "device", "requires_grad", "grad_fn")
+        )
+        # On PyTorch even those would call a subclass's or a mode's __torch_function__.
+        self._quietly = self.namespace("_C").get("DisableTorchFunction", contextlib.nullcontext)
+        self._texts: dict[object, str] = {}
+
+    def namespace(self, submodule: str) -> dict[str, Any]:
+        """The globals of a submodule; empty if it is not imported."""
+        module = sys.modules.get(f"{self.name}.{submodule}") if submodule else self.package
+        return {} if module is None else vars(module)
+
+    @property
+    def optimizer_class(self) -> Any:
+        return self._find(names.OPTIMIZER_BASE)
+
+    @property
+    def simulated_devices(self) -> int:
+        count = self._find(names.DEVICE_COUNT) if self.op_class else None
+        return int(count()) if count else 0
+
+    def describe_tensor(self, tensor: object, serial: int) -> TensorValue:
+        cls = type(tensor)
+        parameter = cls is not self.tensor_class and type.__subclasscheck__(self.parameter_class, cls)
+        shape: tuple[int, ...] | None = None
+        with self._quietly():
+            dtype, device, requires_grad = (
+                self._dtype(tensor),
+                self._device(tensor),
+                self._requires_grad(tensor),
+            )
+            if cls is not self.lazy_class and cls is not self.lazy_buffer_class:
+                try:
+                    shape = tuple(self._shape(tensor))
+                except RuntimeError:  # a nested tensor has no one shape
+                    shape = None
+        if shape and cls is not self.tensor_class and not all(type(size) is int for size in shape):
+            shape = None  # symbolic sizes
+        return TensorValue(serial, self._text(dtype), shape, self._text(device), requires_grad, parameter)
+
+    def grad_fn(self, tensor: object) -> Any:
+        with self._quietly():
+            try:
+                return self._grad_fn(tensor)
+            except RuntimeError:  # PyTorch refuses for some views that were changed in place
+                return None
+
+    def _text(self, dtype_or_device: object) -> str:
+        text = self._texts.get(dtype_or_device)
+        if text is None:
+            text = self._texts[dtype_or_device] = str(dtype_or_device).rpartition(".")[2]
+        return text
+
+    def _find(self, place: tuple[str, str]) -> Any:
+        return self.namespace(place[0]).get(place[1])

@@ -1,0 +1,155 @@
+"""Live objects to the values of a trace."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+from tracer.capture.backend import Backend
+from tracer.capture.inspection import (
+    WeakTable,
+    callable_name,
+    class_dict,
+    class_name,
+    dict_items,
+    instance_dict,
+    is_subclass,
+)
+from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value
+
+# How many items are kept at each level of nesting. This also ends a list that contains itself.
+ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
+MAX_TEXT = 80
+
+Reader = Callable[[Any, int], Value]
+
+
+class Describer:
+    def __init__(self, backends: Sequence[Backend], module_number: Callable[[Any], int]) -> None:
+        self._backends = backends
+        self._module_number = module_number
+        self.tensors: WeakTable[int] = WeakTable()
+        self._serials = itertools.count(1)
+        # By id, as a metaclass may define __hash__. The class is held so that its id stays its own.
+        self._readers: dict[int, tuple[Reader, type]] = {}
+
+    def describe(self, obj: object, depth: int = 0) -> Value:
+        if obj is None:
+            return NONE
+        found = self._readers.get(id(type(obj)))
+        if found is None:
+            found = self._readers[id(type(obj))] = (self._reader_for(type(obj)), type(obj))
+        return found[0](obj, depth)
+
+    def backend_of_tensor(self, obj: object) -> Backend | None:
+        for backend in self._backends:
+            if is_subclass(backend.tensor_class, type(obj)):
+                return backend
+        return None
+
+    def find_tensors(self, obj: Any, depth: int = 3) -> list[Any]:
+        """The live tensors in a result of any structure."""
+        if self.backend_of_tensor(obj):
+            return [obj]
+        inside = contents(obj)[1][: ITEMS_AT_DEPTH[0]] if depth else []
+        return [tensor for item in inside for tensor in self.find_tensors(item, depth - 1)]
+
+    def _reader_for(self, cls: type) -> Reader:
+        for backend in self._backends:
+            if is_subclass(backend.tensor_class, cls):
+                return functools.partial(self._tensor, backend)
+            if is_subclass(backend.module_class, cls):
+                return self._module
+            if any(cls is literal for literal in backend.literal_classes):
+                return _library_literal
+        if any(cls is plain for plain in (bool, int, float, complex, slice, range, type(...))):
+            return _literal
+        if cls is str:
+            return _string
+        if any(cls is kind for kind in (FunctionType, MethodType, BuiltinFunctionType, functools.partial)):
+            return _function
+        if is_subclass(type, cls):
+            return _class
+        if _is_group(cls):
+            return self._group
+        opaque = PlainValue(class_name(cls))
+        return lambda obj, depth: opaque
+
+    def _tensor(self, backend: Backend, tensor: object, depth: int) -> TensorValue:
+        serial = self.tensors.get(tensor)
+        if serial is None:
+            serial = next(self._serials)
+            self.tensors.put(tensor, serial)
+        return backend.describe_tensor(tensor, serial)
+
+    def _module(self, module: object, depth: int) -> ModuleValue:
+        return ModuleValue(self._module_number(module))
+
+    def _group(self, group: object, depth: int) -> GroupValue:
+        limit = ITEMS_AT_DEPTH[depth]
+        keys, items, size = contents(group, limit)
+        return GroupValue(
+            class_name(type(group)),
+            size,
+            tuple([self.describe(item, depth + 1) for item in items]),
+            None if keys is None else tuple(map(key_text, keys)),
+        )
+
+
+def _is_group(cls: type) -> bool:
+    return any(
+        is_subclass(base, cls) for base in (tuple, list, dict)
+    ) or "__dataclass_fields__" in class_dict(cls)
+
+
+def contents(group: Any, limit: int = 1024) -> tuple[list[Any] | None, list[Any], int]:
+    """The first keys (None for a sequence) and items of a group, and its size."""
+    cls = type(group)
+    if is_subclass(tuple, cls):
+        fields = class_dict(cls).get("_fields")
+        items = list(tuple.__getitem__(group, slice(limit)))
+        return (list(fields[:limit]) if type(fields) is tuple else None), items, tuple.__len__(group)
+    if is_subclass(list, cls):
+        return None, list.__getitem__(group, slice(limit)), list.__len__(group)
+    if not _is_group(cls):
+        return None, [], 0
+    mapping = group if is_subclass(dict, cls) else instance_dict(group)
+    size = dict.__len__(mapping)
+    pairs = dict_items(mapping)[:limit] if size < 256 else list(itertools.islice(dict.items(mapping), limit))
+    return [key for key, _ in pairs], [item for _, item in pairs], size
+
+
+def key_text(key: Any) -> str:
+    if is_subclass(str, type(key)):
+        return str.__str__(key)
+    return _literal(key, 0).text or f"<{class_name(type(key))}>"
+
+
+def _literal(obj: Any, depth: int) -> PlainValue:
+    cls = type(obj)
+    if cls is int:
+        return PlainValue("int", repr(obj) if obj.bit_length() < 256 else None)
+    if cls is slice:
+        parts = [
+            "" if part is None else _literal(part, 0).text or "?" for part in (obj.start, obj.stop, obj.step)
+        ]
+        return PlainValue("slice", ":".join(parts if parts[2] else parts[:2]))
+    safe = cls is bool or cls is float or cls is complex or cls is range or obj is ... or obj is None
+    return PlainValue(class_name(cls), repr(obj) if safe else None)
+
+
+def _library_literal(obj: object, depth: int) -> PlainValue:
+    return PlainValue(class_name(type(obj)), str(obj))
+
+
+def _string(text: str, depth: int) -> PlainValue:
+    return PlainValue("str", repr(text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "..."))
+
+
+def _function(function: object, depth: int) -> PlainValue:
+    return PlainValue("function", callable_name(function))
+
+
+def _class(cls: type, depth: int) -> PlainValue:
+    return PlainValue("type", class_name(cls))

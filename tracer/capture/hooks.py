@@ -1,0 +1,189 @@
+"""Recognising a hook: any callable, known by who calls it. Also its kind, its owner, and what it replaced."""
+
+import weakref
+from collections import deque
+from types import FrameType, FunctionType
+from typing import Any, Literal, NamedTuple
+
+from tracer.capture import names
+from tracer.capture.backend import Backend
+from tracer.capture.describer import contents
+from tracer.capture.draft import Draft
+from tracer.capture.inspection import class_name, dict_items, first_to_run, instance_dict
+from tracer.capture.modules import ModuleWatcher
+from tracer.capture.routines import Routine
+from tracer.trace import HookKind
+from tracer.values import TensorValue
+
+
+class HookCall(NamedTuple):
+    kind: HookKind
+    scope: Literal["local", "global"]
+    module: Any
+    bound_arguments: int  # those that a partial or a bound method puts before the caller's
+    with_kwargs: bool
+
+
+def count_call_hooks(backend: Backend, attributes: dict[str, Any]) -> int:
+    """The hooks that calling a module will run or set up."""
+    count = 0
+    for local_name, global_name in _CALL_HOOK_DICTS:
+        local = attributes.get(local_name)
+        count += len(backend.module_globals[global_name]) + (0 if local is None else len(dict_items(local)))
+    return count
+
+
+_CALL_HOOK_DICTS = [
+    (names.HOOK_DICTS[k], names.GLOBAL_PREFIX + names.HOOK_DICTS[k]) for k in names.CALL_HOOKS
+]
+
+
+def has_registration_hooks(backend: Backend) -> bool:
+    return any(backend.module_globals[name] for name in names.REGISTRATION_HOOK_DICTS)
+
+
+def recognise(
+    caller: FrameType, dispatcher: Routine, callee: object, enclosing: Draft | None, watcher: ModuleWatcher
+) -> HookCall | None:
+    """Whether `callee`, a code object or builtin, is the hook that the backend's `dispatcher` is calling."""
+    if dispatcher.name == names.NATIVE_ENGINE:
+        return HookCall("tensor", "local", None, 0, False)
+    variables = caller.f_locals
+    holder = variables.get("self")
+    candidates = [variables[name] for name in names.HOOK_VARIABLES if name in variables]
+    if _is_wrapper(holder):
+        candidates = [_unwrapped(holder)]
+    for hook in candidates:
+        target, bound = first_to_run(hook)
+        if not _is_wrapper(hook) and (target is callee or (type(target) is type(len) and target == callee)):
+            module = _module_in(variables, watcher)
+            if module is None and enclosing and dispatcher.hook_kinds != ("tensor",):
+                module = enclosing.subject
+            late = names.LATE_HOOK_VARIABLE in variables or (
+                enclosing is not None
+                and (enclosing.kind == "backward" if _is_wrapper(holder) else enclosing.did_its_work)
+            )
+            return _identify(hook, module, bound, late, dispatcher, enclosing, watcher)
+    return None
+
+
+def _is_wrapper(hook: object) -> bool:
+    return class_name(type(hook)) == names.HOOK_WRAPPER
+
+
+def _unwrapped(hook: object) -> object:
+    return instance_dict(hook).get("hook") if _is_wrapper(hook) else hook
+
+
+def _module_in(variables: dict[str, Any], watcher: ModuleWatcher) -> Any:
+    holder = variables.get("self")
+    for candidate in (holder, variables.get("module"), instance_dict(holder).get("module")):
+        if watcher.backend_of(candidate):
+            return candidate
+    return None
+
+
+def _identify(
+    hook: object,
+    module: Any,
+    bound: int,
+    late: bool,
+    dispatcher: Routine,
+    enclosing: Draft | None,
+    watcher: ModuleWatcher,
+) -> HookCall:
+    assert dispatcher.backend is not None
+    shared = dispatcher.backend.module_globals
+    own = {} if module is None else watcher.shadow_of(module).vars(module)
+
+    def handles(holder: dict[str, Any], name: str) -> list[object]:
+        return [handle for handle, entry in dict_items(holder.get(name)) if _unwrapped(entry) is hook]
+
+    def registrations(kind: HookKind) -> tuple[list[object], list[object]]:
+        name = names.HOOK_DICTS.get(kind, "")
+        return handles(shared, names.GLOBAL_PREFIX + name), handles(own, name)
+
+    kinds = [kind for kind in dispatcher.hook_kinds if any(registrations(kind))] or dispatcher.hook_kinds
+    kind = kinds[-1] if late else kinds[0]
+    if kind == "registration":
+        return HookCall(kind, "global", module, bound, False)
+
+    # One function may be registered several times. Global ones run first, so count its runs.
+    globally, locally = registrations(kind)
+    run = 0
+    if enclosing is not None and len(globally) + len(locally) > 1:
+        runs = enclosing.hook_runs = enclosing.hook_runs or {}
+        key = (kind, id(hook), id(module))
+        run = runs.get(key, 0) % (len(globally) + len(locally))
+        runs[key] = run + 1
+    is_global = run < len(globally)
+    flags_name = (names.GLOBAL_PREFIX if is_global else "") + names.HOOK_DICTS.get(kind, "")
+    flagged = dict(dict_items((shared if is_global else own).get(flags_name + names.WITH_KWARGS_SUFFIX)))
+    with_kwargs = any(handle in flagged for handle in (globally + locally)[run : run + 1])
+    return HookCall(kind, "global" if is_global else "local", module, bound, with_kwargs)
+
+
+def offered_value(call: HookCall, positional: list[Any]) -> Any:
+    """What the hook's result would stand in for."""
+    given = positional[call.bound_arguments :]
+    if call.kind == "forward_pre" and call.with_kwargs:
+        return tuple(given[1:3])
+    index = names.REPLACED_ARGUMENT.get(call.kind, len(given)) + call.with_kwargs
+    return given[index] if index < len(given) else None
+
+
+def replaces(kind: HookKind | None, offered: object, result: object) -> bool:
+    if result is None or kind not in names.REPLACED_ARGUMENT:
+        return False
+    return not (_same(offered, result, 3) or (kind == "forward_pre" and _same(offered, (result,), 3)))
+
+
+def _same(first: object, second: object, depth: int) -> bool:
+    if first is second:
+        return True
+    if not depth or type(first) is not type(second) or type(first) not in (tuple, list, dict):
+        return False
+    (_, first_items, size), (_, second_items, other_size) = contents(first), contents(second)
+    pairs = zip(first_items, second_items, strict=False)
+    return size == other_size and all(_same(a, b, depth - 1) for a, b in pairs)
+
+
+class TensorHook(NamedTuple):
+    target: int  # the id of the code that runs first
+    function: weakref.ref[FunctionType] | None
+    tensor: TensorValue
+
+
+class TensorHookOwners:
+    """Native code calls a tensor's hooks without saying whose they are, so we go by their registrations."""
+
+    def __init__(self) -> None:
+        self._recent: deque[TensorHook] = deque(maxlen=512)
+
+    def add(self, hook: Any, tensor: TensorValue) -> None:
+        function = weakref.ref(hook) if type(hook) is FunctionType else None
+        self._recent.append(TensorHook(id(first_to_run(hook)[0]), function, tensor))
+
+    def owner(self, callee: object, variables: dict[str, Any], gradient: object) -> int | None:
+        """The tensor's serial number, if only one can be meant."""
+        shape = gradient.shape if isinstance(gradient, TensorValue) else None
+        fitting = {
+            hook.tensor.tensor
+            for hook in list(self._recent)
+            if hook.target == id(callee)
+            and shape in (None, hook.tensor.shape)
+            and (hook.function is None or _could_be_running(hook.function(), variables))
+        }
+        return fitting.pop() if len(fitting) == 1 else None
+
+
+def _could_be_running(function: FunctionType | None, variables: dict[str, Any]) -> bool:
+    """Closures made in a loop share their code, and differ in their cells and defaults."""
+    if function is None:
+        return False
+    code, defaults = function.__code__, function.__defaults__ or ()
+    bound = dict(zip(reversed(code.co_varnames[1 : code.co_argcount]), reversed(defaults), strict=False))
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        if name in variables:
+            bound[name] = cell.cell_contents
+    return all(variables.get(name) is value for name, value in bound.items())

@@ -1,0 +1,106 @@
+"""Looking at objects without running any of their code: no dunder, property or metaclass method."""
+
+import functools
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from types import CodeType, FunctionType, GetSetDescriptorType, MethodType
+from typing import Any, Generic, TypeVar
+
+Entry = TypeVar("Entry")
+
+mro: Callable[[type], tuple[type, ...]] = vars(type)["__mro__"].__get__
+bases: Callable[[type], tuple[type, ...]] = vars(type)["__bases__"].__get__
+class_name: Callable[[type], str] = vars(type)["__name__"].__get__
+class_dict: Callable[[type], dict[str, Any]] = vars(type)["__dict__"].__get__
+is_subclass: Callable[[type, type], bool] = type.__subclasscheck__  # (base, cls)
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    for base in mro(cls):
+        if name in class_dict(base):
+            return class_dict(base)[name]
+    return None
+
+
+def instance_dict(obj: object) -> dict[str, Any]:
+    """`vars(obj)`, which itself would go through the object's `__getattribute__`."""
+    for base in mro(type(obj)):
+        descriptor = class_dict(base).get("__dict__")
+        if type(descriptor) is GetSetDescriptorType:
+            attributes: dict[str, Any] = descriptor.__get__(obj)
+            return attributes
+    return {}
+
+
+def dict_items(mapping: Any) -> list[tuple[Any, Any]]:
+    """The items of a dict or of any subclass; nothing for other objects."""
+    cls = type(mapping)
+    if cls is dict or cls is OrderedDict:
+        return list(mapping.items())
+    return list(dict.items(mapping)) if is_subclass(dict, cls) else []
+
+
+def first_to_run(callee: Any) -> tuple[object, int]:
+    """The code object or builtin that a call would start with, and how many arguments come pre-bound."""
+    bound = 0
+    for _ in range(16):
+        cls = type(callee)
+        if cls is FunctionType:
+            return callee.__code__, bound
+        if cls is MethodType:
+            callee, bound = callee.__func__, bound + 1
+        elif cls is functools.partial:
+            callee, bound = callee.func, bound + len(callee.args)
+        elif type(call := class_attribute(cls, "__call__")) is FunctionType:
+            callee, bound = call, bound + 1
+        else:
+            break
+    return callee, bound
+
+
+def wraps_code(function: Any, code: CodeType) -> bool:
+    """Whether this is the function with that code, under any decorators that use functools.wraps."""
+    for _ in range(8):
+        if type(function) is not FunctionType:
+            return False
+        if function.__code__ is code:
+            return True
+        function = vars(function).get("__wrapped__")
+    return False
+
+
+def callable_name(callee: Any) -> str:
+    target, _ = first_to_run(callee)
+    if type(target) is CodeType:
+        return target.co_qualname
+    if type(target) is type(len):
+        return str(target.__name__)
+    return class_name(type(target))
+
+
+class WeakTable(Generic[Entry]):
+    """Entries by object identity. It hashes nothing, keeps nothing alive, and survives a reused id().
+
+    The references have no callback: that would be tracer code running in the middle of the program.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[int, tuple[weakref.ref[Any], Entry]] = {}
+
+    def get(self, obj: object) -> Entry | None:
+        found = self._entries.get(id(obj))
+        return found[1] if found is not None and found[0]() is obj else None
+
+    def put(self, obj: object, entry: Entry) -> None:
+        self._entries[id(obj)] = (weakref.ref(obj), entry)
+
+    def discard(self, obj: object) -> None:
+        self._entries.pop(id(obj), None)
+
+    def alive(self) -> list[tuple[Any, Entry]]:
+        pairs = [(reference(), entry) for reference, entry in list(self._entries.values())]
+        return [pair for pair in pairs if pair[0] is not None]
+
+    def clear(self) -> None:
+        self._entries.clear()

@@ -1,0 +1,25 @@
+"""The two ways to hear the interpreter. Both feed one recorder, and give the same trace.
+
+sys.settrace is no option: debuggers and coverage need it.
+"""
+
+import sys
+from typing import Protocol
+
+from tracer.capture.monitoring import MonitoringListener, free_tool_id
+from tracer.capture.profiling import ProfileListener
+from tracer.capture.recorder import Recorder
+
+
+class Listener(Protocol):
+    def start(self) -> None: ...
+
+    def stop(self) -> None:
+        """Leave the interpreter as it was found, and note a gap if something displaced us."""
+
+
+def choose_listener(recorder: Recorder) -> Listener:
+    """sys.monitoring where there is one with a free slot, since it displaces nobody. Else sys.setprofile."""
+    if sys.version_info >= (3, 12) and (tool_id := free_tool_id()) is not None:
+        return MonitoringListener(recorder, tool_id)
+    return ProfileListener(recorder)

@@ -1,0 +1,272 @@
+"""Modules' identities and registries: a shadow of each, compared with the real one around its methods."""
+
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tracer.capture import names
+from tracer.capture.backend import Backend
+from tracer.capture.describer import Describer, contents, key_text
+from tracer.capture.draft import Draft
+from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
+from tracer.trace import ATTRIBUTES, REGISTRIES
+from tracer.values import NONE, ModuleValue, Value
+
+# Comparing N entries around each of N calls would cost N². So a module with more entries than this is
+# compared in full only once the events since its last comparison have paid for it.
+SMALL = 64
+ENTRIES_PER_EVENT = 2
+
+_HOOK_DICTS = tuple(names.HOOK_DICTS.values())
+_NOTHING: dict[str, Any] = {}
+
+
+class Shadow:
+    """What was last seen of one module. It outlives the module and does not keep it alive."""
+
+    def __init__(self, number: int, module: object, backend: Backend) -> None:
+        self.number = number
+        self.value = ModuleValue(number)
+        self.reference = weakref.ref(module)
+        self.backend = backend
+        self.cls = type(module)
+        self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
+        self.entries: dict[str, dict[str, Value]] = {registry: {} for registry in REGISTRIES}
+        self.transient: set[str] = set()  # the buffers that are not persistent
+        self.compared_at = -(2**62)
+        self.parents = 0
+        self.last_place: tuple[Shadow, str] | None = None
+        self.holder: tuple[Shadow, str] | None = None
+        self.replica_of: Shadow | None = None
+        self.first_call: Draft | None = None
+        self.first_init: Draft | None = None
+
+
+class DraftChange(NamedTuple):
+    shadow: Shadow
+    registry: str
+    name: str
+    after: int
+    by: Draft | None
+    value: Value | None
+    persistent: bool
+
+
+class ModuleWatcher:
+    def __init__(self, backends: Sequence[Backend], events: list[Draft]) -> None:
+        self.describer = Describer(backends, lambda module: self.shadow_of(module).number)
+        self.shadows: list[Shadow] = []
+        self.changes: list[DraftChange] = []
+        self._backends = backends
+        self._events = events
+        self._known: WeakTable[Shadow] = WeakTable()
+        self._hook_owners: dict[str, Shadow] = {}
+        self._unread: list[tuple[Shadow, object]] = []
+        self._meeting = threading.RLock()
+
+    def backend_of(self, obj: object) -> Backend | None:
+        """The library whose Module this is an instance of, if any."""
+        for backend in self._backends:
+            if is_subclass(backend.module_class, type(obj)):
+                return backend
+        return None
+
+    def find(self, obj: object) -> Shadow | None:
+        shadow = self._known.get(obj)
+        return shadow if shadow is not None or self.backend_of(obj) is None else self._meet(obj)
+
+    def shadow_of(self, module: object) -> Shadow:
+        return self._known.get(module) or self._meet(module)
+
+    def owner_of_hook(self, handle_id: object) -> Shadow | None:
+        return self._hook_owners.get(key_text(handle_id))
+
+    def _meet(self, module: object) -> Shadow:
+        """Read a module seen for the first time, and its whole tree: with a queue, as trees can be deep."""
+        with self._meeting:
+            shadow, backend = self._known.get(module), self.backend_of(module)
+            if shadow is not None:
+                return shadow
+            assert backend is not None
+            backend.used = True
+            shadow = Shadow(len(self.shadows), module, backend)
+            self.shadows.append(shadow)
+            self._known.put(module, shadow)
+            if not shadow.vars(module):  # about to be initialised
+                return shadow
+            self._unread.append((shadow, module))
+            if len(self._unread) == 1:
+                try:
+                    for unread_shadow, unread in self._unread:
+                        self.compare(unread_shadow, unread, None)
+                        self._read_attributes(unread_shadow, unread)
+                finally:
+                    self._unread.clear()
+            return shadow
+
+    def glance(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+        """Constant time unless an entry came or went behind Module's back."""
+        attributes, entries = shadow.vars(module), shadow.entries
+        for registry in REGISTRIES:
+            live = attributes.get(registry, _NOTHING)
+            if _size(live) != len(entries[registry]) and not self._read_appended(shadow, registry, live, by):
+                self._compare_registry(shadow, registry, attributes, by)
+
+    def look(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+        """A full comparison if it is affordable now, else a glance."""
+        size = sum(map(len, shadow.entries.values()))
+        if size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
+            self.compare(shadow, module, by)
+        else:
+            self.glance(shadow, module, by)
+
+    def compare(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+        attributes = shadow.vars(module)
+        shadow.cls = type(module)  # a lazy layer changes its class
+        shadow.compared_at = len(self._events)
+        for registry in (*REGISTRIES, *_HOOK_DICTS):
+            if _size(attributes.get(registry)) or shadow.entries.get(registry):
+                self._compare_registry(shadow, registry, attributes, by)
+        if "training" in attributes:
+            self._note_attribute(shadow, "training", attributes["training"], by)
+
+    def compare_all(self) -> None:
+        for module, shadow in self._known.alive():
+            self.compare(shadow, module, None)
+
+    def read_entry(self, shadow: Shadow, module: object, name: str, by: Draft) -> str | None:
+        """Note what became of one name, and say where it is now."""
+        attributes = shadow.vars(module)
+        if name in REGISTRIES or name in _HOOK_DICTS:  # a whole registry was replaced
+            self.compare(shadow, module, by)
+            return ATTRIBUTES
+        place = None
+        for registry in REGISTRIES:
+            live: Any = attributes.get(registry)
+            if _size(live) and dict.__contains__(live, name):
+                place = place or registry
+                self._put(
+                    shadow, registry, name, self.describer.describe(dict.get(live, name)), attributes, by
+                )
+            elif name in shadow.entries[registry]:
+                self._remove(shadow, registry, name, by)
+        if place is None and name in attributes:
+            self._note_attribute(shadow, name, attributes[name], by)
+            return ATTRIBUTES
+        if name in shadow.entries.get(ATTRIBUTES, _NOTHING) and name not in attributes:
+            self._remove(shadow, ATTRIBUTES, name, by)
+        return place
+
+    def find_holder(self, shadow: Shadow, module: object, enclosing: Sequence[Shadow]) -> None:
+        """Look for an unregistered module in the lists and dicts of the modules that are calling it."""
+        for owner in enclosing:
+            if (live := owner.reference()) is not None and owner is not shadow:
+                for name, value in dict_items(owner.vars(live)):
+                    if name not in REGISTRIES and (index := _index_of(module, value, 3)) is not None:
+                        shadow.holder = (owner, key_text(name) + index)
+                        return
+
+    def forget_objects(self) -> None:
+        self._known.clear()
+        self.describer.tensors.clear()
+
+    def _read_attributes(self, shadow: Shadow, module: object) -> None:
+        """The public attributes of a module that was built before we looked."""
+        for name, value in dict_items(shadow.vars(module)):
+            if type(name) is str and not name.startswith("_"):
+                self._note_attribute(shadow, name, value, None)
+
+    def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: Draft | None) -> bool:
+        """The usual direct write, one new entry at the end, needs no walk over the others."""
+        known = shadow.entries[registry]
+        if len(known) <= SMALL or _size(live) != len(known) + 1:
+            return False
+        newest = reversed(dict.items(live))
+        (name, value), (previous_name, previous) = next(newest), next(newest)
+        if (key_text(previous_name), self.describer.describe(previous)) != next(reversed(known.items())):
+            return False
+        attributes = shadow.vars(shadow.reference())
+        self._put(shadow, registry, key_text(name), self.describer.describe(value), attributes, by)
+        return True
+
+    def _compare_registry(
+        self, shadow: Shadow, registry: str, attributes: dict[str, Any], by: Draft | None
+    ) -> None:
+        describe = self.describer.describe
+        live = {key_text(name): describe(value) for name, value in dict_items(attributes.get(registry))}
+        known = shadow.entries.setdefault(registry, {})
+        for name in [name for name in known if name not in live]:
+            self._remove(shadow, registry, name, by)
+        # Setting an entry keeps its place or appends it, so those out of order must leave first.
+        for position, (was, now) in enumerate(zip(list(known), live, strict=False)):
+            if was != now:
+                for name in list(known)[position:]:
+                    self._remove(shadow, registry, name, by)
+                break
+        for name, value in live.items():
+            self._put(shadow, registry, name, value, attributes, by)
+
+    def _note_attribute(self, shadow: Shadow, name: str, value: object, by: Draft | None) -> None:
+        shadow.entries.setdefault(ATTRIBUTES, {})
+        self._put(shadow, ATTRIBUTES, name, self.describer.describe(value), _NOTHING, by)
+
+    def _put(
+        self,
+        shadow: Shadow,
+        registry: str,
+        name: str,
+        value: Value,
+        attributes: dict[str, Any],
+        by: Draft | None,
+    ) -> None:
+        known = shadow.entries[registry]
+        persistent = True
+        if registry == "_buffers":
+            transient = attributes.get(names.NON_PERSISTENT)
+            persistent = not (type(transient) is set and name in transient)
+            if persistent == (name in shadow.transient):
+                shadow.transient ^= {name}
+            elif known.get(name) == value:
+                return
+        elif known.get(name) == value:
+            return
+        if registry == "_modules":
+            self._count_parent(known.get(name, NONE), -1)
+            if child := self._count_parent(value, +1):
+                child.last_place = (shadow, name)
+        elif registry in _HOOK_DICTS:
+            self._hook_owners.setdefault(name, shadow)
+        known[name] = value
+        self.changes.append(DraftChange(shadow, registry, name, len(self._events), by, value, persistent))
+
+    def _remove(self, shadow: Shadow, registry: str, name: str, by: Draft | None) -> None:
+        value = shadow.entries[registry].pop(name, NONE)
+        if registry == "_modules":
+            self._count_parent(value, -1)
+        self.changes.append(DraftChange(shadow, registry, name, len(self._events), by, None, True))
+
+    def _count_parent(self, value: Value, difference: int) -> Shadow | None:
+        if not isinstance(value, ModuleValue):
+            return None
+        child = self.shadows[value.module]
+        child.parents += difference
+        return child
+
+
+def _size(registry: Any) -> int:
+    if type(registry) is dict:
+        return len(registry)
+    return dict.__len__(registry) if is_subclass(dict, type(registry)) else 0
+
+
+def _index_of(wanted: object, holder: object, depth: int) -> str | None:
+    """How to index from `holder` to `wanted`, such as "[0]['a']"."""
+    if holder is wanted:
+        return ""
+    keys, items, _ = contents(holder) if depth else (None, [], 0)
+    for position, item in enumerate(items):
+        if (rest := _index_of(wanted, item, depth - 1)) is not None:
+            key = position if keys is None else keys[position]
+            return f"[{key!r}]{rest}" if type(key) in (str, int) else f"[{key_text(key)}]{rest}"
+    return None

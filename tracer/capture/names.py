@@ -1,0 +1,167 @@
+"""Every PyTorch-shaped name that capture relies on. minitorch uses the same ones unless noted."""
+
+from tracer.trace import HookKind, Kind
+
+# Submodules, relative to the backend's package.
+MODULE_FILE = "nn.modules.module"
+FUNCTIONAL = "nn.functional"
+OP_BASE = ("_graph", "Op")  # minitorch only: its `forward` is a kernel, its `backward` a node
+OPTIMIZER_BASE = ("optim.optimizer", "Optimizer")
+DEVICE_COUNT = ("_device", "device_count")  # minitorch only: simulated accelerators
+
+# Where functions live, and how users spell that place. The first match names a function.
+NAMESPACES = {
+    FUNCTIONAL: "F",
+    "nn.init": "nn.init",
+    "nn.utils": "nn.utils",
+    "autograd": "autograd",
+    MODULE_FILE: "nn.modules.module",
+    "": "torch",
+}
+TENSOR_NAMESPACE = "Tensor"
+OPTIMIZER_NAMESPACE = "optim"
+NATIVE_OP_OWNER = "_VariableFunctionsClass."
+NATIVE_OP_MODULES = {"torch._C._nn", "torch._C._linalg", "torch._C._fft", "torch._C._special"}
+
+# Module's own methods that have a kind of their own. Only Module's count, not an override.
+MODULE_METHOD_KINDS: dict[str, Kind] = {
+    "__setattr__": "setattr",
+    "__getattr__": "getattr",
+    "add_module": "add_module",
+    "register_parameter": "register",
+    "register_buffer": "register",
+    "_wrapped_call_impl": "call",
+    "_forward_unimplemented": "forward",
+}
+CALL_IMPL = "_call_impl"
+FORWARD_CALLERS = {CALL_IMPL, "_call_with_hooks"}
+REPLICATE = "_replicate_for_data_parallel"
+REMOVE_HANDLE = "RemovableHandle.remove"
+SWAP_TENSORS = "swap_tensors"  # refuses tensors that have weak references, such as ours
+NON_PERSISTENT = "_non_persistent_buffers_set"
+MIXIN_SUFFIX = "Mixin"
+
+# Methods that touch one named entry, and methods that touch none: neither needs a full comparison.
+NAMED_WRITERS = {"__setattr__", "__delattr__", "add_module", "register_parameter", "register_buffer"}
+READERS = {
+    "__getattr__", "__getitem__", "__len__", "__iter__", "__contains__", "_get_name", CALL_IMPL,
+    "_release_name", "_run_registration_hooks",  # parts of minitorch's writers, whose changes these are
+}  # fmt: skip
+
+HOOK_DICTS: dict[HookKind, str] = {
+    "forward_pre": "_forward_pre_hooks",
+    "forward": "_forward_hooks",
+    "backward_pre": "_backward_pre_hooks",
+    "backward": "_backward_hooks",
+    "state_dict_pre": "_state_dict_pre_hooks",
+    "state_dict": "_state_dict_hooks",
+    "load_pre": "_load_state_dict_pre_hooks",
+    "load_post": "_load_state_dict_post_hooks",
+}
+CALL_HOOKS: tuple[HookKind, ...] = ("forward_pre", "forward", "backward_pre", "backward")
+GLOBAL_PREFIX = "_global"
+WITH_KWARGS_SUFFIX = "_with_kwargs"
+REGISTRATION_HOOK_DICTS = (
+    "_global_module_registration_hooks",
+    "_global_parameter_registration_hooks",
+    "_global_buffer_registration_hooks",
+)
+
+HOOK_REGISTRARS: dict[str, HookKind] = {
+    "register_forward_pre_hook": "forward_pre",
+    "register_forward_hook": "forward",
+    "register_full_backward_pre_hook": "backward_pre",
+    "register_full_backward_hook": "backward",
+    "register_backward_hook": "backward",
+    "register_state_dict_pre_hook": "state_dict_pre",
+    "register_state_dict_post_hook": "state_dict",
+    "_register_state_dict_hook": "state_dict",
+    "register_load_state_dict_pre_hook": "load_pre",
+    "_register_load_state_dict_pre_hook": "load_pre",
+    "register_load_state_dict_post_hook": "load_post",
+    "register_module_forward_pre_hook": "forward_pre",
+    "register_module_forward_hook": "forward",
+    "register_module_full_backward_pre_hook": "backward_pre",
+    "register_module_full_backward_hook": "backward",
+    "register_module_backward_hook": "backward",
+    "register_module_module_registration_hook": "registration",
+    "register_module_parameter_registration_hook": "registration",
+    "register_module_buffer_registration_hook": "registration",
+    "register_hook": "tensor",
+    "register_post_accumulate_grad_hook": "tensor",
+}
+
+# The functions that call hooks, by qualified name, and the kinds that each may be calling.
+# Where there are two, the first runs before the real work and the second after it.
+HOOK_CALLERS: dict[str, tuple[HookKind, ...]] = {
+    "Module._call_impl": ("forward_pre", "forward"),
+    "Module._call_impl.<locals>.inner": ("forward_pre", "forward"),
+    "BackwardHook.setup_output_hook.<locals>.fn.<locals>.hook": ("backward_pre", "backward"),
+    "BackwardHook._set_user_hook.<locals>.hook": ("backward",),
+    "Module.state_dict": ("state_dict_pre", "state_dict"),
+    "Module._load_from_state_dict": ("load_pre",),
+    "Module.load_state_dict.<locals>.load": ("load_post",),
+    "Module.__setattr__": ("registration",),
+    "Module.add_module": ("registration",),
+    "Module.register_parameter": ("registration",),
+    "Module.register_buffer": ("registration",),
+    "_WrappedHook.__call__": ("load_pre", "backward"),
+    "_engine_run_backward": ("tensor",),
+    # minitorch's, where they differ:
+    "Module._run_forward_pre_hooks": ("forward_pre",),
+    "Module._run_forward_hooks": ("forward",),
+    "Module._run_always_called_hooks": ("forward",),
+    "BackwardHook._run_backward_pre_hooks": ("backward_pre",),
+    "BackwardHook._run_backward_hooks": ("backward",),
+    "_LegacyBackwardHook.run_backward_hook": ("backward",),
+    "Module._run_state_dict_pre_hooks": ("state_dict_pre",),
+    "Module._run_state_dict_hooks": ("state_dict",),
+    "Module._run_load_state_dict_post_hooks": ("load_post",),
+    "Module._run_registration_hooks": ("registration",),
+    "_run_tensor_hooks": ("tensor",),
+    "_run_post_accumulate_grad_hooks": ("tensor",),
+    "_run_node_prehooks": ("tensor",),
+    "_run_node_hooks": ("tensor",),
+}
+HOOK_VARIABLES = ("hook", "user_hook", "user_pre_hook")
+LATE_HOOK_VARIABLE = "user_hook"  # set only once BackwardHook is past its pre-hooks
+HOOK_WRAPPER = "_WrappedHook"  # holds the user's hook as `.hook`, and its module weakly
+NATIVE_ENGINE = "_engine_run_backward"  # hooks come straight from native code: no variable holds them
+WORK_BETWEEN_HOOKS = "_save_to_state_dict"
+
+# Which of a hook's arguments its result stands in for. Other kinds cannot replace anything.
+REPLACED_ARGUMENT: dict[HookKind, int] = {
+    "forward_pre": 1,
+    "forward": 2,
+    "backward_pre": 1,
+    "backward": 1,
+    "state_dict": 1,
+    "registration": 2,
+    "tensor": 0,
+}
+
+BACKWARD_ENTRIES = {("Tensor", "backward"), ("autograd", "backward"), ("autograd", "grad")}
+STATE_FUNCTIONS = {("torch", "save"), ("torch", "load")}
+OPTIMIZER_METHODS = {"__init__", "step", "zero_grad", "add_param_group", "state_dict", "load_state_dict"}
+LOSS_SUFFIXES = ("_loss", "cross_entropy", "_with_logits", "kl_div")
+
+OPERATORS = {
+    f"__{prefix}{name}__"
+    for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
+    for prefix in ("", "r", "i")
+} | {
+    f"__{name}__"
+    for name in ("neg", "abs", "invert", "eq", "ne", "lt", "le", "gt", "ge", "getitem", "setitem")
+}
+
+# Questions about a tensor or the library, which compute nothing.
+QUERY_PREFIXES = ("is_", "get_", "set_", "has_", "_is_", "_has_")
+QUERIES = {
+    "size", "dim", "ndimension", "numel", "nelement", "stride", "storage_offset", "data_ptr", "element_size",
+    "storage", "untyped_storage", "typename", "result_type", "promote_types", "can_cast", "broadcast_shapes",
+    "finfo", "iinfo", "calculate_gain", "assert_int_or_pair", "handle_torch_function", "_parse_to",
+    "no_grad", "enable_grad", "inference_mode", "compile", "_make_subclass",
+}  # fmt: skip
+
+# Tensor methods whose inner ops are the library's own business.
+SILENT_TENSOR_METHODS = {"__repr__", "__str__", "__format__", "__deepcopy__", "__reduce_ex__"}

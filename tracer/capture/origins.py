@@ -1,0 +1,55 @@
+"""Whose code a file is: the user's, a library's, the backend's or Python's own."""
+
+import os
+from collections.abc import Sequence
+
+from tracer.capture.backend import Backend
+from tracer.trace import Origin
+
+_TRACER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_EXAMPLES = os.path.join(_TRACER, "examples") + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_INSTALL_FOLDERS = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+
+
+class Origins:
+    def __init__(self, backends: Sequence[Backend]) -> None:
+        self._backends = backends
+        self._known: dict[str, Origin] = {}
+
+    def of(self, filename: str) -> Origin:
+        origin = self._known.get(filename)
+        if origin is None:
+            origin = self._known[filename] = self._decide(filename)
+        return origin
+
+    def backend_of(self, filename: str) -> Backend | None:
+        return next((backend for backend in self._backends if filename.startswith(backend.folder)), None)
+
+    def short_name(self, filename: str) -> str:
+        """A name that means the same on another machine: below the package folder or the current one."""
+        folders = [_EXAMPLES, _STANDARD_LIBRARY, os.getcwd() + os.sep]
+        for marker in _INSTALL_FOLDERS:
+            if marker in filename:
+                folders.insert(1, filename[: filename.rindex(marker) + len(marker)])
+        if backend := self.backend_of(filename):
+            folders.insert(0, os.path.dirname(backend.folder[:-1]) + os.sep)
+        for folder in folders:
+            if filename.startswith(folder):
+                return filename[len(folder) :].replace(os.sep, "/")
+        return os.path.basename(filename) if os.path.isabs(filename) else filename
+
+    def _decide(self, filename: str) -> Origin:
+        if self.backend_of(filename):
+            return "backend"
+        if filename.startswith(_EXAMPLES):
+            return "user"
+        if is_tracer_file(filename):
+            return "python"
+        if any(marker in filename for marker in _INSTALL_FOLDERS):
+            return "library"
+        return "python" if filename.startswith((_STANDARD_LIBRARY, "<frozen ")) else "user"
+
+
+def is_tracer_file(filename: str) -> bool:
+    return filename.startswith(_TRACER) and not filename.startswith(_EXAMPLES)

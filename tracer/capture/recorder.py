@@ -1,0 +1,55 @@
+"""What all the threads of one recording share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from tracer.capture import hooks
+from tracer.capture.backend import Backend
+from tracer.capture.draft import Draft
+from tracer.capture.graphs import GraphReader
+from tracer.capture.inspection import (
+    WeakTable,
+)
+from tracer.capture.modules import ModuleWatcher
+from tracer.capture.routines import Catalogue
+
+if TYPE_CHECKING:
+    from tracer.capture.stack import CallStack
+
+
+class Recorder:
+    def __init__(self, backends: Sequence[Backend], max_events: int) -> None:
+        self.backends = backends
+        self.max_events = max_events
+        self.events: list[Draft] = []
+        self.gaps: list[str] = []
+        self.active = True
+        self.on_halt: Callable[[], None] = lambda: None
+        self.catalogue = Catalogue(backends)
+        self.modules = ModuleWatcher(backends, self.events)
+        self.graphs = GraphReader(self.modules.describer, max(max_events, 10_000))
+        self.tensor_hooks = hooks.TensorHookOwners()
+        self.thread_starters: WeakTable[Draft] = WeakTable()
+        self.threads: list[CallStack] = []
+
+    def note_gap(self, reason: str) -> None:
+        if reason not in self.gaps:
+            self.gaps.append(reason)
+
+    def halt(self, reason: str) -> None:
+        """Stop early, and let the program go on at full speed."""
+        if self.active:
+            self.active = False
+            self.note_gap(reason)
+            self.on_halt()
+
+    def forget_objects(self) -> None:
+        for thread in self.threads:
+            for draft in thread.stack:
+                draft.release()
+            thread.stack.clear()
+        self.modules.forget_objects()
+        self.graphs.op_modules.clear()
+        self.thread_starters.clear()

@@ -1,0 +1,137 @@
+"""Facts that only the source around a call site can give: where a result went, and what it was named."""
+
+import ast
+import itertools
+import linecache
+from types import CodeType
+
+from tracer.capture import names
+from tracer.capture.draft import Draft
+from tracer.values import Value
+
+# How far after a native call we look for the call that received its result.
+_LOOK_AHEAD = 12
+
+
+class _File:
+    def __init__(self, filename: str) -> None:
+        self.calls: dict[tuple[int | None, int | None], ast.Call] = {}  # by where they end
+        self.parents: dict[ast.AST, ast.AST] = {}
+        try:
+            tree = compile("".join(linecache.getlines(filename)), filename, "exec", ast.PyCF_ONLY_AST, True)
+        except (SyntaxError, ValueError, RecursionError):  # edited since it ran, or not plain Python
+            return
+        for node in ast.walk(tree):
+            self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
+            if isinstance(node, ast.Call):
+                self.calls[node.end_lineno, node.end_col_offset] = node
+
+    def next_statement(self, statement: ast.stmt) -> ast.stmt | None:
+        for _, block in ast.iter_fields(self.parents[statement]):
+            if isinstance(block, list) and statement in block[:-1]:
+                following: ast.stmt = block[block.index(statement) + 1]
+                return following
+        return None
+
+
+class CallSites:
+    def __init__(self) -> None:
+        self._files: dict[str, _File] = {}
+        self._positions: dict[tuple[int, int], tuple[int | None, ...]] = {}
+        self._uses: dict[ast.Call, list[ast.expr]] = {}
+
+    def lines(self, code: CodeType, offset: int) -> tuple[int, int]:
+        """The first and last line of the instruction at `offset`."""
+        first, last, _, _ = self._position(code, offset)
+        return first or code.co_firstlineno, last or first or code.co_firstlineno
+
+    def assigned_name(self, draft: Draft) -> str | None:
+        """`net` in `net = LeNet()`, and in `net = LeNet().to(device)`."""
+        file, node = self._call(draft)
+        while file and node:
+            parent = file.parents[node]
+            if isinstance(parent, ast.Assign | ast.AnnAssign):
+                return _simple_name(parent.targets[0] if isinstance(parent, ast.Assign) else parent.target)
+            outer = file.parents.get(parent)
+            node = outer if isinstance(outer, ast.Call) and outer.func is parent else None
+        return None
+
+    def called_name(self, draft: Draft) -> str | None:
+        """`net` in `net(x)`."""
+        _, node = self._call(draft)
+        return _simple_name(node.func) if node else None
+
+    def result_of_native(self, native: Draft, later_siblings: list[Draft]) -> Value | None:
+        """Native code does not show its result, but the Python frame that it goes straight into does."""
+        file, node = self._call(native)
+        if file is None or node is None:
+            return None
+        if node not in self._uses:
+            self._uses[node] = _uses(file, node)
+        for use in self._uses[node]:
+            consumer, enclosing = file.parents[use], native.parent
+            if isinstance(consumer, ast.Return) and enclosing and enclosing.routine:
+                return enclosing.result if enclosing.routine.code is native.caller else None
+            for sibling in later_siblings[:_LOOK_AHEAD]:
+                if sibling.caller is native.caller and sibling.caller_offset == native.caller_offset:
+                    break  # the next round of a loop
+                if sibling.caller is native.caller and (value := self._received(sibling, use)):
+                    return value
+        return None
+
+    def _received(self, draft: Draft, use: ast.expr) -> Value | None:
+        _, call = self._call(draft, through_wrappers=draft.kind == "function")
+        if call is None or not draft.args:
+            return None
+        if draft.namespace == names.TENSOR_NAMESPACE:
+            is_receiver = isinstance(call.func, ast.Attribute) and call.func.value is use
+            return draft.args[0].value if is_receiver else None
+        if draft.kind not in ("call", "function") or use not in call.args:
+            return None
+        index = call.args.index(use)
+        if index >= len(draft.args) or any(isinstance(arg, ast.Starred) for arg in call.args[:index]):
+            return None
+        return draft.args[index].value
+
+    def _position(self, code: CodeType, offset: int) -> tuple[int | None, ...]:
+        key = (id(code), offset)
+        if key not in self._positions:
+            positions = itertools.islice(code.co_positions(), max(offset, 0) // 2, None)
+            self._positions[key] = next(positions, (None,) * 4)
+        return self._positions[key]
+
+    def _call(self, draft: Draft, through_wrappers: bool = False) -> tuple[_File | None, ast.Call | None]:
+        if draft.caller is None or not (draft.called_directly or through_wrappers):
+            return None, None
+        filename = draft.caller.co_filename
+        if filename not in self._files:
+            self._files[filename] = _File(filename)
+        _, last_line, _, last_column = self._position(draft.caller, draft.caller_offset)
+        call = self._files[filename].calls.get((last_line, last_column))
+        if call and not draft.called_directly:
+            spelled = call.func.attr if isinstance(call.func, ast.Attribute) else _simple_name(call.func)
+            call = call if spelled == draft.function else None
+        return self._files[filename], call
+
+
+def _uses(file: _File, call: ast.Call) -> list[ast.expr]:
+    """The expressions that surely hold the call's result: itself, or its variable in the next statement."""
+    parent = file.parents[call]
+    if not (isinstance(parent, ast.Assign) and isinstance(target := parent.targets[0], ast.Name)):
+        return [call]
+    following = file.next_statement(parent)
+    if not isinstance(following, ast.Assign | ast.Return | ast.Expr) or following.value is None:
+        return []
+    nodes = list(ast.walk(following.value))
+    rebinding = ast.NamedExpr | ast.Lambda | ast.comprehension
+    in_place = any(isinstance(node, ast.Attribute) and node.attr.endswith("_") for node in nodes)
+    if in_place or any(isinstance(node, rebinding) for node in nodes):
+        return []
+    return [node for node in nodes if isinstance(node, ast.Name) and node.id == target.id]
+
+
+def _simple_name(node: ast.expr) -> str | None:
+    if isinstance(node, ast.Attribute):
+        owner = _simple_name(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None

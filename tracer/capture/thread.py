@@ -1,0 +1,361 @@
+"""Entries and returns become events here, in the same way for every listener and backend."""
+
+from types import FrameType, ModuleType
+from typing import Any
+
+from tracer.capture import hooks, names
+from tracer.capture.arguments import describe_arguments, positional_arguments, variables_at_entry
+from tracer.capture.describer import ITEMS_AT_DEPTH, key_text
+from tracer.capture.draft import Draft
+from tracer.capture.inspection import (
+    class_attribute,
+    class_name,
+    first_to_run,
+    instance_dict,
+    mro,
+)
+from tracer.capture.modules import Shadow
+from tracer.capture.recorder import Recorder
+from tracer.capture.routines import Native, Role, Routine, is_query
+from tracer.capture.stack import CallStack
+from tracer.values import Argument, GroupValue, TensorValue, tensors_in
+
+
+class ThreadRecorder(CallStack):
+    """The listeners call `enter`, `leave` and their like, on the thread that this belongs to."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__(recorder)
+        self._routines = recorder.catalogue.routines
+        self._modules = recorder.modules
+        self._describe = recorder.modules.describer.describe
+        self._suspended: dict[int, Draft] = {}  # generators, by the id of their frame
+
+    # ---- Python functions
+
+    def enter(self, frame: FrameType) -> None:
+        routine = self._routines.get(id(frame.f_code)) or self._catalogue.routine(frame)
+        top = self.stack[-1] if self.stack else None
+        if top is not None:
+            if top.silent:
+                return
+            if top.may_run_hooks and self._enter_hook(frame, routine, top):
+                if routine.kind != "call":
+                    return
+                top = self.stack[-1]  # a module used as a hook is called, too
+            elif (
+                routine.backend is None
+                and routine.kind != "forward"
+                and self._enter_odd_forward(frame, routine, top)
+            ):
+                return
+        role = routine.role
+        if role is None:
+            return
+        if role is Role.METHOD:
+            self._enter_method(frame, routine, top)
+        elif role is Role.FUNCTION:
+            self._enter_function(frame, routine, top)
+        elif role is Role.OP:
+            self._enter_op(frame, routine, top)
+        elif role is Role.HELPER:
+            self._enter_helper(frame, routine, top)
+        else:
+            self._enter_special(frame, routine, top)
+
+    def leave(self, frame: FrameType, result: object, error: str | None = None) -> list[Draft]:
+        """The frame on top of the stack returned or raised. Gives the calls that this ended."""
+        ended = []
+        while self.stack and self.stack[-1].frame is frame:
+            draft = self.stack[-1]
+            if draft.routine is not None and not draft.silent:
+                draft.return_line, draft.error = frame.f_lineno, error
+                self._finish(draft, draft.routine, result)
+            draft.end = len(self._events)
+            draft.release()
+            ended.append(self.stack.pop())
+        return ended
+
+    def suspend(self, frame: FrameType, value: object) -> None:
+        """A generator is one event, whose result is all that it yielded."""
+        draft = self.stack[-1]
+        if isinstance(so_far := draft.result, GroupValue):
+            more = (self._describe(value, 1),) if so_far.size < ITEMS_AT_DEPTH[0] else ()
+            draft.result = GroupValue(so_far.type, so_far.size + 1, so_far.items + more)
+        draft.return_line, draft.end = frame.f_lineno, len(self._events)
+        draft.release()
+        self._suspended[id(frame)] = self.stack.pop()
+
+    def resume(self, frame: FrameType) -> None:
+        draft = self._suspended.pop(id(frame), None)
+        if draft is not None and draft.routine is not None and draft.routine.code is frame.f_code:
+            draft.frame = frame
+            self.stack.append(draft)
+
+    def _enter_method(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
+        variables = variables_at_entry(frame)
+        module = variables.get(routine.positional[0])
+        shadow = self._modules.find(module)
+        kind, name = routine.kind, routine.name
+        if shadow is None or (
+            kind == "method" and not routine.backend and not _is_method_of(routine, module)
+        ):
+            if routine.origin == "user" and not routine.is_generator:
+                self._enter_helper(frame, routine, top)
+            return
+        if routine.is_generator:
+            self._suspended.pop(id(frame), None)
+
+        if kind == "call":
+            self._modules.look(shadow, module, top)
+        elif name not in names.READERS:
+            self._modules.glance(shadow, module, top)
+        is_call_impl = name == names.CALL_IMPL and top is not None and top.kind == "call"
+        args = top.args if top and is_call_impl else describe_arguments(self._describe, routine, variables, 1)
+        draft = self._open(kind, routine.function, top, frame, routine)
+        draft.shadow, draft.subject, draft.args = shadow, module, args
+
+        if routine.is_generator:
+            draft.result = GroupValue("generator", 0)
+        if name in names.NAMED_WRITERS or name == "__getattr__":
+            if len(routine.positional) > 1:
+                draft.name = key_text(variables[routine.positional[1]])
+            draft.may_run_hooks = name != "__getattr__" and hooks.has_registration_hooks(shadow.backend)
+        elif kind == "call":
+            self._note_call(draft, shadow, module)
+        elif kind == "init":
+            shadow.first_init = shadow.first_init or draft
+        elif kind == "forward":
+            draft.training = _mode(shadow, module)
+        elif kind == "register":
+            draft.hook, draft.scope = names.HOOK_REGISTRARS.get(name), "local"
+        else:
+            draft.may_run_hooks = routine.backend is not None and (
+                not is_call_impl or bool(top and top.hooks)
+            )
+        if top is not None and (kind == "forward" or name == names.WORK_BETWEEN_HOOKS):
+            top.did_its_work = True
+
+    def _note_call(self, draft: Draft, shadow: Shadow, module: object) -> None:
+        draft.hooks = hooks.count_call_hooks(shadow.backend, shadow.vars(module))
+        draft.training = _mode(shadow, module)
+        draft.grad_enabled = shadow.backend.is_grad_enabled()
+        if shadow.first_call is None:
+            shadow.first_call = draft
+            if not shadow.parents:
+                callers = [d.shadow for d in reversed(self.stack[-12:]) if d.shadow and d.kind == "forward"]
+                self._modules.find_holder(shadow, module, callers)
+
+    def _enter_odd_forward(self, frame: FrameType, routine: Routine, top: Draft) -> bool:
+        """A `forward` under another name: a lambda, a partial, or `forward = encode` in the class."""
+        if top.routine is None or top.shadow is None or top.routine.name not in names.FORWARD_CALLERS:
+            return False
+        module = top.subject
+        forward = top.shadow.vars(module).get("forward") or class_attribute(type(module), "forward")
+        if type(forward) is type(_mode) and "__wrapped__" in vars(forward):
+            return False  # a decorator: the real forward comes next
+        if first_to_run(forward)[0] is not routine.code:
+            return False
+        variables = variables_at_entry(frame)
+        has_self = bool(routine.positional) and variables.get(routine.positional[0]) is module
+        args = describe_arguments(self._describe, routine, variables, int(has_self))
+        draft = self._open("forward", routine.function, top, frame, routine)
+        draft.subject, draft.args, draft.training = module, args, _mode(top.shadow, module)
+        top.did_its_work = True
+        return True
+
+    def _enter_function(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
+        assert routine.backend is not None
+        routine.backend.used = True
+        variables = variables_at_entry(frame)
+        args = describe_arguments(
+            self._describe, routine, variables, int(routine.namespace == names.OPTIMIZER_NAMESPACE)
+        )
+        draft = self._open(routine.kind, routine.function, top, frame, routine)
+        draft.namespace, draft.args = routine.namespace, args
+        if routine.kind == "backward":
+            draft.may_run_hooks = True
+            if top is not None and top.kind == "backward" and top.node is None:
+                draft.graph, draft.node_numbers = top.graph, top.node_numbers
+            elif graph := self.recorder.graphs.read(positional_arguments(routine, variables)[:1]):
+                draft.graph, draft.node_numbers = graph
+        elif routine.kind == "register":
+            draft.hook = names.HOOK_REGISTRARS[routine.name]
+            draft.scope = "local" if draft.hook == "tensor" else "global"
+            if isinstance(owner := args[0].value, TensorValue):
+                draft.tensor = owner.tensor
+                self.recorder.tensor_hooks.add(variables.get("hook"), owner)
+
+    def _enter_op(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
+        variables = variables_at_entry(frame)
+        op = variables[routine.positional[0]]
+        if top is not None and top.subject is op:
+            return  # an op that extends another through super() is still one step
+        args = describe_arguments(self._describe, routine, variables, 1)
+        function = f"{class_name(type(op))}.{routine.name}"
+        draft = self._open(routine.kind, function, top, frame, routine)
+        draft.subject, draft.args = op, args
+        op_modules = self.recorder.graphs.op_modules
+        if routine.kind == "kernel":
+            if draft.shadow is not None:
+                op_modules.put(op, draft.shadow.number)
+            return
+        draft.name, draft.may_run_hooks = op.name(), True
+        if (module := op_modules.get(op)) is not None:
+            draft.shadow = self._modules.shadows[module]
+        if top is not None and top.node_numbers and id(op) in top.node_numbers:
+            draft.graph, draft.node = top.graph, top.node_numbers[id(op)]
+
+    def _enter_helper(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
+        if top is not None:
+            args = describe_arguments(self._describe, routine, variables_at_entry(frame), 0)
+            self._open("method", routine.function, top, frame, routine).args = args
+
+    def _enter_special(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
+        if routine.role is Role.SILENT:
+            draft = Draft("method", routine.function, top, frame)  # on the stack, but not among the events
+            draft.silent, draft.routine = True, routine
+            self.stack.append(draft)
+            return
+        given = positional_arguments(routine, variables_at_entry(frame))
+        if routine.role is Role.HANDLE:
+            draft = self._open("method", routine.function, top, frame, routine)
+            draft.shadow = self._modules.owner_of_hook(instance_dict(given[0]).get("id"))
+            draft.subject = draft.shadow.reference() if draft.shadow else None
+        elif routine.role is Role.SWAP:
+            for tensor in given:
+                self._modules.describer.tensors.discard(tensor)
+        elif top is not None:
+            self.recorder.thread_starters.put(given[0], top)
+
+    def _enter_hook(self, frame: FrameType, routine: Routine, top: Draft) -> bool:
+        caller = frame.f_back
+        if caller is None or not (dispatcher := self._catalogue.routine(caller)).hook_kinds:
+            return False
+        if dispatcher.hook_kinds == ("tensor",) and routine.origin in ("backend", "python"):
+            return False  # the library's own hooks on the graph are plumbing
+        call = hooks.recognise(caller, dispatcher, routine.code, top, self._modules)
+        if call is None:
+            return False
+        variables = variables_at_entry(frame)
+        args = describe_arguments(self._describe, routine, variables, call.bound_arguments)
+        draft = self._open_hook(call, routine.function, top, frame, routine)
+        draft.args, draft.offered = args, hooks.offered_value(call, positional_arguments(routine, variables))
+        if call.kind == "tensor":
+            draft.offered = next(
+                iter(self._modules.describer.find_tensors(positional_arguments(routine, variables))), None
+            )
+            draft.tensor = self.recorder.tensor_hooks.owner(
+                routine.code, variables, self._describe(draft.offered)
+            )
+        return True
+
+    def _open_hook(
+        self, call: hooks.HookCall, function: str, top: Draft, frame: FrameType, routine: Routine | None
+    ) -> Draft:
+        shadow = None if call.module is None else self._modules.shadow_of(call.module)
+        draft = self._open("hook", function, top, frame, routine)
+        draft.hook, draft.scope, draft.shadow, draft.subject = call.kind, call.scope, shadow, call.module
+        if call.kind == "registration":
+            draft.name = top.name or (top.parent.name if top.parent else None)
+        return draft
+
+    def _finish(self, draft: Draft, routine: Routine, result: object) -> None:
+        kind, shadow, module = draft.kind, draft.shadow, draft.subject
+        if draft.error is None and not routine.is_generator:
+            draft.result = self._describe(result)
+            if kind == "hook":
+                draft.replaced = hooks.replaces(draft.hook, draft.offered, result)
+            elif kind == "call" or (kind == "function" and routine.name.endswith(names.LOSS_SUFFIXES)):
+                self._read_graph(draft, result)
+            elif routine.name == names.REPLICATE and (replica := self._modules.find(result)):
+                replica.replica_of = shadow
+
+        if shadow is None or module is None or routine.role is Role.OP:
+            if kind == "method" and routine.origin == "user":
+                self._drop_if_idle(draft)
+        elif kind == "getattr":
+            if draft.error is None:
+                draft.registry = next(
+                    (r for r, entries in shadow.entries.items() if draft.name in entries), None
+                )
+        elif routine.name in names.NAMED_WRITERS and draft.name is not None and kind != "hook":
+            place = self._modules.read_entry(shadow, module, draft.name, draft)
+            if draft.error is None and kind != "method":
+                draft.registry = place
+        elif kind == "register" or routine.role is Role.HANDLE:
+            self._modules.compare(shadow, module, draft)
+        elif kind in ("call", "forward"):
+            self._modules.glance(shadow, module, draft)
+        elif routine.name not in names.READERS:
+            self._modules.look(shadow, module, draft)
+
+    def _drop_if_idle(self, draft: Draft) -> None:
+        """The user's helper that touched no tensor and no module is no part of the story."""
+        changes = self._modules.changes
+        if draft.error or tensors_in(draft.result) or (changes and changes[-1].after >= len(self._events)):
+            return
+        if self._events[-1] is draft:
+            del self._events[-1]
+
+    def _read_graph(self, draft: Draft, result: object) -> None:
+        """Behind the first outermost call of each module, and behind the first outermost loss function."""
+        if not draft.grad_enabled and draft.kind == "call":
+            return
+        if any(other.kind == "call" for other in reversed(self.stack[:-1])):
+            return
+        key = draft.shadow.number if draft.shadow and draft.kind == "call" else draft.function
+        if key not in self.recorder.graphs.already_read and (graph := self.recorder.graphs.read(result)):
+            self.recorder.graphs.already_read.add(key)
+            draft.graph = graph[0]
+
+    # ---- Builtins
+
+    def enter_native(self, frame: FrameType, builtin: Any, owner: object) -> None:
+        """`frame` calls a builtin function, or a builtin method of `owner`."""
+        top = self.stack[-1] if self.stack else None
+        if top is not None:
+            if top.silent:
+                return
+            if top.may_run_hooks and self._enter_native_hook(frame, builtin, top):
+                return
+        natives = self._catalogue.natives
+        args: tuple[Argument, ...] = ()
+        if owner is None or type(owner) is ModuleType:
+            native = natives[builtin] if builtin in natives else self._catalogue.native_function(builtin)
+            if native is None:
+                return
+        else:
+            backend, name = self._modules.describer.backend_of_tensor(owner), builtin.__name__
+            if backend is None or name[0] == "_" or is_query(name):
+                return
+            native = Native(name, names.TENSOR_NAMESPACE, backend)
+            args = (Argument(self._describe(owner), "self"),)
+        native.backend.used = True
+        inside_function = top is not None and top.kind in ("function", "backward") and top.routine is not None
+        if native.functional and not inside_function:
+            top = self._open("function", native.functional, top, frame, None)
+            top.namespace, inside_function = "F", True
+        draft = self._open("kernel" if inside_function else "function", native.name, top, frame, None)
+        draft.namespace, draft.args = native.namespace, args
+
+    def _enter_native_hook(self, frame: FrameType, builtin: Any, top: Draft) -> bool:
+        dispatcher = self._catalogue.routine(frame)
+        if not dispatcher.hook_kinds or dispatcher.name == names.NATIVE_ENGINE:
+            return False
+        call = hooks.recognise(frame, dispatcher, builtin, top, self._modules)
+        if call is not None:
+            self._open_hook(call, builtin.__qualname__, top, frame, None)
+        return call is not None
+
+
+def _is_method_of(routine: Routine, module: object) -> bool:
+    """False for another class's static method that merely takes a module."""
+    return routine.positional[0] == "self" or any(
+        class_name(cls) == routine.owner for cls in mro(type(module))
+    )
+
+
+def _mode(shadow: Shadow, module: object) -> bool | None:
+    training = shadow.vars(module).get("training")
+    return training if type(training) is bool else None

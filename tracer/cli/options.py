@@ -1,0 +1,110 @@
+"""The arguments that commands share: a target with its running options, and the focus flags."""
+
+import argparse
+import shlex
+import typing
+from collections.abc import Sequence
+from typing import NoReturn
+
+from tracer.analysis.focus import Focus
+from tracer.errors import TracerError
+from tracer.recording import BACKENDS, DEFAULT_MAX_EVENTS
+from tracer.runner import Request
+from tracer.targets import parse_input, parse_target
+from tracer.trace import Detail, Phase
+
+TARGETS_HELP = """\
+TARGET is one of:
+  lenet                        a built-in example; `tracer examples` lists them
+  train.py [-- ARGS]           a script, run unchanged
+  'model.py:LeNet(classes=2)'  a model from a file or a module; call it with --input
+  trace.json                   a saved trace"""
+
+
+class Parser(argparse.ArgumentParser):
+    """Errors are one message, and whatever follows `--` is the program's."""
+
+    def __init__(self, command: str, description: str, epilog: str = "") -> None:
+        super().__init__(
+            prog=f"python -m tracer {command}".strip(),
+            description=description,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # an abbreviation that works today could be ambiguous tomorrow
+        )
+
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        split = arguments.index("--") if "--" in arguments else len(arguments)
+        options = self.parse_intermixed_args(arguments[:split])
+        options.arguments = tuple(arguments[split + 1 :])
+        return options
+
+    def error(self, message: str) -> NoReturn:
+        advice = " A script's own arguments go after --." if message.startswith("unrecognized") else ""
+        raise TracerError(f"{message}.{advice} See {self.prog} --help.")
+
+
+def add_run_options(parser: Parser) -> None:
+    group = parser.add_argument_group("running")
+    group.add_argument("--backend", choices=BACKENDS, help="what `import torch` means")
+    group.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="SHAPE",
+        help="an argument for the model: 1x3x32x32, 2x6:int64",
+    )
+    group.add_argument("--backward", action="store_true", help="add a backward pass after --input's call")
+    group.add_argument(
+        "--max-events",
+        type=whole_number,
+        default=DEFAULT_MAX_EVENTS,
+        metavar="N",
+        help=f"stop recording after N events (default {DEFAULT_MAX_EVENTS:,}; 0 for no limit)",
+    )
+    group.add_argument(
+        "--devices", type=whole_number, metavar="N", help="simulate N accelerators (minitorch only)"
+    )
+
+
+def add_focus_options(parser: Parser) -> None:
+    group = parser.add_argument_group("focus")
+    group.add_argument("--phase", choices=typing.get_args(Phase), help="show one phase only")
+    group.add_argument(
+        "--module", metavar="PATH", help="show one module and what is below it, such as layer1.0"
+    )
+    group.add_argument("--depth", type=whole_number, metavar="N", help="show N levels of the module tree")
+    group.add_argument("--detail", choices=typing.get_args(Detail), default="story", help="default: story")
+    group.add_argument("--ascii", action="store_true", help="use ASCII characters only")
+
+
+def request_from(options: argparse.Namespace, target: str) -> Request:
+    inputs = [word for shape in options.input for word in ("--input", shape)]
+    return Request(
+        target=parse_target(target),
+        label=" ".join(map(_quoted, [target, *inputs, *["--backward"] * options.backward])),
+        backend=options.backend,
+        inputs=tuple(map(parse_input, options.input)),
+        backward=options.backward,
+        arguments=options.arguments,
+        max_events=options.max_events or None,
+        devices=options.devices,
+    )
+
+
+def focus_from(options: argparse.Namespace) -> Focus:
+    return Focus(options.phase, options.module, options.depth, options.detail)
+
+
+def whole_number(text: str) -> int:
+    digits = text.replace(",", "").replace("_", "")
+    if not digits.isdecimal() or len(digits) > 18:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(digits)
+
+
+def _quoted(word: str) -> str:
+    """Double quotes where they will do, since Windows shells know no others."""
+    if all(character.isalnum() or character in "._-/:," for character in word):
+        return word
+    return shlex.quote(word) if any(character in word for character in '"$`!') else f'"{word}"'

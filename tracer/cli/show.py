@@ -1,0 +1,57 @@
+"""`tracer TARGET`: the call trace and the module tree, or a file that holds the whole trace."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from tracer import terminal
+from tracer.cli import COMMANDS
+from tracer.cli.options import (
+    TARGETS_HELP,
+    Parser,
+    add_focus_options,
+    add_run_options,
+    focus_from,
+    request_from,
+)
+from tracer.errors import TracerError
+from tracer.output import check_writable
+from tracer.runner import run
+from tracer.views.labels import backend_label, plural
+
+
+def main(arguments: Sequence[str]) -> int:
+    commands = "\n".join(f"  {name:<28} {summary}" for name, summary in COMMANDS.items())
+    parser = Parser(
+        "", "See what nn.Module does while a program runs.", f"{TARGETS_HELP}\n\nother commands:\n{commands}"
+    )
+    parser.add_argument("target", metavar="TARGET", nargs="?")
+    parser.add_argument("-o", "--output", metavar="FILE", help="save the whole trace as FILE.json")
+    add_run_options(parser)
+    add_focus_options(parser)
+    options = parser.parse(arguments)
+    if options.target is None:
+        raise TracerError("name what to trace. Start with: python -m tracer lenet (or see --help)")
+    request, focus = request_from(options, options.target), focus_from(options)
+    if options.output is not None:
+        if not options.output.lower().endswith(".json"):
+            raise TracerError(f"-o {options.output}: the name must end in .json.")
+        check_writable(options.output)
+
+    stdout, stderr = sys.stdout, sys.stderr  # the program may replace them
+    outcome = run(request)
+    trace = outcome.trace
+    try:
+        if options.output is None:
+            terminal.show(trace, focus, ascii=options.ascii, file=stdout)
+        else:
+            trace.save(os.path.abspath(options.output))
+            print(
+                f"Saved {plural(len(trace.events), 'step')} on {backend_label(trace)} to {options.output}",
+                file=stderr,
+            )
+            for gap in trace.gaps:
+                print(f"The trace is incomplete: {gap}.", file=stderr)
+    finally:
+        status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
+    return status

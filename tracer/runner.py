@@ -1,0 +1,186 @@
+"""From a target to a Trace, also when the program fails. A run takes over the process, as a script does."""
+
+import dataclasses
+import importlib.util
+import os
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType, TracebackType
+
+from tracer import examples, programs
+from tracer.capture.origins import is_tracer_file
+from tracer.errors import TracerError
+from tracer.recording import DEFAULT_MAX_EVENTS, BackendName, import_backend, record
+from tracer.targets import Expression, InputSpec, SavedTrace, Script, Target
+from tracer.trace import Trace
+from tracer.tracefile import load
+
+INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Request:
+    target: Target
+    label: str  # how the command line named the program
+    backend: BackendName | None = None
+    inputs: tuple[InputSpec, ...] = ()
+    backward: bool = False
+    arguments: tuple[str, ...] = ()
+    max_events: int | None = DEFAULT_MAX_EVENTS
+    devices: int | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    trace: Trace
+    error: BaseException | None = None  # what ended the program, if it did not simply finish
+
+    def report(self) -> int:
+        """Print what Python would print for the program's ending, and give its exit status."""
+        error = self.error
+        if error is None:
+            return 0
+        if isinstance(error, SystemExit):
+            if error.code is None or isinstance(error.code, int):
+                return error.code or 0
+            print(error.code, file=sys.stderr)
+            return 1
+        traceback = _without_our_frames(error.__traceback__)
+        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+
+
+def run(request: Request) -> Run:
+    _check(request)
+    target = request.target
+    if isinstance(target, SavedTrace):
+        return Run(dataclasses.replace(load(target.path), target=request.label))
+
+    path = target.path if isinstance(target, Script) else target.source
+    code = programs.compile_file(path) if isinstance(path, Path) else None
+    name = request.backend or _default_backend(request)
+    backend = _start_backend(name, request)
+    program: Callable[[], object]
+    if isinstance(target, Script):
+        assert code is not None
+        names = programs.stage_script(target.path, request.arguments, with_siblings=target.example is None)
+        program = lambda: exec(code, names)  # noqa: E731
+    else:
+        program = _model_program(target, backend, request)
+
+    error: BaseException | None = None
+    folder = os.getcwd()
+    recording = record(name, request.max_events)
+    try:
+        with recording:
+            try:
+                program()
+                _wait_for_threads()
+            finally:
+                os.chdir(folder)  # file names and -o mean the folder that the user is in
+    except TracerError as refusal:
+        if isinstance(target, Expression):
+            raise
+        error = refusal
+    except BaseException as raised:
+        error = raised
+    return Run(dataclasses.replace(recording.trace, target=request.label), error)
+
+
+def _check(request: Request) -> None:
+    target = request.target
+    if not isinstance(target, Expression) and (request.inputs or request.backward):
+        what = (
+            "a saved trace is not run again"
+            if isinstance(target, SavedTrace)
+            else "a script makes its own inputs"
+        )
+        raise TracerError(f"--input and --backward need a model, as in 'model.py:Net()': {what}.")
+    if request.backward and not request.inputs:
+        raise TracerError("--backward needs a forward pass first. Add --input, such as --input 1x3x32x32.")
+    if isinstance(target, SavedTrace) and (request.backend or request.arguments or request.devices):
+        raise TracerError("a saved trace is not run again, so leave out --backend, --devices and arguments.")
+    if request.devices and request.backend == "torch":
+        raise TracerError("--devices simulates accelerators on minitorch only. Use --backend minitorch.")
+
+
+def _default_backend(request: Request) -> BackendName:
+    target = request.target
+    if isinstance(target, Script):
+        wants_minitorch = target.example is not None or programs.imports_minitorch(target.path)
+    else:
+        assert isinstance(target, Expression)
+        source = target.source
+        file = source if isinstance(source, Path) else Path(*source.split(".")).with_suffix(".py")
+        wants_minitorch = str(source).partition(".")[0] == "minitorch" or programs.imports_minitorch(file)
+    if wants_minitorch or request.devices:
+        return "minitorch"
+    return "torch" if importlib.util.find_spec("torch") else "minitorch"
+
+
+def _start_backend(name: BackendName, request: Request) -> ModuleType:
+    backend = import_backend(name)
+    if name == "minitorch":
+        from minitorch import alias
+
+        alias.install()
+        example = request.target.example if isinstance(request.target, Script) else None
+        devices = (
+            examples.SIMULATED_DEVICES.get(example or "", 0) if request.devices is None else request.devices
+        )
+        if devices:
+            backend.simulate_devices(devices)
+    return backend
+
+
+def _model_program(target: Expression, backend: ModuleType, request: Request) -> Callable[[], object]:
+    """The import is not recorded: the trace is of the expression."""
+    from tracer.expressions import ModelProgram
+
+    try:
+        if isinstance(target.source, Path):
+            module = programs.import_file(target.source, request.arguments)
+        else:
+            module = programs.import_module(target.source, request.arguments)
+    except TracerError:
+        raise
+    except BaseException as error:
+        if isinstance(error, ImportError) and isinstance(target.source, str) and "--backend" in str(error):
+            raise TracerError(str(error)) from None
+        failure = error
+
+        def fail() -> None:
+            raise failure
+
+        return fail
+    return ModelProgram(target, module, backend, request.inputs, request.backward).run
+
+
+def _wait_for_threads() -> None:
+    """Python waits for a script's threads before it exits. Pool workers only ever end at exit."""
+    for thread in threading.enumerate():
+        is_pool_worker = (
+            getattr(getattr(thread, "_target", None), "__module__", "") == "concurrent.futures.thread"
+        )
+        is_pool_manager = type(thread).__module__.startswith("concurrent.futures")
+        if thread is not threading.current_thread() and not (
+            thread.daemon or is_pool_worker or is_pool_manager
+        ):
+            thread.join()
+
+
+def _without_our_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """The usual traceback: it starts at the program, and does not end in the recorder's callback."""
+    entries = []
+    while traceback is not None:
+        entries.append(traceback)
+        traceback = traceback.tb_next
+    kept = None
+    for entry in reversed(entries):
+        file = entry.tb_frame.f_code.co_filename
+        if not is_tracer_file(file) and not file.startswith("<frozen importlib"):
+            kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return kept

@@ -1,0 +1,130 @@
+"""What a TARGET on the command line names, and what `--input` describes."""
+
+import ast
+import difflib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from tracer import examples
+from tracer.errors import TracerError
+
+DTYPES = ("float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
+_DTYPE_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
+_MAX_INPUT_ELEMENTS = 2**30
+
+
+class Script(NamedTuple):
+    path: Path
+    example: str | None = None
+
+
+class Expression(NamedTuple):
+    source: Path | str  # a file, or a module's name
+    text: str
+
+
+class SavedTrace(NamedTuple):
+    path: Path
+
+
+Target = Script | Expression | SavedTrace
+
+
+class InputSpec(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+
+
+def parse_target(text: str) -> Target:
+    if text in examples.NAMES:
+        return Script(examples.path_of(text), text)
+    if _is_file(text):
+        if text.lower().endswith(".ipynb"):
+            raise TracerError(f"{text} is a notebook. Inside it, use `with tracer.record() as recording:`.")
+        return SavedTrace(Path(text)) if text.lower().endswith(".json") else Script(Path(text))
+    # A drive letter, a folder or the expression may hold a colon too, so try each one.
+    splits = [(text[:i], text[i + 1 :]) for i, character in enumerate(text) if character == ":"]
+    for source, expression in splits:
+        if _is_file(source):
+            return Expression(Path(source), _checked(expression, source))
+    for source, _ in splits:
+        if source.lower().endswith(".py"):
+            raise _missing_file(source)
+    if splits and all(part.isidentifier() for part in splits[0][0].split(".")) and not _looks_like_path(text):
+        return Expression(splits[0][0], _checked(splits[0][1], splits[0][0]))
+    if text.isidentifier() and not Path(text).is_dir():
+        close = difflib.get_close_matches(text.lower(), examples.NAMES, n=1)
+        guess = f"{text}.py" if _is_file(f"{text}.py") else close[0] if close else None
+        advice = f"Did you mean {guess}? " if guess else ""
+        raise TracerError(
+            f"there is no example or file named {text!r}. {advice}"
+            f"The examples are {', '.join(examples.NAMES)}."
+        )
+    raise _missing_file(text)
+
+
+def parse_input(text: str) -> InputSpec:
+    """`1x3x32x32`, `1,3,32,32` or `(1, 3, 32, 32)`, and perhaps `:int64` after it."""
+    sizes, colon, dtype = text.strip().partition(":")
+    dtype = dtype.strip().lower().removeprefix("torch.") if colon else "float32"
+    dtype = _DTYPE_ALIASES.get(dtype, dtype)
+    if dtype not in DTYPES:
+        raise TracerError(f"--input {text}: there is no dtype {dtype!r}. Choose from {', '.join(DTYPES)}.")
+    sizes = sizes.strip()
+    bracketed = sizes[:1] + sizes[-1:] in ("()", "[]")
+    sizes = sizes[1:-1].strip().removesuffix(",") if bracketed else sizes
+    parts = [] if bracketed and not sizes else re.split(r"\s*[xX×,，*]\s*|\s+", sizes.strip())
+    elements = 1
+    for part in parts:
+        if not (part.isdecimal() and len(part) < 12 and int(part) > 0):
+            raise TracerError(
+                f"--input {text}: {part!r} is not a size from 1 up. "
+                "Write the shape as 1x3x32x32, or as 2x6:int64 with a dtype."
+            )
+        elements *= int(part)
+    if elements > _MAX_INPUT_ELEMENTS:
+        raise TracerError(
+            f"--input {text}: that is {elements:,} numbers, too many to make. Use a smaller batch."
+        )
+    return InputSpec(tuple(map(int, parts)), dtype)
+
+
+def _checked(expression: str, source: str) -> str:
+    expression = expression.strip()
+    if not expression:
+        raise TracerError(f"name the model after the colon, as in '{source}:Net()'.")
+    try:
+        ast.parse(expression, mode="eval")
+    except (SyntaxError, ValueError) as error:
+        raise TracerError(
+            f"{expression!r} is not a Python expression ({error.args[0]}). "
+            f'Quote the whole target, as in "{source}:Net(10)".'
+        ) from None
+    return expression
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except (OSError, ValueError):  # too long, or not a possible name
+        return False
+
+
+def _looks_like_path(text: str) -> bool:
+    return re.match(r"[A-Za-z]:[\\/]", text) is not None
+
+
+def _missing_file(text: str) -> TracerError:
+    path = Path(text)
+    try:
+        if path.is_dir():
+            return TracerError(f"{text} is a folder. Name the script in it, such as {path / 'train.py'}.")
+        neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+    except (OSError, ValueError):
+        neighbours = []
+    close = difflib.get_close_matches(path.name, neighbours, n=1)
+    advice = (
+        f"Did you mean {path.with_name(close[0])}?" if close else f"Check the path; this is {Path.cwd()}."
+    )
+    return TracerError(f"there is no file {text}. {advice}")

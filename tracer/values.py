@@ -1,0 +1,69 @@
+"""What a trace remembers of a value: its form, never its contents and never the object itself."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class TensorValue(NamedTuple):
+    """A tensor. `tensor` is a serial number, the same wherever that tensor object appears."""
+
+    tensor: int
+    dtype: str
+    shape: tuple[int, ...] | None = None  # None for a lazy parameter that has no shape yet
+    device: str = "cpu"
+    requires_grad: bool = False
+    parameter: bool = False
+
+    @property
+    def numel(self) -> int:
+        return 0 if self.shape is None else math.prod(self.shape)
+
+
+class ModuleValue(NamedTuple):
+    """A module, as its index in `Trace.modules`."""
+
+    module: int
+
+
+class GroupValue(NamedTuple):
+    """A tuple, list, dict or the like, or what a generator yielded. `items` are the first of `size`."""
+
+    type: str
+    size: int
+    items: tuple[Value, ...] = ()
+    keys: tuple[str, ...] | None = None
+
+
+class PlainValue(NamedTuple):
+    """Anything else. `text` is the literal or the function's name, where reading it runs no user code."""
+
+    type: str
+    text: str | None = None
+
+
+Value = TensorValue | ModuleValue | GroupValue | PlainValue
+
+NONE = PlainValue("NoneType", "None")
+
+
+class Argument(NamedTuple):
+    """One argument of a call. Those that went into `*args` have no name."""
+
+    value: Value
+    name: str | None = None
+
+
+def leaves(value: Value | None) -> Iterator[Value]:
+    """The value itself or, for a group, everything inside it."""
+    if isinstance(value, GroupValue):
+        for item in value.items:
+            yield from leaves(item)
+    elif value is not None:
+        yield value
+
+
+def tensors_in(value: Value | None) -> list[TensorValue]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, TensorValue)]

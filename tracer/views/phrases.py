@@ -1,0 +1,308 @@
+"""One event in words, for the call trace."""
+
+from tracer.analysis.focus import Focused
+from tracer.analysis.outline import Fold
+from tracer.analysis.phases import is_backend_code, short_name
+from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event
+from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value, leaves
+from tracer.views.labels import REPLACED, Labels, plural, shorten
+from tracer.views.rows import Line
+
+ARROW = (" → ", "quiet")
+MAX_NAMES = 5
+MAX_PATH = 44
+
+# The arguments that say what a call of the library is about, where its shapes do not.
+_TELLING_ARGUMENTS = ("training", "mode", "target", "prefix", "strict")
+_WALKS = {"parameters", "buffers", "children", "modules"}
+
+
+class Phrases:
+    def __init__(self, shown: Focused) -> None:
+        self.labels = Labels(shown.whole)
+        self._shown = shown
+        self._history = shown.history
+        self._told: set[str] = set()
+
+    def first_time(self, topic: str) -> bool:
+        new = topic not in self._told
+        self._told.add(topic)
+        return new
+
+    def subject(self, event: Event, context: int | None) -> Line:
+        """Whose call this is, unless the enclosing row has said so."""
+        if event.module is None or event.module == context or event.kind == "backward":
+            return []
+        name = self.labels.module(event.module, context)
+        return [] if event.function == f"{name}.__init__" else [(shorten(name, MAX_PATH), "module")]
+
+    def in_full(self, event: Event) -> Line:
+        """For `--detail all`: the true function name and every argument."""
+        name = event.function if event.kind == "call" else self.labels.function(event)
+        line = [(f"{event.kind} ", "quiet"), (name, _style(event)), (f"({self.labels.arguments(event)})", "")]
+        if event.kind == "hook":
+            line += [(f" {event.scope} {event.hook}", "hook"), *self._replacement(event)]
+        if event.registry:
+            line += [(" from " if event.kind == "getattr" else " → ", "quiet"), (event.registry, "registry")]
+        return line
+
+    def in_brief(self, event: Event, leads_on: bool) -> Line:
+        """`leads_on`: the same row goes on to name the call that this one made."""
+        match event.kind:
+            case "init":
+                return [(self.labels.function(event), "")]
+            case "setattr" | "add_module" | "register" if event.hook is None:
+                return self._filing(event, leads_on)
+            case "register":
+                return self._hook_registration(event)
+            case "hook":
+                return self._hook(event)
+            case "getattr":
+                return [(f"__getattr__ {event.name}", "")]
+            case "kernel":
+                where = "native" if event.file is None else "numpy kernel"
+                return [(f"{where} {self.labels.function(event)}", "quiet")]
+            case "backward":
+                return self._backward(event)
+            case "method":
+                return self._method(event)
+            case "function":
+                return [(self.labels.function(event), "function"), (self._telling_arguments(event), "")]
+        return [(self.labels.function(event), "")]
+
+    def result(self, event: Event) -> str:
+        result = event.result
+        if event.kind in ("init", "setattr", "add_module", "register", "hook") or result in (None, NONE):
+            return ""
+        if event.kind == "backward" or (event.namespace or "").startswith("nn."):
+            return ""
+        if isinstance(result, ModuleValue) and result.module == event.module:
+            return ""
+        if isinstance(result, GroupValue) and event.kind == "method":
+            if result.type == "generator" and short_name(event).removeprefix("named_") in _WALKS:
+                return "yields " + (", ".join(self._walked(result, event)) or "nothing")
+            if result.type == "_IncompatibleKeys" and len(result.items) == 2:
+                missing, unexpected = (
+                    ", ".join(self._walked(keys, event)) or "none" for keys in result.items
+                )
+                return f"missing: {missing}; unexpected: {unexpected}"
+            if short_name(event) in ("state_dict", "load"):
+                return plural(result.size, "key") if event.parent is None else ""
+        if isinstance(result, PlainValue) and event.kind == "method":
+            return ""
+        return shorten(self.labels.value(result, event.module), 60)
+
+    def outcome(self, event: Event, inner_error: str | None) -> Line:
+        """How a call ended, if not with a plain return. `inner_error` is one that a deeper row shows."""
+        if event.error and event.error == inner_error:
+            return [("  ✗", "error")]
+        if event.error:
+            return [(f"  ✗ raised {event.error}", "error")]
+        return [("  (still running when the recording ended)", "warning")] if event.end is None else []
+
+    def registry(self, module: int, registry: str, moment: int, added: list[str]) -> Line:
+        """`_modules {conv1, +conv2}`"""
+        names = list(self._history.entries(module, registry, moment))
+        last = max(
+            (names.index(name) for name in added[-MAX_NAMES:] if name in names), default=len(names) - 1
+        )
+        first = max(0, last + 1 - MAX_NAMES)
+        while first < last and sum(len(name) + 2 for name in names[first : last + 1]) > 36:
+            first += 1
+        line = [(registry, "registry"), (" {…, " if first else " {", "")]
+        for name in names[first : last + 1]:
+            line += [(f"+{name}", "added") if name in added else (name, ""), (", ", "")]
+        return [*line[: -1 if names else None], (", …}" if last + 1 < len(names) else "}", "")]
+
+    def landing(self, event: Event, names: list[str] | None = None) -> Line:
+        """Where an assignment or registration ended, and what that registry holds afterwards."""
+        if event.registry is None or event.module is None or event.name is None:
+            return []
+        if event.registry == ATTRIBUTES:
+            return (
+                []
+                if event.name == "training"
+                else [ARROW, (ATTRIBUTES, "registry"), (", not registered", "")]
+            )
+        moment = self._history.after(event)
+        entry = self._history.entries(event.module, event.registry, moment).get(event.name)
+        note = [(", not persistent", "")] if entry and not entry.persistent else []
+        return [ARROW, *self.registry(event.module, event.registry, moment, names or [event.name]), *note]
+
+    def fold(self, fold: Fold, after: Event, context: int | None) -> Line:
+        steps = f"steps {fold.first}–{fold.last}" if fold.last > fold.first else f"step {fold.first}"
+        others = (
+            [m for m in fold.modules if m not in (context, after.module)] if fold.like is not None else []
+        )
+        if fold.like is None:
+            text = f"{fold.calls:,} more {'nodes' if after.kind == 'backward' else 'of these'}"
+        elif fold.times is None:
+            text = f"{plural(fold.calls, 'more call')} like those above"
+        else:
+            block = (
+                "the same" if fold.like == after.step else f"the same as steps {fold.like}–{fold.first - 1}"
+            )
+            text = f"{block}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
+        if others and len(fold.modules) * 2 > fold.calls // 2:
+            ends = [
+                shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))
+            ]
+            text += f": {(' … ' if len(others) > 2 else ', ').join(ends)}"
+        return [(f"⋯ {text} ({steps})", "quiet")]
+
+    def new_registries(self, event: Event) -> Line:
+        """What the first `Module.__init__` of the trace leaves behind; nothing for any other event."""
+        if event.function != "Module.__init__" or event.module is None or event.error:
+            return []
+        if not self.first_time("empty registries"):
+            return []
+        line: Line = []
+        for registry in REGISTRIES:
+            line += [*self.registry(event.module, registry, self._history.after(event), []), ("  ", "")]
+        return [*line, ("by super().__setattr__", "quiet")]
+
+    def _filing(self, event: Event, leads_on: bool) -> Line:
+        outer = self._shown.whole.event(event.parent) if event.parent else None
+        if event.kind == "register" and outer and outer.kind == "setattr":
+            return [(short_name(event), ""), *self.landing(event)]
+        value = event.args[1].value if len(event.args) > 1 else None
+        if event.name == "training":
+            return [(f"training = {self.labels.value(value)}", "")]
+        line = [(f"{short_name(event)} {event.name}", "")]
+        if isinstance(value, TensorValue):
+            line.append((f" {self.labels.value(value)}", "shape"))
+        if value == NONE:
+            line.append((" = None", ""))
+        elif event.kind == "setattr" and isinstance(value, ModuleValue) and self.first_time("type tests"):
+            line.append((": not a Parameter, but a Module", ""))
+        elif event.kind == "setattr":
+            line.append((f": {_type_test(value, event)}", ""))
+        return line if leads_on else line + self.landing(event)
+
+    def _hook_registration(self, event: Event) -> Line:
+        hook = next((self.labels.value(a.value) for a in event.args if a.name == "hook"), "")
+        options = [a.name or "" for a in event.args if a.value == PlainValue("bool", "True")]
+        line = [
+            (f"{short_name(event)}(", ""),
+            (_bare(hook), "hook"),
+            ("".join(f", {o}" for o in options) + ")", ""),
+        ]
+        return line + self._changes(event)
+
+    def _hook(self, event: Event) -> Line:
+        scope = "global " if event.scope == "global" else ""
+        owner = self.labels.tensor_name(event.tensor)
+        line = [(f"{scope}{event.hook} hook {self.labels.function(event)}", "hook")]
+        return line + ([(f" of {owner}", "")] if owner else []) + self._replacement(event)
+
+    def _replacement(self, event: Event) -> Line:
+        if not event.replaced:
+            return []
+        result = event.result
+        new = (
+            self.labels.class_of(result.module)
+            if isinstance(result, ModuleValue)
+            else self.labels.value(result)
+        )
+        return [(f": replaced {REPLACED.get(event.hook, 'the value')} with {shorten(new, 30)}", "")]
+
+    def _backward(self, event: Event) -> Line:
+        if event.namespace is not None:
+            graph = self._shown.graphs[event.graph] if event.graph is not None else None
+            size = (
+                f": the graph has {'' if graph.complete else 'over '}{plural(len(graph.nodes), 'node')}"
+                if graph
+                else ""
+            )
+            return [(self.labels.function(event), "function"), (size, "")]
+        line = [(event.name or event.function, "function")]
+        if event.graph is not None and event.node is not None:
+            node = self._shown.graphs[event.graph].nodes[event.node]
+            if node.tensor is not None:
+                return [*line, ARROW, (f"{self.labels.tensor_name(node.tensor) or 'an input'}.grad", "")]
+        if event.module is not None:
+            line += [(" of ", "quiet"), (shorten(self.labels.module(event.module), MAX_PATH), "module")]
+        return line
+
+    def _method(self, event: Event) -> Line:
+        name = short_name(event)
+        if name == "_call_impl" and event.parent:
+            hooks = self._shown.whole.event(event.parent).hooks
+            return [
+                ("_call_impl", ""),
+                (f": {plural(hooks, 'hook') if hooks else 'no hooks'}", "hook" if hooks else ""),
+            ]
+        outer = self._shown.whole.event(event.parent) if event.parent else None
+        if outer and outer.module == event.module and short_name(outer) == name:  # through super()
+            return [(self.labels.function(event), "")]
+        is_own = event.module is not None and is_backend_code(self._shown, event) and name != "remove"
+        label = name if is_own and event.namespace is None else self.labels.function(event)
+        line = [(label + self._telling_arguments(event), "")]
+        if name in ("_save_to_state_dict", "_load_from_state_dict") and event.module is not None:
+            moment = self._history.before(event.step)
+            own = [c for r in REGISTRIES[:2] for c in self._history.entries(event.module, r, moment).values()]
+            saved = [change.name for change in own if change.persistent and change.value != NONE]
+            return [(name, ""), (f": {', '.join(saved) or 'nothing of its own'}", "quiet")]
+        return line + self._changes(event)
+
+    def _changes(self, event: Event) -> Line:
+        """Entries that a call added or removed by writing to a dict itself."""
+        by_registry: dict[str, list[Change]] = {}
+        for change in self._history.made_by(event.step):
+            if change.module == event.module and change.registry not in (ATTRIBUTES, *REGISTRIES[:2]):
+                by_registry.setdefault(change.registry, []).append(change)
+        line: Line = []
+        for registry, changes in by_registry.items():
+            if registry == "_modules" and event.module is not None:
+                before = self._history.entries(event.module, registry, self._history.before(event.step))
+                added = [change.name for change in changes if change.name not in before]
+                line += [ARROW, *self.registry(event.module, registry, self._history.after(event), added)]
+            else:
+                line += [ARROW if changes[0].value else (" from ", "quiet"), (registry, "registry")]
+        return line
+
+    def _telling_arguments(self, event: Event) -> str:
+        if not is_backend_code(self._shown, event) or (event.namespace or "").startswith("nn."):
+            return ""
+        values = {a.name: a.value.text for a in event.args if isinstance(a.value, PlainValue)}
+        if values.get("training") == "True" and "momentum" in values and self.first_time("momentum"):
+            return f"(training=True, momentum={values['momentum']})"
+        told = [
+            f"{name}={values[name]}"
+            for name in _TELLING_ARGUMENTS
+            if values.get(name) not in (None, "''", "None")
+        ]
+        return f"({', '.join(told)})" if told else ""
+
+    def _walked(self, group: Value, event: Event) -> list[str]:
+        """What a traversal yielded, by name."""
+        if not isinstance(group, GroupValue):
+            return []
+        names = []
+        for item in group.items[:MAX_NAMES]:
+            first = next(leaves(item), None)
+            name = self.labels.tensor_name(first.tensor) if isinstance(first, TensorValue) else None
+            names.append(name or self.labels.value(first, event.module))
+        return names + ([f"… {group.size:,} in all"] if group.size > len(names) else [])
+
+
+def _type_test(value: Value | None, event: Event) -> str:
+    if isinstance(value, ModuleValue):
+        return "a Module"
+    if isinstance(value, TensorValue):
+        return (
+            "a Parameter"
+            if value.parameter
+            else "a buffer"
+            if event.registry == "_buffers"
+            else "a plain tensor"
+        )
+    return "a value" if value is None else f"{'an' if value.type[:1] in 'aeiou' else 'a'} {value.type}"
+
+
+def _style(event: Event) -> str:
+    return "hook" if event.kind == "hook" else "function" if event.kind in ("function", "backward") else ""
+
+
+def _bare(qualified_name: str) -> str:
+    return qualified_name.rpartition("<locals>.")[2]

@@ -1,0 +1,103 @@
+"""Lines of styled text, and how a row of the screen is fitted to its width."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from tracer.views.labels import printable
+
+Span = tuple[str, str]  # text, and a key of labels.STYLES or ""
+Line = list[Span]
+
+# Applied before measuring, so a replacement may be longer than its glyph.
+_ASCII = str.maketrans(
+    {"→": "->", "├": "|", "└": "`", "│": "|", "…": "...", "⋯": "...", "✗": "!", "×": "x", "–": "-", "·": "-"}
+)
+_MIN_TEXT = 24
+
+
+class Row(NamedTuple):
+    text: Line
+    step: int | None = None
+    guides: str = ""  # the tree lines before the text
+    result: str = ""  # goes in the shape column
+    where: str = ""  # goes at the right edge, if there is room
+    wraps: bool = True  # else it is cut off
+    in_margin: bool = False  # a heading starts where the step numbers do
+
+
+class Layout(NamedTuple):
+    width: int
+    ascii: bool = False
+    encoding: str = "utf-8"
+
+    def clean(self, text: str) -> str:
+        """Text that the terminal will show as it is, and at the width that we measure."""
+        if text.isascii():
+            return printable(text)
+        text = printable(text.translate(_ASCII) if self.ascii else text)
+        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
+
+    def lines(self, row: Row, margin: int = 0, result_column: int = 0) -> Iterator[Line]:
+        """`margin` is the room for step numbers."""
+        number = f"{row.step or '':>{margin}} " if margin and not row.in_margin else ""
+        guides = self.clean(row.guides)
+        room = max(self.width - len(number) - len(guides), _MIN_TEXT)
+        text = [(self.clean(part), style) for part, style in row.text]
+        result, where = self.clean(row.result), self.clean(row.where)
+
+        if not row.wraps:
+            text = self.cut(text, room - (cell_len(where) + 2 if 0 < cell_len(where) < room // 2 else 0))
+        used = width_of(text)
+        if result:
+            gap = min(result_column - len(number) - len(guides), room - cell_len(result)) - used
+            text += [(" " * max(gap, 2), ""), (result, "shape")]
+            used += max(gap, 2) + cell_len(result)
+        if where and used + 2 + cell_len(where) <= room:
+            text += [(" " * (room - used - cell_len(where)), ""), (where, "quiet")]
+        if used <= room:
+            yield [(number + guides, "quiet"), *text]
+            return
+        below = " " * len(number) + self.clean(row.guides.replace("├", "│").replace("└", " ")) + "    "
+        for index, line in enumerate(_wrap(text, room, room - 4)):
+            yield [(below if index else number + guides, "quiet"), *line]
+
+    def cut(self, text: Line, room: int) -> Line:
+        if width_of(text) <= room:
+            return text
+        dots = self.clean("…")
+        kept: Line = []
+        room -= len(dots)
+        for part, style in text:
+            if cell_len(part) > room:
+                return [*kept, ((chop_cells(part, room)[0] if room > 1 else "") + dots, style)]
+            kept.append((part, style))
+            room -= cell_len(part)
+        return kept
+
+
+def width_of(line: Iterable[Span]) -> int:
+    return sum(len(part) if part.isascii() else cell_len(part) for part, _ in line)
+
+
+def _wrap(text: Line, first_room: int, room: int) -> Iterator[Line]:
+    line: Line = []
+    left = first_room
+    for part, style in text:
+        words = part.split(" ")
+        for word in [word + " " for word in words[:-1]] + words[-1:]:
+            for piece in chop_cells(word, room) if cell_len(word) > room else [word]:
+                if cell_len(piece.rstrip()) > max(left, 0):
+                    yield _trimmed(line)
+                    line, left = [], room
+                if line or piece.strip():
+                    line.append((piece, style))
+                    left -= cell_len(piece)
+    yield _trimmed(line)
+
+
+def _trimmed(line: Line) -> Line:
+    while line and not line[-1][0].strip():
+        line.pop()
+    return [*line[:-1], (line[-1][0].rstrip(), line[-1][1])] if line else line

@@ -1,0 +1,97 @@
+"""The default view: the call trace, the module tree, what went wrong, and what to try next."""
+
+from collections.abc import Iterator
+
+from tracer.analysis.focus import Focused
+from tracer.trace import Trace
+from tracer.views.calls import call_rows
+from tracer.views.labels import backend_label, plural
+from tracer.views.modules import tree_lines
+from tracer.views.rows import Layout, Line, Row
+
+RESULT_COLUMN = 0.7  # of the width
+MAX_COMMAND = 36  # a longer one is not repeated for each suggestion
+
+
+def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
+    whole = shown.whole
+    title = [
+        (whole.target or "Trace", "heading"),
+        (f" on {backend_label(whole)}: {plural(len(whole.events), 'step')}", ""),
+    ]
+    yield from layout.lines(Row(title))
+    margin = max(3, len(str(len(whole.events))))
+    for row in call_rows(shown):
+        yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
+    if not shown.events:
+        yield []
+        yield from layout.lines(Row([(_why_empty(shown), "warning")]))
+    if tree := list(tree_lines(shown, layout)):
+        yield []
+        yield from tree
+    for rows in (_problems(whole), _next_steps(shown)):
+        if rows:
+            yield []
+        for row in rows:
+            yield from layout.lines(row)
+
+
+def _why_empty(shown: Focused) -> str:
+    whole = shown.whole
+    if not whole.modules:
+        return "The program built and called no module." if whole.complete else "No module was recorded."
+    if shown.focus.phase == "backward":
+        return "There was no backward pass here. With --input, add --backward."
+    if shown.focus.phase == "forward":
+        return "No module was called here. To call a model, give --input, such as --input 1x3x32x32."
+    return "No step fits this focus. --detail all shows the most."
+
+
+def _problems(trace: Trace) -> list[Row]:
+    rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in trace.gaps]
+    if not trace.complete and not rows:
+        rows.append(Row([("INCOMPLETE ", "warning"), ("the recording was cut short", "")]))
+    if failure := trace.failure:
+        place = (
+            f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""
+        )
+        message = f": {failure.message.strip().splitlines()[0][:300]}" if failure.message.strip() else ""
+        rows.append(Row([("FAILED ", "error"), (f"{failure.type}{place}{message}", "")]))
+    return rows
+
+
+def _next_steps(shown: Focused) -> list[Row]:
+    whole, focus = shown.whole, shown.focus
+    if not whole.modules:
+        return []
+    ideas = []
+    path = next((event.path for event in whole.events if event.kind == "call" and event.path), None)
+    if whole.target and ":" in whole.target and not any(event.kind == "call" for event in whole.events):
+        ideas.append(("--input 1x3x32x32", "", "call the model on a tensor of that shape"))
+    if path and focus.module is None and path.replace(".", "").replace("_", "").isalnum():
+        ideas.append(
+            (f"--module {path} --detail calls", f"module={path!r}, detail='calls'", "go inside one layer")
+        )
+    if focus.detail != "all":
+        ideas.append(("--detail all", "detail='all'", "every recorded step"))
+    if whole.backend == "torch":
+        ideas.append(("--backend minitorch", "", "see inside the native functions"))
+    elif not whole.simulated_devices:
+        ideas.append(("--backend torch", "", "see the same on the real PyTorch"))
+
+    if whole.target is None:
+        heading = "try"
+        options = [(f"trace.show({arguments})", why) for _, arguments, why in ideas if arguments]
+    else:
+        command = f"python -m tracer {whole.target}"
+        is_short = len(command) <= MAX_COMMAND
+        heading = "" if is_short else "add to the same command"
+        is_saved = whole.target.rstrip("'\"").lower().endswith(".json")
+        options = [
+            (f"{command} {flags}" if is_short else flags, why)
+            for flags, arguments, why in ideas
+            if arguments or not is_saved
+        ]
+    width = max((len(option) for option, _ in options), default=0)
+    rows = [Row([(f"{option:<{width}}  ", ""), (why, "quiet")], guides="  ") for option, why in options]
+    return [Row([("NEXT", "heading"), (heading and f"   {heading}", "")]), *rows] if rows else []
