@@ -6,7 +6,7 @@ from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 # Tensor comes first: it and the functions that are its methods import each other.
 from minitorch._tensor import Tensor as Tensor
@@ -35,7 +35,8 @@ from minitorch._settings import *
 from minitorch._shape import *
 from minitorch._unsupported import missing_name as _missing_name
 from minitorch.random import *
-from minitorch.serialization import *
+from minitorch.serialization import load as load
+from minitorch.serialization import save as save
 from minitorch.version import __version__ as __version__
 
 newaxis = None
@@ -45,7 +46,7 @@ _SUBMODULES = (
     "accelerator", "autograd", "backends", "cuda", "jit", "linalg", "mps", "nn", "optim", "utils", "xpu",
 )  # fmt: skip
 
-if not _TYPE_CHECKING:
+if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name in _SUBMODULES:

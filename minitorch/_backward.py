@@ -30,22 +30,24 @@ class AccumulateGrad(Op):
             self._own_hooks().on_tensors[0] = variable._backward_hooks
 
     def backward(self, grad: Array) -> Gradients:
+        may_keep, self._may_keep_grad = self._may_keep_grad and not self.hooks, False
         if self.variable._requires_grad:
-            _add_to_grad(self.variable, grad)
+            _add_to_grad(self.variable, grad, may_keep)
             if self.variable._post_accumulate_grad_hooks:
                 _run_post_accumulate_grad_hooks(self.variable)
         return ()
 
 
-def _add_to_grad(tensor: Tensor, grad: Array) -> None:
-    if tensor._grad is None:
-        # A copy, because ops may hand one array to several inputs.
+def _add_to_grad(tensor: Tensor, grad: Array, may_keep: bool = False) -> None:
+    if tensor._grad is not None:
+        tensor._grad._array += grad
+        tensor._grad._counter.count += 1
+    elif may_keep and grad.strides == tensor._array.strides:
+        tensor._grad = _tensor.Tensor._wrap(grad, tensor._device)
+    else:
         own = np.empty_like(tensor._array, grad.dtype, shape=grad.shape)
         own[...] = grad
         tensor._grad = _tensor.Tensor._wrap(own, tensor._device)
-    else:
-        tensor._grad._array += grad
-        tensor._grad._counter.count += 1
 
 
 def _accumulate(

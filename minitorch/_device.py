@@ -22,10 +22,8 @@ class device:
     index: int | None
 
     def __init__(self, type: DeviceLike, index: int | None = None) -> None:
-        if isinstance(type, device):
-            type, index = type.type, type.index
-        elif isinstance(type, int):
-            type, index = "cuda", type
+        if isinstance(type, device | int):
+            type = f"cuda:{type}" if isinstance(type, int) else str(type)
         elif not isinstance(type, str):
             raise TypeError(f'a device is named by a string such as "cpu" or "cuda:0", not by {type!r}')
         name, colon, number = type.partition(":")
@@ -50,6 +48,14 @@ class device:
     def __repr__(self) -> str:
         index = "" if self.index is None else f", index={self.index}"
         return f"device(type={self.type!r}{index})"
+
+    def __enter__(self) -> device:
+        if self.type != "cpu":
+            raise unsupported(f"`with torch.device({str(self)!r})`, which changes the default device")
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """The CPU was the default before, too."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return device, ((self.type,) if self.index is None else (self.type, self.index))

@@ -21,6 +21,7 @@ Gradients: TypeAlias = Sequence[Array | None]
 # Where a tensor came from: the node that made it, and which of that node's outputs it is.
 Edge: TypeAlias = "tuple[Op | None, int]"
 NO_EDGE: Edge = (None, 0)
+Promotion: TypeAlias = Literal["none", "same", "common", "float"]
 
 
 class _GradMode(threading.local):
@@ -54,10 +55,11 @@ class Op:
 
     # What happens to the inputs before `forward`: nothing; their dtypes must be the "same"; they are
     # cast to a "common" dtype; or likewise, but integers become "float". The last two accept numbers.
-    promotion: Literal["none", "same", "common", "float"] = "none"
+    promotion: Promotion = "none"
     elementwise: ClassVar[bool] = False  # the inputs broadcast, and the result keeps their memory order
     is_view: ClassVar[bool] = False  # the result shares the first input's memory
     differentiable: ClassVar[bool] = True
+    number_first: ClassVar[bool] = False  # even the first input may be a number, as in 1 - x
     mixes_devices: ClassVar[bool] = False  # any devices will do; the result is on the first input's
     destination: Device | None = None  # the result's device, if it is not the inputs'
     node_name = ""  # PyTorch's name for the node, where it is not the class name + "Backward0"
@@ -69,6 +71,7 @@ class Op:
     hooks: NodeHooks | None = None
     _saved: tuple[Any, ...] | None = ()
     _watched: tuple[tuple[Version, int, Shape], ...] = ()
+    _may_keep_grad = False  # set on a leaf's node: the gradient that arrives need not be copied
     _time = 0
 
     def forward(self, *arrays: Any, **_: Any) -> Any:
@@ -143,9 +146,16 @@ class Op:
                 return
 
     def _run(self, grads: Gradients) -> Gradients:
-        if len(grads) == 1 and grads[0] is None:
+        leads_nowhere = self.needs_input_grad and True not in self.needs_input_grad
+        if leads_nowhere or (len(grads) == 1 and grads[0] is None):
             return [None] * len(self.next_functions)
         return self.backward(*grads)
+
+    def _made_just_for_one(self, grad: Array | None, in_use: Gradients) -> bool:
+        """Whether nothing else refers to this gradient's memory. An op may give one array to two inputs."""
+        if grad is None or grad.base is not None or self.hooks:
+            return False
+        return sum(other is not None and (other is grad or other.base is grad) for other in in_use) == 1
 
     def _free(self) -> None:
         if self._saved:
@@ -207,7 +217,7 @@ def walk_backward(
 
     while ready:
         node = heapq.heappop(ready)[2]
-        grads: Gradients = arrived.pop(node, None) or [None] * len(node.outputs)
+        grads: Gradients = arrived.pop(node) if node in arrived else [None] * len(node.outputs)
         runs = on_the_way is None or node in on_the_way
         is_target = targets is not None and node in targets
         if node.hooks and (runs or is_target):
@@ -233,6 +243,8 @@ def walk_backward(
             waiting_for[source] -= 1
             if not waiting_for[source]:
                 heapq.heappush(ready, (-source._time, next(_clock), source))
+                if not source.next_functions:
+                    source._may_keep_grad = node._made_just_for_one(result, [*results, *grads])
     return reached
 
 

@@ -100,8 +100,8 @@ class TensorMethods:
     __rpow__ = operators.__rpow__
     __ipow__ = operators.__ipow__
     __matmul__ = operators.__matmul__
-    __eq__ = operators.__eq__
-    __ne__ = operators.__ne__
+    __eq__ = operators.__eq__  # type: ignore[assignment]
+    __ne__ = operators.__ne__  # type: ignore[assignment]
     __lt__ = operators.__lt__
     __le__ = operators.__le__
     __gt__ = operators.__gt__
@@ -176,6 +176,8 @@ class TensorMethods:
     copy_ = filling.copy_
     fill_ = filling.fill_
     zero_ = filling.zero_
+    resize_ = filling.resize_
+    resize_as_ = filling.resize_as_
     fill_diagonal_ = filling.fill_diagonal_
     uniform_ = filling.uniform_
     normal_ = filling.normal_
@@ -210,6 +212,7 @@ class TensorMethods:
     select = views.select
     split = views.split_method
     chunk = views.chunk
+    tensor_split = views.tensor_split
     unbind = views.unbind
     diagonal = views.diagonal
     unfold = views.unfold
@@ -224,6 +227,7 @@ class TensorMethods:
     flip = joining.flip
     fliplr = joining.fliplr
     flipud = joining.flipud
+    rot90 = joining.rot90
     roll = joining.roll
     tril = joining.tril
     tril_ = joining.tril_
@@ -236,6 +240,8 @@ class TensorMethods:
     masked_fill = indexing.masked_fill
     masked_fill_ = indexing.masked_fill_
     masked_select = indexing.masked_select
+    masked_scatter = indexing.masked_scatter
+    masked_scatter_ = indexing.masked_scatter_
     nonzero = indexing.nonzero
     argwhere = indexing.argwhere
     gather = indexing.gather
@@ -323,11 +329,11 @@ class TensorMethods:
     cos_ = pointwise.cos_
     tan = pointwise.tan
     tan_ = pointwise.tan_
-    asin = pointwise.asin
+    asin = arcsin = pointwise.asin
     asin_ = pointwise.asin_
-    acos = pointwise.acos
+    acos = arccos = pointwise.acos
     acos_ = pointwise.acos_
-    atan = pointwise.atan
+    atan = arctan = pointwise.atan
     atan_ = pointwise.atan_
     sinh = pointwise.sinh
     sinh_ = pointwise.sinh_
@@ -337,6 +343,8 @@ class TensorMethods:
     atanh_ = pointwise.atanh_
     erf = pointwise.erf
     erf_ = pointwise.erf_
+    erfinv = pointwise.erfinv
+    erfinv_ = pointwise.erfinv_
     floor = pointwise.floor
     floor_ = pointwise.floor_
     ceil = pointwise.ceil
@@ -348,6 +356,8 @@ class TensorMethods:
     round = pointwise.round
     round_ = pointwise.round_
     frac = pointwise.frac
+    exp2 = pointwise.exp2
+    logit = pointwise.logit
     nan_to_num = pointwise.nan_to_num
 
     eq = comparison.eq
@@ -390,6 +400,7 @@ class TensorMethods:
     norm = reduction.norm
     dist = reduction.dist
     logsumexp = reduction.logsumexp
+    logaddexp = reduction.logaddexp
     softmax = reduction.softmax
     log_softmax = reduction.log_softmax
     cumsum = reduction.cumsum

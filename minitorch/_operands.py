@@ -10,6 +10,7 @@ import numpy as np
 from minitorch import _dtype, _tensor
 from minitorch._device import CPU, device
 from minitorch._graph import Array, Op
+from minitorch._ops.arithmetic import Div, Mul
 from minitorch._shape import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ def unwrap(op: Op, inputs: Sequence[object]) -> tuple[list[Any], device]:
             arrays.append(each._array)
             if each._device is not CPU:
                 where = each._device
-        elif each is None or op.promotion in ("common", "float"):
-            arrays.append(_plain(each))
+        elif each is None and arrays:
+            arrays.append(None)
         else:
-            raise TypeError(f"{type(op).__name__} works on tensors, but got {type(each).__name__}")
+            arrays.append(_number(op, each, is_first=not arrays))
     if where is not CPU:
         where = _common_device(op, [each for each in inputs if isinstance(each, _tensor.Tensor)])
     if op.promotion != "none":
@@ -40,9 +41,12 @@ def unwrap(op: Op, inputs: Sequence[object]) -> tuple[list[Any], device]:
     return arrays, op.destination or where
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        raise TypeError("expected a tensor or a number, but got a numpy array: convert it with from_numpy()")
+def _number(op: Op, value: object, is_first: bool) -> object:
+    allowed = op.promotion in ("common", "float") and (op.number_first or not is_first)
+    if not allowed or value is None or isinstance(value, np.ndarray):
+        raise TypeError(
+            f"{type(op).__name__} needs a tensor, not {type(value).__name__}: make one with torch.tensor()"
+        )
     return value
 
 
@@ -72,6 +76,11 @@ def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
     common = _dtype.common_type(arrays)
     if op.promotion == "float" and common.kind != "f":
         common = _dtype.get_default_dtype()._numpy
+    if common.itemsize == 2 and common.kind == "f" and isinstance(op, Mul | Div) and not np.ndim(arrays[1]):
+        # A scale factor may well be beyond float16, though the result is not.
+        first = cast(arrays[0], common)
+        op.out = np.empty_like(first)
+        return [first, cast(arrays[1], np.dtype(np.float32))]
     return [
         array
         if array is None or (type(array) is np.ndarray and array.dtype is common)

@@ -70,8 +70,9 @@ def wrap_dims(dims: Dims, ndim: int) -> tuple[int, ...]:
     return wrapped
 
 
-def broadcast_shapes(*shapes: Sequence[int]) -> Size:
+def broadcast_shapes(*given: Dims) -> Size:
     """Line the shapes up from the right. In each dimension the sizes must be equal, or 1."""
+    shapes = [(shape,) if isinstance(shape, int) else shape for shape in given]
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for dim, size in enumerate(shape, len(result) - len(shape)):

@@ -144,7 +144,7 @@ class Tensor(TensorMethods):
             _views.catch_up(self, self._view, strict=True)
         if self._origin is not NO_EDGE or not self._requires_grad:
             return self._origin
-        node = self._accumulator and self._accumulator()
+        node = None if self._accumulator is None else self._accumulator()
         if node is None:
             node = _backward.AccumulateGrad(self)
             self._accumulator = weakref.ref(node)
@@ -203,7 +203,7 @@ def _connect(op: Op, inputs: Sequence[object]) -> bool:
     """Link `op` to the nodes that made its inputs. False if there is nothing to record."""
     if grad_mode.enabled and op.differentiable:
         edges = [each._edge() if isinstance(each, Tensor) else NO_EDGE for each in inputs]
-        if edges.count(NO_EDGE) < len(edges):
+        if edges.count(NO_EDGE) < len(edges) or _views.any_cut_off(inputs):
             op.needs_input_grad = tuple([edge is not NO_EDGE for edge in edges])
             op._link(edges)
             return True

@@ -7,6 +7,7 @@ of the base then finds its own grad_fn out of date, and makes a new one that rea
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,6 +43,14 @@ def mark_as_view(view: Tensor, source: object, locked: str | None = None) -> Non
     parent = source._view
     view._view = ViewOf(source, locked) if parent is None else ViewOf(parent.base, locked or parent.locked)
     view._counter = source._counter
+
+
+def any_cut_off(inputs: Sequence[object]) -> bool:
+    """A view of a parameter that was made under no_grad requires grad, though its gradient leads nowhere."""
+    for each in inputs:  # noqa: SIM110 - this runs for every op, and a loop is quicker than any()
+        if isinstance(each, _tensor.Tensor) and each._view is not None and each.requires_grad:
+            return True
+    return False
 
 
 def catch_up(tensor: Tensor, view: ViewOf, strict: bool = False) -> None:
@@ -100,6 +109,17 @@ def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
         op.outputs = ((memory.shape, memory.dtype, target._device),)
         record_change(target, (op, 0))
     return target
+
+
+def into(out: Tensor | None, result: Tensor) -> Tensor:
+    """Honour an `out=` argument: store the result there, after giving it the right shape."""
+    if out is None:
+        return result
+    if grad_mode.enabled and (result.requires_grad or out.requires_grad):
+        raise RuntimeError("out= cannot be used with tensors that require grad: assign the result instead")
+    if not _dtype.can_cast(result.dtype, out.dtype):
+        raise RuntimeError(f"the result is {result.dtype}, and cannot be stored in a {out.dtype} tensor")
+    return (out if out.shape == result.shape else out.resize_as_(result)).copy_(result)
 
 
 def check_may_change(target: Tensor, inputs: tuple[object, ...] = ()) -> None:

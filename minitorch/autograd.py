@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import warnings
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -78,19 +81,16 @@ def _one_each(grads: Tensor | Sequence[Tensor | None] | None, outputs: list[Tens
     return [grads] if isinstance(grads, Tensor) else list(grads)
 
 
-class FunctionCtx(Op):
-    """The `ctx` of a Function: it carries values from forward to backward, and is the results' grad_fn."""
+class FunctionCtx:
+    """The `ctx` of a Function, which carries values from forward to backward. Any attribute may be set."""
 
-    def __init__(self, function: type[Function], args: Sequence[object]) -> None:
-        self.node_name = f"{function.__name__}Backward"
-        self._function = function
-        self._is_tensor_input = [isinstance(arg, Tensor) for arg in args]
-        self._is_tensor_output: list[bool] = []
+    def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
+        self.needs_input_grad = needs_input_grad
         self._to_save: tuple[Tensor | None, ...] = ()
-        self._saved_tensors: list[Tensor | None] = []
         self._dirty: tuple[Tensor, ...] = ()
         self._constant: tuple[Tensor, ...] = ()
         self._materialize = True
+        self._node: weakref.ref[Op] | None = None
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         for tensor in tensors:
@@ -100,8 +100,9 @@ class FunctionCtx(Op):
 
     @property
     def saved_tensors(self) -> tuple[Tensor | None, ...]:
-        self._check_saved()
-        return tuple(self._saved_tensors)
+        if self._node is not None and (node := self._node()) is not None:
+            node._check_saved()
+        return self._to_save
 
     def mark_dirty(self, *tensors: Tensor) -> None:
         """Declare the inputs that forward changed in place."""
@@ -114,9 +115,21 @@ class FunctionCtx(Op):
         """Whether backward gets zeros (the default) or None for an output that was not used."""
         self._materialize = value
 
-    def _run(self, grads: Gradients) -> Gradients:
+
+class _FunctionNode(Op):
+    """The grad_fn of a Function's results. It calls the Function's backward with tensors."""
+
+    ctx: FunctionCtx
+
+    def __init__(self, function: type[Function], args: Sequence[object]) -> None:
+        self.node_name = f"{function.__name__}Backward"
+        self._function = function
+        self._is_tensor_input = [isinstance(arg, Tensor) for arg in args]
+        self._is_tensor_output: list[bool] = []
+
+    def backward(self, *grads: Array | None) -> Gradients:
         given = [self._grad_output(index, grad) for index, grad in enumerate(grads)]
-        returned = self._function.backward(self, *given)
+        returned = self._function.backward(self.ctx, *given)
         results = list(returned) if isinstance(returned, tuple) else [returned]
         count = len(self._is_tensor_input)
         if len(results) < count or any(extra is not None for extra in results[count:]):
@@ -129,23 +142,29 @@ class FunctionCtx(Op):
             if is_tensor:
                 arrays.append(None if result is None else array_of(result, "a gradient"))
             elif result is not None:
-                raise RuntimeError(
-                    f"argument {position} of forward was no tensor, so its gradient must be None"
-                )
+                raise RuntimeError(f"argument {position} was no tensor, so its gradient must be None")
         return arrays
+
+    def _run(self, grads: Gradients) -> Gradients:
+        return self.backward(*grads)  # even if no gradient has arrived
 
     def _grad_output(self, index: int, grad: Array | None) -> Tensor | None:
         shape, dtype, device = self.outputs[index]
-        if grad is None and self._materialize and self._is_tensor_output[index]:
+        if grad is None and self.ctx._materialize and self._is_tensor_output[index]:
             grad = np.zeros(shape, dtype)
         return None if grad is None else _backward.gradient_tensor(grad, device)
 
+    def _made_just_for_one(self, grad: Array | None, in_use: Gradients) -> bool:
+        return False  # the user's backward may have kept it
+
     def _free(self) -> None:
         super()._free()
-        self._saved_tensors = []
+        self.ctx._to_save = ()
 
-    def _record(self, args: Sequence[object], results: Sequence[Any]) -> list[Any]:
+    def _record(self, ctx: FunctionCtx, args: Sequence[object], results: Sequence[Any]) -> list[Any]:
         """Become the grad_fn of what forward returned."""
+        self.ctx, ctx._node = ctx, weakref.ref(self)
+        self.next_functions = tuple(itertools.compress(self.next_functions, self._is_tensor_input))
         self._is_tensor_output = [isinstance(result, Tensor) for result in results]
         self.outputs = [
             (r._array.shape, r._array.dtype, r.device) if isinstance(r, Tensor) else ((), np.dtype(bool), CPU)
@@ -155,21 +174,19 @@ class FunctionCtx(Op):
             self._adopt(result, index, _among(result, args)) if isinstance(result, Tensor) else result
             for index, result in enumerate(results)
         ]
-        for tensor in self._to_save:
-            # A result refers to this node, so keeping the result itself would make a reference cycle.
-            made_here = tensor is not None and _among(tensor, outputs)
-            self._saved_tensors.append(tensor.detach() if tensor is not None and made_here else tensor)
-        self._saved = tuple(None if tensor is None else tensor._array for tensor in self._to_save)
-        for tensor in self._to_save:
+        # A result refers to this node, so saving the result itself would make a reference cycle.
+        ctx._to_save = tuple(t.detach() if t is not None and _among(t, outputs) else t for t in ctx._to_save)
+        ctx._dirty = ctx._constant = ()
+        self.save(*(None if tensor is None else tensor._array for tensor in ctx._to_save))
+        for tensor in ctx._to_save:
             if tensor is not None:
                 self._watch(tensor._array, tensor._counter)
-        self._to_save = self._dirty = self._constant = ()
         return outputs
 
     def _adopt(self, result: Tensor, index: int, is_input: bool) -> Tensor:
-        if result._array.dtype.kind != "f" or _among(result, self._constant):
+        if result._array.dtype.kind != "f" or _among(result, self.ctx._constant):
             return result.detach() if result.requires_grad else result
-        if _among(result, self._dirty):
+        if _among(result, self.ctx._dirty):
             _views.check_may_change(result, (result,))
             result._counter.count += 1
             _views.record_change(result, (self, index))
@@ -203,11 +220,9 @@ class Function:
 
     @classmethod
     def apply(cls, *args: Any) -> Any:
-        ctx = FunctionCtx(cls, args)
-        recording = _tensor._connect(ctx, args)
-        if recording:
-            edges = zip(ctx.next_functions, ctx._is_tensor_input, strict=True)
-            ctx.next_functions = tuple(edge for edge, is_tensor in edges if is_tensor)
+        node = _FunctionNode(cls, args)
+        recording = _tensor._connect(node, args)
+        ctx = FunctionCtx(tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args))
         was_enabled, grad_mode.enabled = grad_mode.enabled, False
         try:
             if cls.setup_context is None:
@@ -220,8 +235,8 @@ class Function:
         if not recording:
             return result
         if isinstance(result, tuple):
-            return tuple(ctx._record(args, result))
-        return ctx._record(args, [result])[0]
+            return tuple(node._record(ctx, args, result))
+        return node._record(ctx, args, [result])[0]
 
     def __call__(self, *args: object) -> None:
         raise RuntimeError(f"a Function is not called like a module: write {type(self).__name__}.apply(...)")
@@ -238,8 +253,6 @@ class Variable(metaclass=_AnyTensor):
     def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Any:
         array_of(data, "a Variable's data")
         if volatile:
-            import warnings
-
             warnings.warn("volatile=True does nothing: use `with torch.no_grad():`", stacklevel=2)
         return data.detach().requires_grad_(requires_grad)
 

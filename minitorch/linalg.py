@@ -36,6 +36,8 @@ def matrix_norm(
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
         raise unsupported(f"the matrix norm with ord={ord!r}")
     sums = A.norm(1, rows if abs(ord) == 1 else columns, keepdim=True, dtype=dtype)
+    if ord > 0 and not sums.shape[rows] * sums.shape[columns]:
+        return sums.sum(dim, keepdim)
     return sums.amax(dim, keepdim) if ord > 0 else sums.amin(dim, keepdim)
 
 

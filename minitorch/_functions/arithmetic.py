@@ -11,7 +11,7 @@ from minitorch._dtype import Number
 from minitorch._graph import Op
 from minitorch._operands import array_of
 from minitorch._ops import arithmetic as ops
-from minitorch._views import apply_inplace
+from minitorch._views import apply_inplace, into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Operand, Tensor
@@ -23,17 +23,19 @@ __all__ = [
 ]  # fmt: skip
 
 
-def add(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
-    return _tensor.apply(ops.Add(alpha), input, other)
+def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.Add(alpha), input, other))
 
 
-def add_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+def add_(input: Tensor, other: Operand, scaled: Tensor | None = None, *, alpha: Number = 1) -> Tensor:
+    if scaled is not None:  # the old order, add_(alpha, other), is still met in hand-written training loops
+        return add_(input, scaled, alpha=other.item() if isinstance(other, _tensor.Tensor) else other)
     return apply_inplace(ops.Add(alpha), input, other)
 
 
-def sub(input: Operand, other: Operand, *, alpha: Number = 1) -> Tensor:
+def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     _refuse_bools(input, other)
-    return _tensor.apply(ops.Sub(alpha), input, other)
+    return into(out, _tensor.apply(ops.Sub(alpha), input, other))
 
 
 def sub_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
@@ -49,16 +51,18 @@ def _refuse_bools(*operands: Operand) -> None:
             raise RuntimeError("bools cannot take part in a subtraction: write ~mask, or use mask.float()")
 
 
-def mul(input: Operand, other: Operand) -> Tensor:
-    return _tensor.apply(ops.Mul(), input, other)
+def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.Mul(), input, other))
 
 
 def mul_(input: Tensor, other: Operand) -> Tensor:
     return apply_inplace(ops.Mul(), input, other)
 
 
-def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
-    return _tensor.apply(_division(rounding_mode), input, other)
+def div(
+    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
+) -> Tensor:
+    return into(out, _tensor.apply(_division(rounding_mode), input, other))
 
 
 def div_(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
@@ -98,6 +102,8 @@ def fmod_(input: Tensor, other: Operand) -> Tensor:
 
 
 def pow(input: Operand, exponent: Operand) -> Tensor:
+    if not isinstance(input, _tensor.Tensor):
+        array_of(exponent, "the base or the exponent")
     return _tensor.apply(_power(input, exponent), input, exponent)
 
 
@@ -124,6 +130,7 @@ def square_(input: Tensor) -> Tensor:
 
 
 def atan2(input: Tensor, other: Tensor) -> Tensor:
+    array_of(other, "other")
     return _tensor.apply(ops.Atan2(), input, other)
 
 

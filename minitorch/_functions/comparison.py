@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -86,14 +85,17 @@ def logical_not(input: Tensor) -> Tensor:
 
 
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
+    array_of(other, "other")
     return _tensor.apply(Compare(np.logical_and), input, other)
 
 
 def logical_or(input: Tensor, other: Tensor) -> Tensor:
+    array_of(other, "other")
     return _tensor.apply(Compare(np.logical_or), input, other)
 
 
 def logical_xor(input: Tensor, other: Tensor) -> Tensor:
+    array_of(other, "other")
     return _tensor.apply(Compare(np.logical_xor), input, other)
 
 
@@ -121,8 +123,7 @@ def isclose(
         raise RuntimeError(f"closeness is tested within one dtype, but got {input.dtype} and {other.dtype}")
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"tolerances cannot be negative, but got rtol={rtol} and atol={atol}")
-    test = functools.partial(np.isclose, rtol=rtol, atol=atol, equal_nan=equal_nan)
-    return _tensor.apply(Compare(test), input, other)
+    return _tensor.apply(Compare(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan)), input, other)
 
 
 def allclose(

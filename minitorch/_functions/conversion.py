@@ -11,6 +11,7 @@ from minitorch import _device, _dtype, _layout, _tensor
 from minitorch._device import DeviceLike
 from minitorch._dtype import DType
 from minitorch._graph import Array, grad_mode
+from minitorch._layout import memory_format as MemoryFormat
 from minitorch._ops.copying import Clone, ToCopy
 from minitorch._shape import Size
 
@@ -22,11 +23,11 @@ __all__ = ["clone"]
 _Subclass = TypeVar("_Subclass", bound="Tensor")
 
 
-def clone(input: Tensor, *, memory_format: _layout.memory_format | None = None) -> Tensor:
+def clone(input: Tensor, *, memory_format: MemoryFormat | None = None) -> Tensor:
     return _tensor.apply(Clone(_layout.wants_contiguous(memory_format)), input)
 
 
-def contiguous(input: Tensor, memory_format: _layout.memory_format | None = None) -> Tensor:
+def contiguous(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
     """The tensor itself if its elements lie in memory in reading order, or else a copy in which they do."""
     _layout.wants_contiguous(memory_format)
     return input if input._array.flags.c_contiguous else _tensor.apply(Clone(contiguous=True), input)
@@ -39,7 +40,7 @@ def to(
     dtype: DType | None = None,
     non_blocking: bool = False,
     copy: bool = False,
-    memory_format: _layout.memory_format | None = None,
+    memory_format: MemoryFormat | None = None,
 ) -> Tensor:
     """Move to a device, convert to a dtype, or both. If nothing would change, there is no copy."""
     flags = [target for target in targets if isinstance(target, bool)]  # non_blocking, then copy
@@ -58,8 +59,8 @@ def to(
     return contiguous(input) if _layout.wants_contiguous(memory_format) else input
 
 
-def cpu(input: Tensor) -> Tensor:
-    return to(input, _device.CPU)
+def cpu(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _device.CPU, memory_format=memory_format)
 
 
 def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
@@ -88,40 +89,40 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     raise ValueError(f'{dtype!r} is not the name of a tensor type, as "torch.FloatTensor" is')
 
 
-def half(input: Tensor) -> Tensor:
-    return to(input, _dtype.float16)
+def half(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.float16, memory_format=memory_format)
 
 
-def float_(input: Tensor) -> Tensor:
-    return to(input, _dtype.float32)
+def float_(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.float32, memory_format=memory_format)
 
 
-def double(input: Tensor) -> Tensor:
-    return to(input, _dtype.float64)
+def double(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.float64, memory_format=memory_format)
 
 
-def byte(input: Tensor) -> Tensor:
-    return to(input, _dtype.uint8)
+def byte(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.uint8, memory_format=memory_format)
 
 
-def char(input: Tensor) -> Tensor:
-    return to(input, _dtype.int8)
+def char(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.int8, memory_format=memory_format)
 
 
-def short(input: Tensor) -> Tensor:
-    return to(input, _dtype.int16)
+def short(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.int16, memory_format=memory_format)
 
 
-def int_(input: Tensor) -> Tensor:
-    return to(input, _dtype.int32)
+def int_(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.int32, memory_format=memory_format)
 
 
-def long(input: Tensor) -> Tensor:
-    return to(input, _dtype.int64)
+def long(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.int64, memory_format=memory_format)
 
 
-def bool_(input: Tensor) -> Tensor:
-    return to(input, _dtype.bool)
+def bool_(input: Tensor, memory_format: MemoryFormat | None = None) -> Tensor:
+    return to(input, _dtype.bool, memory_format=memory_format)
 
 
 def item(input: Tensor) -> Any:

@@ -38,6 +38,25 @@ def zero_(input: Tensor) -> Tensor:
     return apply_inplace(Fill().named("ZeroBackward0"), input, _one_value(input, 0))
 
 
+def resize_(input: Tensor, *sizes: Dims, size: Sequence[int] | None = None) -> Tensor:
+    """Take another shape, keeping the first elements. To grow, the tensor moves to new memory."""
+    if input.requires_grad:
+        raise RuntimeError("a tensor that requires grad cannot be resized: use reshape()")
+    if not input.is_contiguous():
+        raise unsupported("resize_ on a tensor that is not contiguous")
+    resized, old = new_zeros(input, as_ints(sizes, size))._array, input._array.reshape(-1)
+    if resized.size <= old.size:
+        input._array = old[: resized.size].reshape(resized.shape)
+    else:
+        resized.reshape(-1)[: old.size] = old
+        input._array, input._view = resized, None
+    return input
+
+
+def resize_as_(input: Tensor, other: Tensor) -> Tensor:
+    return resize_(input, other.shape)
+
+
 def fill_diagonal_(input: Tensor, fill_value: Number) -> Tensor:
     if input.ndim < 2 or (input.ndim > 2 and len(set(input.shape)) > 1):
         raise RuntimeError(
@@ -65,7 +84,7 @@ def _stream(generator: Generator | None) -> Generator:
 
 
 def uniform_(
-    input: Tensor, a: float = 0, to: float = 1, *, generator: Generator | None = None, **start: float
+    input: Tensor, a: float = 0, /, to: float = 1, *, generator: Generator | None = None, **start: float
 ) -> Tensor:
     """Numbers spread evenly over [a, to). PyTorch calls the first bound `from`."""
     low = _from(a, start)
@@ -110,6 +129,7 @@ def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator |
 def random_(
     input: Tensor,
     a: int | None = None,
+    /,
     to: int | None = None,
     *,
     generator: Generator | None = None,

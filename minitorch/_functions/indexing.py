@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from minitorch import _tensor
-from minitorch._graph import Array
 from minitorch._operands import array_of, beside, exactly
 from minitorch._ops.arithmetic import MaskedFill, Where
 from minitorch._ops.indexing import Gather, Index, IndexPut, Scatter
@@ -21,8 +20,9 @@ if TYPE_CHECKING:
     from minitorch._tensor import Operand, Tensor
 
 __all__ = [
-    "argwhere", "gather", "index_add", "index_copy", "index_fill", "index_put", "index_select", "masked_fill",
-    "masked_select", "nonzero", "scatter", "scatter_add", "take", "take_along_dim", "where",
+    "argwhere", "gather", "index_add", "index_copy", "index_fill", "index_put", "index_select",
+    "masked_fill", "masked_scatter", "masked_select", "nonzero", "scatter", "scatter_add", "take",
+    "take_along_dim", "where",
 ]  # fmt: skip
 
 
@@ -73,6 +73,16 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     shape = broadcast_shapes(input.shape, _checked_mask(mask).shape)
     return _tensor.apply(Index().named("MaskedSelectBackward0"), input.expand(shape), mask.expand(shape))
+
+
+def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    """Fill the places where the mask holds with the source's first elements, in order."""
+    mask = _checked_mask(mask).expand_as(input)
+    return index_put_(input, [mask], source.flatten().narrow(0, 0, int(mask.sum())))
+
+
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    return masked_scatter_(input.expand(broadcast_shapes(input.shape, mask.shape)).clone(), mask, source)
 
 
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
@@ -127,9 +137,13 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
     if dim is None:
         return gather(input.flatten(), 0, indices.flatten())
-    input, indices = input.movedim(dim, -1), indices.movedim(dim, -1)
+    input, indices = input.movedim(dim, -1), _from_start(indices, input.size(dim)).movedim(dim, -1)
     batch = broadcast_shapes(input.shape[:-1], indices.shape[:-1])
     return gather(input.expand(*batch, -1), -1, indices.expand(*batch, -1)).movedim(-1, dim).contiguous()
+
+
+def _from_start(index: Tensor, size: int) -> Tensor:
+    return where(index < 0, index + size, index)
 
 
 def take(input: Tensor, index: Tensor) -> Tensor:
@@ -233,8 +247,8 @@ def _put_rows(op: IndexPut, input: Tensor, dim: int, index: Tensor, source: Tens
 
 def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:
     target = input if input.ndim else input[None]
-    from_start: Array = np.where(index._array < 0, index._array + target.size(dim), index._array)
-    rows = _rows(target, dim, beside(index, from_start), IndexError)
+    index = _from_start(index, target.size(dim))
+    rows = _rows(target, dim, index.unique() if index.ndim == 1 else index, IndexError)
     apply_inplace(IndexPut(), target, _one_value(input, value), *rows)
     return input
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "cat", "column_stack", "concat", "concatenate", "diag", "diag_embed", "flip", "fliplr", "flipud",
-    "hstack", "meshgrid", "repeat_interleave", "roll", "stack", "tile", "tril", "triu", "vstack",
+    "hstack", "meshgrid", "repeat_interleave", "roll", "rot90", "stack", "tile", "tril", "triu", "vstack",
 ]  # fmt: skip
 
 
@@ -52,10 +52,11 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, **numpy_names: Unpack[NumpyName
 def stack(tensors: Sequence[Tensor], dim: int = 0, **numpy_names: Unpack[NumpyNames]) -> Tensor:
     """Join tensors of one shape along a new dimension."""
     first, *others = _shapes(tensors)
+    dim = wrap_dim(_dim_or_axis(dim, numpy_names), len(first) + 1)
     for shape in others:
         if shape != first:
             raise RuntimeError(f"cannot stack {list(first)} and {list(shape)}: {_difference(first, shape)}")
-    return _tensor.apply(ops.Stack(wrap_dim(_dim_or_axis(dim, numpy_names), len(first) + 1)), *tensors)
+    return _tensor.apply(ops.Stack(dim), *tensors)
 
 
 def _difference(first: Shape, second: Shape, ignored: int | None = None) -> str:
@@ -152,6 +153,14 @@ def flipud(input: Tensor) -> Tensor:
     return flip(input, 0)
 
 
+def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
+    """Turn by k quarters, from the first of the dimensions towards the second."""
+    _matrix_shape(input)
+    first, second = wrap_dims(dims, input.ndim)
+    turned = flip(input, ((), (second,), (first, second), (first,))[k % 4])
+    return turned.transpose(first, second) if k % 2 else turned
+
+
 def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     """Shift elements along; those that fall off one end come back at the other."""
     steps = as_ints((shifts,))
@@ -191,7 +200,7 @@ def _outside(input: Tensor, diagonal: int, lower: bool) -> tuple[Tensor, Tensor]
 def _matrix_shape(input: Tensor) -> Shape:
     if array_of(input).ndim < 2:
         raise RuntimeError(f"expected a matrix or a batch of them, but got the shape {list(input.shape)}")
-    return input._array.shape[-2:]
+    return input.shape[-2:]
 
 
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import TYPE_CHECKING
 
@@ -17,9 +16,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "abs", "abs_", "absolute", "acos", "arccos", "arcsin", "arctan", "asin", "atan", "atanh", "ceil", "cos",
-    "cosh", "erf", "exp", "exp_", "expm1", "floor", "frac", "log", "log10", "log1p", "log2", "nan_to_num",
-    "neg", "neg_", "negative", "reciprocal", "relu", "relu_", "round", "rsqrt", "sigmoid", "sigmoid_",
-    "sign", "sin", "sinh", "sqrt", "sqrt_", "tan", "tanh", "tanh_", "trunc",
+    "cosh", "erf", "erfinv", "exp", "exp2", "exp_", "expm1", "floor", "frac", "log", "log10", "log1p",
+    "log2", "logit", "nan_to_num", "neg", "neg_", "negative", "reciprocal", "relu", "relu_", "round",
+    "rsqrt", "sigmoid", "sigmoid_", "sign", "sin", "sinh", "sqrt", "sqrt_", "tan", "tanh", "tanh_", "trunc",
 ]  # fmt: skip
 
 
@@ -215,6 +214,14 @@ def erf_(input: Tensor) -> Tensor:
     return apply_inplace(ops.Erf(), input)
 
 
+def erfinv(input: Tensor) -> Tensor:
+    return _tensor.apply(ops.Erfinv(), input)
+
+
+def erfinv_(input: Tensor) -> Tensor:
+    return apply_inplace(ops.Erfinv(), input)
+
+
 def floor(input: Tensor) -> Tensor:
     return _tensor.apply(ops.Step(np.floor, "FloorBackward0"), input)
 
@@ -249,15 +256,25 @@ def sign_(input: Tensor) -> Tensor:
 
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """A half goes to the even neighbour."""
-    return _tensor.apply(ops.Step(functools.partial(np.round, decimals=decimals), "RoundBackward0"), input)
+    return _tensor.apply(ops.Step(lambda x: np.round(x, decimals), "RoundBackward0"), input)
 
 
 def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
-    return apply_inplace(ops.Step(functools.partial(np.round, decimals=decimals), "RoundBackward0"), input)
+    return apply_inplace(ops.Step(lambda x: np.round(x, decimals), "RoundBackward0"), input)
 
 
 def frac(input: Tensor) -> Tensor:
     return input - trunc(input)
+
+
+def exp2(input: Tensor) -> Tensor:
+    return 2.0**input
+
+
+def logit(input: Tensor, eps: float | None = None) -> Tensor:
+    """The inverse of sigmoid."""
+    p = input if eps is None else input.clamp(eps, 1 - eps)
+    return log(p / (1 - p))
 
 
 def nan_to_num(

@@ -10,6 +10,7 @@ from minitorch._dtype import Number
 from minitorch._operands import array_of
 from minitorch._ops.matmul import MatMul
 from minitorch._shape import check_fits
+from minitorch._views import into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -24,9 +25,9 @@ _NODE_NAMES = {
 }
 
 
-def matmul(input: Tensor, other: Tensor) -> Tensor:
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """`input @ other`. Dimensions before the last two are a batch, and broadcast."""
-    return _tensor.apply(_product(input, other), input, other)
+    return into(out, _tensor.apply(_product(input, other), input, other))
 
 
 def _product(first: Tensor, second: Tensor) -> MatMul:
@@ -43,9 +44,9 @@ def _check_ndims(name: str, first: Tensor, second: Tensor, ndims: tuple[int, int
         )
 
 
-def mm(input: Tensor, mat2: Tensor) -> Tensor:
+def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     _check_ndims("mm", input, mat2, (2, 2))
-    return _tensor.apply(_product(input, mat2), input, mat2)
+    return into(out, _tensor.apply(_product(input, mat2), input, mat2))
 
 
 def mv(input: Tensor, vec: Tensor) -> Tensor:
@@ -102,8 +103,8 @@ def trace(input: Tensor) -> Tensor:
     return input.diagonal().sum()
 
 
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
-    """The distance from each row of x1 to each row of x2."""
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
+    """The distance from each row of x1 to each row of x2. `compute_mode` is a hint about speed only."""
     if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1] or not 0 <= p <= math.inf:
         raise RuntimeError(
             f"cdist needs rows of one length and p >= 0: got {list(x1.shape)}, {list(x2.shape)}"

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import warnings
-from typing import TYPE_CHECKING, TypeVar, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from minitorch import _dtype, _tensor
 from minitorch._dtype import DType
-from minitorch._functions.spelling import NumpyNames, _dim_or_axis, _respelt
+from minitorch._functions.joining import cat, stack
+from minitorch._functions.spelling import NumpyNames, _dim_or_axis, _required, _respelt
+from minitorch._functions.views import broadcast_tensors
 from minitorch._operands import array_of, beside
 from minitorch._ops import reduction as ops
 from minitorch._shape import Dims, as_ints, wrap_dim, wrap_dims
@@ -21,10 +23,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "all", "amax", "amin", "any", "count_nonzero", "cumprod", "cumsum", "diff", "dist", "log_softmax",
-    "logsumexp", "mean", "norm", "prod", "softmax", "std", "std_mean", "sum", "var", "var_mean",
+    "logaddexp", "logsumexp", "mean", "norm", "prod", "softmax", "std", "std_mean", "sum", "var",
+    "var_mean",
 ]  # fmt: skip
-
-_Dim = TypeVar("_Dim")
 
 
 def _dims(input: Tensor, dim: Dims | None) -> tuple[int, ...]:
@@ -235,6 +236,10 @@ def logsumexp(
     return _tensor.apply(ops.Logsumexp(_dims(input, as_ints((_required(dim),))), keepdim), input)
 
 
+def logaddexp(input: Tensor, other: Tensor) -> Tensor:
+    return logsumexp(stack(broadcast_tensors(input, other)), 0)
+
+
 def softmax(
     input: Tensor, dim: int | None = None, dtype: DType | None = None, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
@@ -267,16 +272,17 @@ def cumprod(
     return _tensor.apply(ops.Cumprod(dim), _for_adding(input, dtype))
 
 
-def diff(input: Tensor, n: int = 1, dim: int = -1) -> Tensor:
+def diff(
+    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
     """Each element minus the one before it, n times over."""
+    if n < 0:
+        raise RuntimeError(f"n counts differences, so it cannot be {n}")
+    if n == 0:
+        return input.clone()
+    input = cat([part for part in (prepend, input, append) if part is not None], dim)
     for _ in range(min(n, input.size(dim))):
         length = input.size(dim) - 1
         later, earlier = input.narrow(dim, 1, length), input.narrow(dim, 0, length)
         input = later ^ earlier if input.dtype is _dtype.bool else later - earlier
     return input
-
-
-def _required(dim: _Dim | None) -> _Dim:
-    if dim is None:
-        raise TypeError("this function needs dim=, the dimension to work along")
-    return dim

@@ -81,14 +81,14 @@ def argmax(
     input: Tensor, dim: int | None = None, keepdim: bool = False, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
     dim, keepdim = _respelt(dim, keepdim, numpy_names)
-    return beside(input, input._array.argmax(_search_dim(input, dim), keepdims=keepdim))
+    return beside(input, np.argmax(array_of(input), _search_dim(input, dim), keepdims=keepdim))
 
 
 def argmin(
     input: Tensor, dim: int | None = None, keepdim: bool = False, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
     dim, keepdim = _respelt(dim, keepdim, numpy_names)
-    return beside(input, input._array.argmin(_search_dim(input, dim), keepdims=keepdim))
+    return beside(input, np.argmin(array_of(input), _search_dim(input, dim), keepdims=keepdim))
 
 
 def _search_dim(input: Tensor, dim: int | None) -> int | None:
@@ -104,7 +104,7 @@ def _order(input: Tensor, dim: int, descending: bool) -> Array:
     if not descending:
         return array.argsort(dim, kind="stable")
     backwards = np.flip(array, dim).argsort(dim, kind="stable")
-    return np.subtract(array.shape[dim] - 1, np.flip(backwards, dim))
+    return np.asarray(array.shape[dim] - 1 - np.flip(backwards, dim))
 
 
 def argsort(
@@ -210,19 +210,31 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     return beside(input, totals.astype(np.float32 if weights._array.dtype == np.float32 else np.float64))
 
 
-def searchsorted(sorted_sequence: Tensor, input: Tensor | float, *, right: bool = False) -> Tensor:
+def searchsorted(
+    sorted_sequence: Tensor,
+    input: Tensor | float,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Tensor | None = None,
+) -> Tensor:
     """Where each value would go in the sequence, or in its own row of a batch of sequences."""
-    rows = array_of(sorted_sequence)
+    if side not in (None, "right", "right" if right else "left"):
+        raise RuntimeError(f'side is "left" or "right", and must agree with right={right}; got {side!r}')
+    rows = array_of(sorted_sequence if sorter is None else sorted_sequence.gather(-1, sorter))
     values = input._array if isinstance(input, _tensor.Tensor) else np.array(input)
     if rows.ndim == 0 or (rows.ndim > 1 and rows.shape[:-1] != values.shape[:-1]):
         raise RuntimeError(f"cannot search rows of shape {list(rows.shape)} for {list(values.shape)} values")
-    places = np.empty(values.shape, np.int64)
+    places = np.empty(values.shape, np.int32 if out_int32 else np.int64)
     for row in np.ndindex(rows.shape[:-1]):
-        places[row] = rows[row].searchsorted(values[row], "right" if right else "left")
+        places[row] = rows[row].searchsorted(values[row], "right" if right or side == "right" else "left")
     return beside(sorted_sequence, places)
 
 
-def bucketize(input: Tensor | float, boundaries: Tensor, *, right: bool = False) -> Tensor:
+def bucketize(
+    input: Tensor | float, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
+) -> Tensor:
     if array_of(boundaries).ndim != 1:
         raise RuntimeError(f"the boundaries must be a 1-d tensor, not one of shape {list(boundaries.shape)}")
-    return searchsorted(boundaries, input, right=right)
+    return searchsorted(boundaries, input, out_int32=out_int32, right=right)

@@ -19,3 +19,10 @@ def _respelt(dim: _Dim, keepdim: bool, names: NumpyNames) -> tuple[_Dim, bool]:
         if name not in ("axis", "keepdims"):
             raise TypeError(f"this function takes no argument named {name!r}")
     return cast(_Dim, names.get("axis", dim)), names.get("keepdims", keepdim)
+
+
+def _required(dim: _Dim | None) -> _Dim:
+    """A `dim` has a default only so that `axis=` can stand in for it."""
+    if dim is None:
+        raise TypeError("this function needs dim=, the dimension to work along")
+    return dim

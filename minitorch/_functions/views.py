@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from minitorch import _dtype, _tensor, _views
-from minitorch._functions.spelling import NumpyNames, _dim_or_axis
+from minitorch._functions.spelling import NumpyNames, _dim_or_axis, _required
 from minitorch._graph import Shape
 from minitorch._operands import array_of
 from minitorch._ops import views as ops
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "broadcast_tensors", "broadcast_to", "chunk", "diagonal", "flatten", "moveaxis", "movedim", "narrow",
-    "permute", "ravel", "reshape", "select", "split", "squeeze", "swapaxes", "swapdims", "t", "transpose",
-    "unbind", "unflatten", "unsqueeze",
+    "permute", "ravel", "reshape", "select", "split", "squeeze", "swapaxes", "swapdims", "t",
+    "tensor_split", "transpose", "unbind", "unflatten", "unsqueeze",
 ]  # fmt: skip
 
 
@@ -94,9 +95,9 @@ def squeeze(input: Tensor, *dims: Dims, dim: Dims | None = None, **numpy_names: 
     )
 
 
-def unsqueeze(input: Tensor, dim: int) -> Tensor:
+def unsqueeze(input: Tensor, dim: int | None = None, **numpy_names: Unpack[NumpyNames]) -> Tensor:
     shape = array_of(input).shape
-    dim = wrap_dim(dim, len(shape) + 1)
+    dim = wrap_dim(_required(_dim_or_axis(dim, numpy_names)), len(shape) + 1)
     return _tensor.apply(ops.View((*shape[:dim], 1, *shape[dim:])).named("UnsqueezeBackward0"), input)
 
 
@@ -202,14 +203,26 @@ def split_method(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor,
     return split(input, split_size, dim)
 
 
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+def chunk(input: Tensor, chunks: int, dim: int = 0, **numpy_names: Unpack[NumpyNames]) -> tuple[Tensor, ...]:
     """At most `chunks` pieces of equal size, of which the last may be smaller."""
-    dim, total = _sized_dim(input, dim)
+    dim, total = _sized_dim(input, _dim_or_axis(dim, numpy_names))
     if chunks < 1:
         raise RuntimeError(f"the number of chunks must be at least 1, not {chunks}")
     size = math.ceil(total / chunks)
     sizes = [min(size, total - start) for start in range(0, total, size)] if total else [0] * chunks
     return _tensor.apply_many(ops.Split(sizes, dim), input)
+
+
+def tensor_split(input: Tensor, indices_or_sections: Dims, dim: int = 0) -> tuple[Tensor, ...]:
+    """Exactly so many pieces, as equal as can be; or pieces cut at the indices listed."""
+    dim, total = _sized_dim(input, dim)
+    if isinstance(indices_or_sections, Sequence):
+        cuts = list(indices_or_sections)
+    elif (count := operator.index(indices_or_sections)) > 0:
+        cuts = [piece * (total // count) + min(piece, total % count) for piece in range(1, count)]
+    else:
+        raise RuntimeError(f"the number of pieces must be at least 1, not {count}")
+    return tuple(input[(*[slice(None)] * dim, slice(*ends))] for ends in itertools.pairwise([0, *cuts, None]))
 
 
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:

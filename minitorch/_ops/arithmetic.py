@@ -5,15 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from minitorch._dtype import Number
-from minitorch._graph import Array, Gradients, Op
+from minitorch._graph import Array, Gradients, Op, Promotion
 
 
 class Binary(Op):
-    promotion = "common"
+    promotion: Promotion = "common"
     elementwise = True
 
 
-class Add(Binary):
+class Arithmetic(Binary):
+    number_first = True
+
+
+class Add(Arithmetic):
     """a + alpha * b"""
 
     def __init__(self, alpha: Number = 1) -> None:
@@ -26,7 +30,7 @@ class Add(Binary):
         return grad, _scaled(grad, self.alpha)
 
 
-class Sub(Binary):
+class Sub(Arithmetic):
     """a - alpha * b"""
 
     def __init__(self, alpha: Number = 1) -> None:
@@ -44,10 +48,11 @@ def _scaled(array: Array, alpha: Number) -> Array:
         return array
     if array.dtype.kind != "f" and isinstance(alpha, float):
         raise RuntimeError(f"alpha={alpha} is a float, so it cannot scale a tensor of {array.dtype}")
-    return np.multiply(array, np.array(alpha).astype(array.dtype))
+    scaled: Array = array * np.array(alpha).astype(array.dtype)
+    return scaled
 
 
-class Mul(Binary):
+class Mul(Arithmetic):
     def forward(self, a: Array, b: Array) -> Array:
         need_a, need_b = self.needs_input_grad
         self.save(a if need_b else None, b if need_a else None)
@@ -58,7 +63,7 @@ class Mul(Binary):
         return None if b is None else grad * b, None if a is None else grad * a
 
 
-class Div(Binary):
+class Div(Arithmetic):
     promotion = "float"
 
     def forward(self, a: Array, b: Array) -> Array:
@@ -70,7 +75,7 @@ class Div(Binary):
         return grad / b if self.needs_input_grad[0] else None, None if a is None else -grad * (a / b / b)
 
 
-class RoundedDiv(Binary):
+class RoundedDiv(Arithmetic):
     """a / b, rounded down or towards zero."""
 
     node_name = "DivBackward2"
@@ -79,7 +84,7 @@ class RoundedDiv(Binary):
         self.floor = floor
 
     def forward(self, a: Array, b: Array) -> Array:
-        _check_divisor(b)
+        _check_divisor(a, b)
         if self.floor:
             return np.floor_divide(a, b)
         return np.trunc(a / b) if a.dtype.kind == "f" else np.floor_divide(a - np.fmod(a, b), b)
@@ -88,14 +93,14 @@ class RoundedDiv(Binary):
         return np.zeros_like(grad), np.zeros_like(grad)
 
 
-class Remainder(Binary):
+class Remainder(Arithmetic):
     """What RoundedDiv leaves over: it has the sign of b after rounding down, and otherwise that of a."""
 
     def __init__(self, floor: bool) -> None:
         self.floor = floor
 
     def forward(self, a: Array, b: Array) -> Array:
-        _check_divisor(b)
+        _check_divisor(a, b)
         if self.needs_input_grad[1]:
             self.save(a, b)
         return np.remainder(a, b) if self.floor else np.fmod(a, b)
@@ -107,14 +112,14 @@ class Remainder(Binary):
         return grad, -grad * (a // b if self.floor else np.trunc(a / b))
 
 
-def _check_divisor(b: Array) -> None:
+def _check_divisor(a: Array, b: Array) -> None:
     if b.dtype.kind == "b":
         raise RuntimeError("bool tensors cannot be divided with a remainder")
-    if b.dtype.kind != "f" and not b.all():
+    if b.dtype.kind != "f" and a.size and not b.all():
         raise RuntimeError("an integer tensor cannot be divided by zero")
 
 
-class Pow(Binary):
+class Pow(Arithmetic):
     def forward(self, base: Array, exponent: Array) -> Array:
         self.save(base, exponent)
         if base.dtype.kind == "i":
@@ -198,7 +203,7 @@ class Clamp(Binary):
         )
 
 
-class Where(Binary):
+class Where(Arithmetic):
     def forward(self, condition: Array, a: Array, b: Array) -> Array:
         self.save(condition)
         return np.where(condition, a, b)
@@ -237,7 +242,7 @@ class Compare(Binary):
         return self.test(*arrays)
 
 
-class Bitwise(Binary):
+class Bitwise(Arithmetic):
     differentiable = False
 
     def __init__(self, function: Callable[..., Array]) -> None:

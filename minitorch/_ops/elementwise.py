@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minitorch._graph import Array, Gradients, Op
+from minitorch._graph import Array, Gradients, Op, Promotion
 
 
 class Unary(Op):
-    promotion = "float"
+    promotion: Promotion = "float"
     elementwise = True
 
 
@@ -86,7 +86,7 @@ class Step(Unary):
 
     promotion = "none"
 
-    def __init__(self, function: Callable[[Array], Array], node_name: str) -> None:
+    def __init__(self, function: Callable[..., Array], node_name: str) -> None:
         self.function = function
         self.node_name = node_name
 
@@ -194,6 +194,8 @@ class Log10(Unary):
 
 
 class Log1p(Unary):
+    node_name = "Log1PBackward0"
+
     def forward(self, x: Array) -> Array:
         self.save(x)
         return np.log1p(x)
@@ -293,6 +295,28 @@ class Erf(Unary):
         return (grad * (2 / math.sqrt(math.pi)) * np.exp(-x * x),)
 
 
+class Erfinv(Unary):
+    def forward(self, x: Array) -> Array:
+        from statistics import NormalDist
+
+        # The lower tail keeps its digits where the upper one would round to 1.
+        tail, quantile = (1 - np.abs(x.astype(np.float64))) / 2, NormalDist().inv_cdf
+        size = _each(lambda p: -quantile(p) if p > 0 else math.inf if p == 0 else math.nan, tail)
+        y: Array = np.copysign(size / math.sqrt(2), x).astype(x.dtype)
+        self.save(y)
+        return y
+
+    def backward(self, grad: Array) -> Gradients:
+        (y,) = self.saved
+        return (grad * (math.sqrt(math.pi) / 2) * np.exp(y * y),)
+
+
 def erf(x: Array) -> Array:
-    """The error function, which numpy lacks."""
-    return np.fromiter(map(math.erf, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)
+    return _each(math.erf, x)
+
+
+def _each(function: Callable[[float], float], x: Array) -> Array:
+    """Apply a function that numpy lacks, one number at a time."""
+    result = np.empty_like(x)
+    result[...] = np.fromiter(map(function, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)
+    return result

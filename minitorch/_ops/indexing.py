@@ -23,7 +23,10 @@ class Index(Op):
     def backward(self, grad: Array) -> Gradients:
         indices = self.saved
         result = np.zeros(self.input_shape, grad.dtype)
-        np.add.at(result, _key(indices), grad)  # unlike +=, this counts an index that repeats
+        if all(index is None or index.dtype == bool for index in indices):
+            result[_key(indices)] = grad
+        else:
+            np.add.at(result, _key(indices), grad)  # unlike +=, this counts an index that repeats
         return result, *(None for _ in indices)
 
 
@@ -127,6 +130,6 @@ class Scatter(Op):
 def _along(index: Array, dim: int) -> tuple[Array, ...]:
     """A numpy key that follows `index` in one dimension, and stays in place in the others."""
     index = np.atleast_1d(index)
-    key = list(np.indices(index.shape, sparse=True))
+    key: list[Array] = list(np.indices(index.shape, sparse=True))
     key[dim] = index
     return tuple(key)

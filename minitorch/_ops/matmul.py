@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from minitorch._graph import Array, Gradients, Op
 from minitorch._shape import broadcast_shapes
 
@@ -41,9 +39,9 @@ def _rows(x: Array) -> Array:
 
 
 def _product(a: Array, b: Array) -> Array:
-    if a.ndim > 2 and b.ndim == 2:  # one large product is far quicker than a batch of small ones
-        return np.matmul(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-    return np.matmul(a, b)
+    as_one = a.ndim > 2 and b.ndim == 2  # one large product is far quicker than a batch of small ones
+    product: Array = (_rows(a) @ b).reshape(*a.shape[:-1], b.shape[1]) if as_one else a @ b
+    return product
 
 
 def _check_shapes(a: Array, b: Array) -> None:

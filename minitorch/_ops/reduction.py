@@ -112,7 +112,7 @@ class Var(Reduction):
     def _centred(self, x: Array) -> Array:
         x = _widened(x)
         mean = x.sum(self.dims, np.float64, keepdims=True) / self._count(x.shape)
-        return np.subtract(x, mean.astype(x.dtype))
+        return np.asarray(x - mean.astype(x.dtype))
 
 
 class Norm(Reduction):
@@ -185,7 +185,7 @@ def _below_peak(x: Array, dims: tuple[int, ...]) -> Array:
     """Subtracting the maximum leaves a softmax as it is, and keeps exp from overflowing."""
     if x.dtype.kind != "f":
         raise NotImplementedError(f"softmax needs a floating-point tensor, not {x.dtype}: use .float()")
-    return np.subtract(_widened(x), x.max(dims, keepdims=True, initial=-np.inf))
+    return np.asarray(_widened(x) - x.max(dims, keepdims=True, initial=-np.inf))
 
 
 class Cumsum(Op):
