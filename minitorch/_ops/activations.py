@@ -212,7 +212,7 @@ class Dropout(Op):
     node_name = "MulBackward0"
 
     def __init__(self, p: float, channel_dims: int | None = None) -> None:
-        self.keep = 1 - p
+        self.keep = 1 - float(p)
         self.channel_dims = channel_dims
 
     def forward(self, x: Array) -> Array:

@@ -23,6 +23,10 @@ class MaxPool(Op):
         self.node_name = f"MaxPool{len(output_size)}DWithIndicesBackward0"
 
     def forward(self, x: Array) -> Array:
+        if x.dtype.kind == "b":
+            raise NotImplementedError(
+                "max pooling works on numbers, not on a bool tensor: call .float() first"
+            )
         lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
         padded = self.window.pad(x, self.output_size, lowest)
         wants_indices = self.return_indices or self.needs_input_grad[0]

@@ -135,6 +135,8 @@ def test_binary_cross_entropy(shape, weighted, favour_positives, reduction, dtyp
     options = {"reduction": reduction, "weight": weight if weighted else None}
     probabilities = choices([0.1, 0.5, 0.8], *shape, seed=1).astype(dtype)
     assert check_layer("BCELoss", options, probabilities, target) is None
+    error = check_layer("MultiLabelSoftMarginLoss", options, probabilities, target)
+    assert error is (None if shape else IndexError)
     options["pos_weight"] = weight if favour_positives else None
     scores = choices([-200, -1, 0, 2, 200], *shape, seed=1).astype(dtype)
     assert check_layer("BCEWithLogitsLoss", options, scores, target) is None

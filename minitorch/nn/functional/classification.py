@@ -7,8 +7,15 @@ from minitorch._ops.losses import BinaryCrossEntropy, BinaryCrossEntropyWithLogi
 from minitorch._shape import check_fits
 from minitorch._tensor import Tensor, apply
 from minitorch.nn.functional._reduction import _checked_reduction, _reduced
+from minitorch.nn.functional.activation import logsigmoid
 
-__all__ = ["binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "nll_loss"]
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "multilabel_soft_margin_loss",
+    "nll_loss",
+]
 
 
 def cross_entropy(
@@ -94,6 +101,22 @@ def binary_cross_entropy_with_logits(
             "floating-point: call .float() on 0/1 labels"
         )
     return apply(BinaryCrossEntropyWithLogits(reduction), input, target, weight, pos_weight)
+
+
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Binary cross-entropy for each of the labels along the last dimension, averaged over them."""
+    reduction = _checked_reduction(size_average, reduce, reduction)
+    likelihoods = target * logsigmoid(input) + (1 - target) * logsigmoid(-input)
+    if weight is not None:
+        likelihoods = likelihoods * weight
+    return _reduced(-likelihoods.sum(-1) / input.size(-1), reduction)
 
 
 def _nll_op(

@@ -2,6 +2,7 @@
 
 import warnings
 
+from minitorch._operands import array_of
 from minitorch._ops.activations import Dropout
 from minitorch._tensor import Tensor, apply
 from minitorch._views import apply_inplace
@@ -48,7 +49,7 @@ def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 def _is_off(input: Tensor, p: float, training: bool) -> bool:
     if p < 0 or p > 1:
         raise ValueError(f"p is the probability of dropping a value, so it cannot be {p}")
-    return not training or p == 0 or 0 in input.shape
+    return array_of(input).size == 0 or not training or p == 0
 
 
 def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, channel_dims: int) -> Tensor:

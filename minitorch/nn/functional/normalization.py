@@ -39,7 +39,10 @@ def batch_norm(
 
     In training this uses the batch's statistics, and moves the running ones towards them, in place.
     """
-    count = _values_per_channel(input)
+    shape = array_of(input).shape
+    if shape == (0,):
+        return input.clone()
+    count = math.prod(shape[:1] + shape[2:])
     if training and count == 1:
         raise ValueError(
             f"an input of shape {list(input.shape)} has one value in each channel, and so no variance to "
@@ -157,11 +160,6 @@ def normalize(
     return output if out is None else out.copy_(output)
 
 
-def _values_per_channel(input: Tensor) -> int:
-    shape = array_of(input).shape
-    return math.prod(shape[:1] + shape[2:])
-
-
 def _move_towards(running: Tensor | None, batch: Array, momentum: float) -> None:
     """This happens outside autograd: the running statistics are never part of a graph."""
     if running is not None:
@@ -195,7 +193,7 @@ def _check_channel_state(
 def _check_last_dims(input: Tensor, normalized_shape: Sequence[int]) -> None:
     if not isinstance(normalized_shape, Sequence):
         raise TypeError(f"normalized_shape is a tuple of sizes, such as ({normalized_shape},)")
-    if not normalized_shape or input.shape[-len(normalized_shape) :] != tuple(normalized_shape):
+    if not normalized_shape or array_of(input).shape[-len(normalized_shape) :] != tuple(normalized_shape):
         raise RuntimeError(
             f"the input's shape {list(input.shape)} has to end in normalized_shape, {list(normalized_shape)}"
         )

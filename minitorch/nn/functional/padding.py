@@ -13,7 +13,7 @@ __all__ = ["pad"]
 _NODE_NAMES = {
     "reflect": "ReflectionPad{}DBackward0",
     "replicate": "ReplicationPad{}DBackward0",
-    "circular": "CopySlices",
+    "circular": "torch::autograd::CopySlices",
 }
 
 

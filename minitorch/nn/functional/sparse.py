@@ -1,5 +1,7 @@
 """Turning indices into vectors."""
 
+import operator
+
 import numpy as np
 
 from minitorch._graph import Array
@@ -43,7 +45,7 @@ def embedding(
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """(...) -> (..., num_classes), with a 1 at each index. By default the largest index is the last class."""
-    indices = array_of(tensor)
+    indices, num_classes = array_of(tensor), operator.index(num_classes)
     if indices.dtype != np.int64:
         raise RuntimeError(f"one_hot takes int64 indices, but got {tensor.dtype}: call .long() first")
     if num_classes == -1:
