@@ -20,11 +20,11 @@ def test_outputs_gradients_and_buffers(name, training):
         model, args = build(name, torch)
         return observed(torch, model, model.train(training)(*args), [])
 
-    assert_agree(program, tolerance=1e-3)
+    assert_agree(program, tolerance=2e-4)
 
 
 def test_training_follows_pytorchs_loss():
     ours, _ = train_on_digits(minitorch, epochs=1)
     theirs, _ = train_on_digits(torch, epochs=1)
     assert len(theirs) >= 20
-    assert ours == pytest.approx(theirs, rel=1e-3)
+    assert ours == pytest.approx(theirs, rel=1e-4)

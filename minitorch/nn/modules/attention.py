@@ -145,5 +145,5 @@ class MultiheadAttention(Module):
         return output.transpose(0, 1) if swap else output, weights
 
 
-def _empty(shape: tuple[int, ...], device: Device, dtype: DType) -> Parameter:
+def _empty(shape: tuple[int, ...], device: DeviceLike | None, dtype: DType | None) -> Parameter:
     return Parameter(minitorch.empty(shape, device=device, dtype=dtype))

@@ -304,16 +304,16 @@ class Transformer(Module):
     ) -> None:
         super().__init__()
         sizes = d_model, nhead, dim_feedforward
-        options = dropout, activation, layer_norm_eps, batch_first, norm_first, bias, device, dtype
+        options = *sizes, dropout, activation, layer_norm_eps, batch_first, norm_first, bias, device, dtype
 
         encoder, decoder = custom_encoder, custom_decoder
         if encoder is None:
-            encoder_layer = TransformerEncoderLayer(*sizes, *options)
+            encoder_layer = TransformerEncoderLayer(*options)
             norm = LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
             encoder = TransformerEncoder(encoder_layer, num_encoder_layers, norm)
         self.encoder = encoder
         if decoder is None:
-            decoder_layer = TransformerDecoderLayer(*sizes, *options)
+            decoder_layer = TransformerDecoderLayer(*options)
             norm = LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
             decoder = TransformerDecoder(decoder_layer, num_decoder_layers, norm)
         self.decoder = decoder
