@@ -53,10 +53,10 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Go on to the next epoch, or jump to `epoch`."""
+        self._step_count += 1
         self._update_lr(epoch)
 
     def _update_lr(self, epoch: int | None) -> None:
-        self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._get_lr_called_within_step = True
         rates = self.get_lr() if epoch is None else self._get_closed_form_lr()
