@@ -1,11 +1,11 @@
 """Activations beyond relu, sigmoid and tanh, and dropout. At a kink, each takes PyTorch's side."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from minitorch import _random
-from minitorch._graph import Array, Gradients, Op
+from minitorch._graph import Array, Gradients, Op, Shape
 from minitorch._ops.elementwise import erf
 from minitorch._ops.floating import require_float, widened
 
@@ -211,8 +211,11 @@ class Dropout(Op):
     elementwise = True
     node_name = "MulBackward0"
 
-    def __init__(self, p: float, channel_dims: int | None = None) -> None:
+    def __init__(
+        self, p: float, bernoulli: Callable[[Shape, float], Array], channel_dims: int | None = None
+    ) -> None:
         self.keep = 1 - float(p)
+        self.bernoulli = bernoulli
         self.channel_dims = channel_dims
 
     def forward(self, x: Array) -> Array:
@@ -224,7 +227,7 @@ class Dropout(Op):
             if x.dtype.kind != "f":
                 raise RuntimeError(f"dropout scales what it keeps, so it needs floating point, not {x.dtype}")
             in_memory_order = mask.ravel("K")  # a view; PyTorch too fills a transposed mask as it lies
-            in_memory_order[:] = _random.default_generator.bernoulli((mask.size,), self.keep)
+            in_memory_order[:] = self.bernoulli((mask.size,), self.keep)
             mask /= self.keep
         self.save(mask)
         return np.asarray(x * mask)

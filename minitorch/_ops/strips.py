@@ -114,8 +114,12 @@ class Strips:
 
 
 def _batch_last(array: Array) -> Array:
-    """(N, group, C, H, W) seen as (group, H, C, W, N)."""
-    return array.transpose(1, 3, 2, *range(4, array.ndim), 0)
+    """(N, group, C, H, W) seen as (group, H, C, W, N).
+
+    Samples lie far apart in memory. Gathering whole rows of them first spares the CPU's cache.
+    """
+    rows = np.ascontiguousarray(array.transpose(1, 3, 2, 0, *range(4, array.ndim)))
+    return rows.transpose(0, 1, 2, *range(4, array.ndim), 3)
 
 
 def _batch_first(array: Array) -> Array:

@@ -4,6 +4,7 @@ import warnings
 
 from minitorch._operands import array_of
 from minitorch._ops.activations import Dropout
+from minitorch._random import default_generator
 from minitorch._tensor import Tensor, apply
 from minitorch._views import apply_inplace
 
@@ -14,7 +15,8 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     """Zero each element with probability p, and scale the others by 1 / (1 - p)."""
     if _is_off(input, p, training):
         return input
-    return apply_inplace(Dropout(p), input) if inplace else apply(Dropout(p), input)
+    op = Dropout(p, default_generator.bernoulli)
+    return apply_inplace(op, input) if inplace else apply(op, input)
 
 
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -57,5 +59,5 @@ def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, chann
         return input
     if len(input.shape) < channel_dims and p < 1:
         raise RuntimeError(f"an input of shape {list(input.shape)} has no channels to drop")
-    op = Dropout(p, channel_dims)
+    op = Dropout(p, default_generator.bernoulli, channel_dims)
     return apply_inplace(op, input) if inplace else apply(op, input)
