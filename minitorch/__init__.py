@@ -45,10 +45,17 @@ newaxis = None
 _SUBMODULES = (
     "accelerator", "autograd", "backends", "cuda", "jit", "linalg", "mps", "nn", "optim", "utils", "xpu",
 )  # fmt: skip
+# Functions of nn.functional that PyTorch also offers here.
+_FUNCTIONAL = (
+    "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
+    "cosine_similarity", "layer_norm", "max_pool1d", "max_pool2d", "pairwise_distance", "selu",
+)  # fmt: skip
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name in _SUBMODULES:
             return _importlib.import_module(f"minitorch.{name}")
+        if name in _FUNCTIONAL:
+            return getattr(_importlib.import_module("minitorch.nn.functional"), name)
         raise _missing_name("torch", name)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.parity.layer_checks import (
     Constant,
+    check,
     check_function,
     check_layer,
     choices,
@@ -166,6 +167,10 @@ def test_distances(shape, dim, scale, broadcast):
     first, second = np.asarray(noise(*shape) * scale), noise(*shape[broadcast:], seed=1)
     check_layer("CosineSimilarity", {"dim": dim, "eps": 0.01}, first, second)
     check_layer("PairwiseDistance", {"p": dim + 3, "keepdim": broadcast}, first, second)
+
+
+def test_cosine_similarity_is_also_a_top_level_function():
+    assert check(lambda lib: lib.cosine_similarity, noise(2, 3), noise(2, 3, seed=1)) is None
 
 
 @given(size_average=st.none() | flags, reduce=st.none() | flags)
