@@ -122,6 +122,7 @@ class TensorMethods:
     __getitem__ = subscript.__getitem__
     __setitem__ = subscript.__setitem__
     __iter__ = subscript.__iter__
+    __reversed__ = subscript.__reversed__
     __contains__ = subscript.__contains__
 
     size = attributes.size

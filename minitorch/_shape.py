@@ -18,6 +18,9 @@ class Size(tuple[int, ...]):
     __module__ = "minitorch"
     __slots__ = ()
 
+    def __new__(cls, sizes: Iterable[SupportsIndex] = ()) -> Size:
+        return super().__new__(cls, map(operator.index, sizes))
+
     def numel(self) -> int:
         return math.prod(self)
 

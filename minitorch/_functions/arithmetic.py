@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from minitorch import _dtype, _tensor
 from minitorch._dtype import Number
 from minitorch._graph import Op
-from minitorch._operands import array_of
+from minitorch._operands import array_of, exactly
 from minitorch._ops import arithmetic as ops
 from minitorch._views import apply_inplace, into
 
@@ -145,34 +143,37 @@ def minimum(input: Tensor, other: Tensor) -> Tensor:
 
 
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    return _tensor.apply(_clamping(min, max), input, min, max)
+    return _tensor.apply(_clamping(input, min, max), input, min, max)
 
 
 def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    return apply_inplace(_clamping(min, max), input, min, max)
+    return apply_inplace(_clamping(input, min, max), input, min, max)
 
 
-def _clamping(low: Operand | None, high: Operand | None) -> Op:
+def _clamping(input: Tensor, low: Operand | None, high: Operand | None) -> Op:
     if low is None and high is None:
         raise RuntimeError("clamp needs a min, a max, or both")
+    for bound in (low, high):
+        if isinstance(bound, int | float):
+            exactly(bound, _dtype.common_type([array_of(input), bound]))
     by_tensor = isinstance(low, _tensor.Tensor) or isinstance(high, _tensor.Tensor)
     return ops.Clamp().named("ClampBackward0" if by_tensor else "ClampBackward1")
 
 
 def clamp_min(input: Tensor, min: Operand) -> Tensor:
-    return _tensor.apply(ops.Clamp().named("ClampMinBackward0"), input, min, None)
+    return _tensor.apply(_clamping(input, min, None).named("ClampMinBackward0"), input, min, None)
 
 
 def clamp_min_(input: Tensor, min: Operand) -> Tensor:
-    return apply_inplace(ops.Clamp().named("ClampMinBackward0"), input, min, None)
+    return apply_inplace(_clamping(input, min, None).named("ClampMinBackward0"), input, min, None)
 
 
 def clamp_max(input: Tensor, max: Operand) -> Tensor:
-    return _tensor.apply(ops.Clamp().named("ClampMaxBackward0"), input, None, max)
+    return _tensor.apply(_clamping(input, None, max).named("ClampMaxBackward0"), input, None, max)
 
 
 def clamp_max_(input: Tensor, max: Operand) -> Tensor:
-    return apply_inplace(ops.Clamp().named("ClampMaxBackward0"), input, None, max)
+    return apply_inplace(_clamping(input, None, max).named("ClampMaxBackward0"), input, None, max)
 
 
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
@@ -204,7 +205,7 @@ def lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
 
 def result_type(tensor1: Operand, tensor2: Operand) -> _dtype.dtype:
     operands = [each._array if isinstance(each, _tensor.Tensor) else each for each in (tensor1, tensor2)]
-    return _dtype.from_numpy(np.dtype(_dtype.common_type(operands)))
+    return _dtype.from_numpy(_dtype.common_type(operands))
 
 
 clip = clamp

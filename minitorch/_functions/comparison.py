@@ -123,7 +123,8 @@ def isclose(
         raise RuntimeError(f"closeness is tested within one dtype, but got {input.dtype} and {other.dtype}")
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"tolerances cannot be negative, but got rtol={rtol} and atol={atol}")
-    return _tensor.apply(Compare(lambda a, b: np.isclose(a, b, rtol, atol, equal_nan)), input, other)
+    test = Compare(lambda a, b: np.asarray(np.isclose(a, b, rtol, atol, equal_nan)))
+    return _tensor.apply(test, input, other)
 
 
 def allclose(

@@ -77,14 +77,14 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     """With no argument, the old name of the tensor's type. Given such a name, or a dtype, it converts."""
     if dtype is None:
         return f"torch.{'cuda.' if input.is_cuda else ''}{input.dtype._legacy_name}Tensor"
-    if isinstance(dtype, _dtype.dtype) or dtype in (float, int, bool):
+    if isinstance(dtype, _dtype.dtype):
         return to(input, dtype)
     if dtype is _tensor.Tensor:
         return to(input, "cpu", _dtype.get_default_dtype())
-    if not isinstance(dtype, str):
+    if hasattr(dtype, "is_cuda"):  # FloatTensor and its kin
         return to(input, "cuda" if dtype.is_cuda else "cpu", dtype.dtype)
     for known in _dtype._BY_NUMPY.values():
-        if dtype.replace("cuda.", "") == f"torch.{known._legacy_name}Tensor":
+        if str(dtype).replace("cuda.", "") == f"torch.{known._legacy_name}Tensor":
             return to(input, "cuda" if "cuda." in dtype else "cpu", known)
     raise ValueError(f'{dtype!r} is not the name of a tensor type, as "torch.FloatTensor" is')
 

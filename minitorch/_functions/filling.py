@@ -13,7 +13,7 @@ from minitorch._dtype import DType, Number
 from minitorch._functions.conversion import _construct
 from minitorch._functions.indexing import _one_value
 from minitorch._graph import Array
-from minitorch._operands import beside, exactly
+from minitorch._operands import exactly
 from minitorch._ops.copying import Copy, Fill
 from minitorch._random import Generator
 from minitorch._shape import Dims, as_ints, check_fits
@@ -68,9 +68,13 @@ def fill_diagonal_(input: Tensor, fill_value: Number) -> Tensor:
 
 def _overwrite(tensor: Tensor, values: Array) -> Tensor:
     """Random numbers are drawn in the order in which the elements lie in memory."""
-    order = np.argsort([-stride for stride in tensor._array.strides], kind="stable")
+    order = _memory_order(tensor)
     laid_out = values.reshape([tensor.shape[dim] for dim in order]).transpose(np.argsort(order))
     return apply_inplace(Copy(), tensor, _tensor.Tensor._wrap(laid_out))
+
+
+def _memory_order(tensor: Tensor) -> Array:
+    return np.argsort([-stride for stride in tensor._array.strides], kind="stable")
 
 
 def _float_dtype(tensor: Tensor, name: str) -> np.dtype[Any]:
@@ -121,9 +125,10 @@ def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator |
     chance = p._array if isinstance(p, _tensor.Tensor) else p
     if not np.all((chance >= 0) & (chance <= 1)):
         raise RuntimeError("a probability must be between 0 and 1")
-    check_fits(np.shape(chance), input.shape)
-    drawn = _stream(generator).bernoulli(input.shape, chance)
-    return copy_(input, beside(input, drawn)) if np.ndim(chance) else _overwrite(input, drawn)
+    if isinstance(chance, np.ndarray):
+        check_fits(chance.shape, input.shape)
+        chance = np.broadcast_to(chance, input.shape).transpose(_memory_order(input)).reshape(input.shape)
+    return _overwrite(input, _stream(generator).bernoulli(input.shape, chance))
 
 
 def random_(
@@ -148,7 +153,9 @@ def random_(
 
 
 def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
-    return bernoulli_(new_empty(input, input.shape), input if p is None else p, generator=generator)
+    from minitorch import _creation
+
+    return _creation.bernoulli(input, p, generator=generator)
 
 
 def multinomial(

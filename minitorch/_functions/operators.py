@@ -119,6 +119,8 @@ def __matmul__(self: Tensor, other: Tensor) -> Tensor:
 
 
 def __eq__(self: Tensor, other: object) -> Tensor:
+    if isinstance(other, np.ndarray):  # PyTorch takes a numpy array for ==, though not for !=
+        other = _tensor.Tensor._wrap(other)
     return _binary(ops.Compare(np.equal), self, other)
 
 

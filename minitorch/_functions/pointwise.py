@@ -256,11 +256,17 @@ def sign_(input: Tensor) -> Tensor:
 
 def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """A half goes to the even neighbour."""
-    return _tensor.apply(ops.Step(lambda x: np.round(x, decimals), "RoundBackward0"), input)
+    return _tensor.apply(_rounding(input, decimals), input)
 
 
 def round_(input: Tensor, *, decimals: int = 0) -> Tensor:
-    return apply_inplace(ops.Step(lambda x: np.round(x, decimals), "RoundBackward0"), input)
+    return apply_inplace(_rounding(input, decimals), input)
+
+
+def _rounding(input: Tensor, decimals: int) -> ops.Step:
+    if decimals and not input.is_floating_point():
+        raise NotImplementedError(f"decimals= is for floating-point tensors, not for {input.dtype}")
+    return ops.Step(lambda x: x.round(decimals), "RoundBackward0")
 
 
 def frac(input: Tensor) -> Tensor:

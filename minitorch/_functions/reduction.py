@@ -257,7 +257,7 @@ def log_softmax(
 def cumsum(
     input: Tensor, dim: int | None = None, *, dtype: DType | None = None, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
-    dim = wrap_dim(_required(_dim_or_axis(dim, numpy_names)), input.ndim)
+    dim = wrap_dim(_required(_dim_or_axis(dim, numpy_names)), array_of(input).ndim)
     return _tensor.apply(ops.Cumsum(dim), _for_adding(input, dtype))
 
 
@@ -268,7 +268,7 @@ def cumsum_(input: Tensor, dim: int) -> Tensor:
 def cumprod(
     input: Tensor, dim: int | None = None, *, dtype: DType | None = None, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
-    dim = wrap_dim(_required(_dim_or_axis(dim, numpy_names)), input.ndim)
+    dim = wrap_dim(_required(_dim_or_axis(dim, numpy_names)), array_of(input).ndim)
     return _tensor.apply(ops.Cumprod(dim), _for_adding(input, dtype))
 
 

@@ -176,7 +176,8 @@ def median(
 
 def _middle(input: Tensor, dim: int) -> Array:
     order, is_nan = _order(input, dim, descending=False), np.isnan(np.atleast_1d(input._array))
-    return np.where(is_nan.any(dim), is_nan.argmax(dim), order.take((order.shape[dim] - 1) // 2, dim))
+    middle = order.take((order.shape[dim] - 1) // 2, dim)
+    return np.asarray(np.where(is_nan.any(dim), is_nan.argmax(dim), middle))
 
 
 def unique(

@@ -61,6 +61,10 @@ def __iter__(self: Tensor) -> Iterator[Tensor]:
     return iter(self.unbind())
 
 
+def __reversed__(self: Tensor) -> Tensor:
+    return self.flip(0) if self.ndim else self
+
+
 def __contains__(self: Tensor, element: Operand) -> bool:
     return bool(self.eq(element).any())
 
@@ -130,11 +134,14 @@ def _normalised(item: Any) -> Any:
         return slice(
             *[None if end is None else operator.index(end) for end in (item.start, item.stop, item.step)]
         )
+    if isinstance(item, str):
+        raise TypeError(f"a tensor is indexed by position, so {item!r} cannot be an index")
     if isinstance(item, _tensor.Tensor):
         array = item._array
     else:
         array = np.array(item)
-        if isinstance(item, Sequence) and (array.dtype.kind == "f" or not array.size):
+        is_wide_unsigned = array.dtype.kind == "u" and array.itemsize > 1
+        if is_wide_unsigned or (isinstance(item, Sequence) and array.dtype.kind == "f"):
             array = array.astype(np.int64)
     if array.dtype == np.uint8 and array.ndim:  # masks were bytes before there was a bool dtype
         item = array = array.astype(bool)

@@ -205,9 +205,9 @@ def split_method(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor,
 
 def chunk(input: Tensor, chunks: int, dim: int = 0, **numpy_names: Unpack[NumpyNames]) -> tuple[Tensor, ...]:
     """At most `chunks` pieces of equal size, of which the last may be smaller."""
-    dim, total = _sized_dim(input, _dim_or_axis(dim, numpy_names))
     if chunks < 1:
         raise RuntimeError(f"the number of chunks must be at least 1, not {chunks}")
+    dim, total = _sized_dim(input, _dim_or_axis(dim, numpy_names))
     size = math.ceil(total / chunks)
     sizes = [min(size, total - start) for start in range(0, total, size)] if total else [0] * chunks
     return _tensor.apply_many(ops.Split(sizes, dim), input)

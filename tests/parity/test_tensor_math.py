@@ -25,7 +25,7 @@ def broadcastable(draw, count=2, dtypes=DTYPES, special=False):
 def test_unary(x):
     for name in UNARY:
         same(f"torch.{name}(x)", x)
-        same(f"x.clone().{name}_()", x)
+        same(f"x.clone().{name}_()", x, grads=name != "atanh")  # PyTorch has no gradient for atanh_
     same("x.isnan(), x.isinf(), x.isfinite(), x.logical_not(), x.nan_to_num()", x, layout=False)
 
 
@@ -94,8 +94,8 @@ def test_casts(x, name):
 def test_reductions(name, x, dim, keepdim):
     if name in ("var", "std", "norm") and x.dtype.kind != "f":
         x = x.astype(np.float32)
-    if name == "mean" and x.dtype.kind != "f":
-        dim = 0
+    if (name == "mean" and x.dtype.kind != "f") or (name in ("amax", "amin") and not x.size):
+        dim = 0  # with two mistakes at once, either error would be right
     same(f"x.{name}(dim=d, keepdim=k)", x, d=dim, k=keepdim, layout=name != "logsumexp")
     if name != "logsumexp":
         same(f"torch.{name}(x)", x)

@@ -107,11 +107,23 @@ def test_assignment(shape, key, value):
         "x.clone().add_(-0.5, x)", "x.detach().clone().resize_(2, 2)", "x.detach().clone().resize_(9)[:6]",
         "x.resize_(6)",
         "torch.add(x.detach(), 1, out=torch.empty(0))", "torch.mul(x, 2, out=torch.empty(2, 3))",
-        "torch.matmul(x.detach(), x.detach().T, out=x.new_ones(2, 2))", "x.unsqueeze(axis=1)", "x.unsqueeze()",
+        "torch.matmul(x.detach(), x.detach().T, out=x.new_ones(2, 2))",
+        "x.unsqueeze(axis=1)", "x.unsqueeze()", "x == x.detach().numpy()", "x != x.detach().numpy()",
+        "reversed(x)", "x['a']", "x[np.array([1, 0], np.uint32)]", "x.byte().clamp(0, 300)",
+        "x.long().round(decimals=-1)", "repr(torch.Size([torch.tensor(2)]))", "x.type(np.float32)",
     ],
 )  # fmt: skip
 def test_spellings_and_mistakes(code):
     same(code, distinct((2, 3)) / 4)
+
+
+@given(arrays(shape=(5, 6)), seeds)
+def test_random_fills(x, seed):
+    for fill in [
+        "uniform_(-1, 2)", "normal_(1, 2)", "bernoulli_(0.3)", "bernoulli_(torch.rand(6))", "random_(7)",
+        "random_(2, 5)", "exponential_(2)", "abs().div(2).bernoulli()",
+    ]:  # fmt: skip
+        same(f"(torch.manual_seed(s), x.clone().{fill})[1]", x, s=seed, layout=False)
 
 
 @given(shapes(1, 3, st.integers(1, 4)), seeds, st.data())
