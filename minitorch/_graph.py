@@ -8,6 +8,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
@@ -41,6 +42,13 @@ class Version:
     count = 0
 
 
+class _Holder(Protocol):
+    """All that the graph knows of a tensor."""
+
+    _array: Array
+    _counter: Version
+
+
 class Op:
     """One use of an operation. Once `forward` has run, the same object is the result's `grad_fn`.
 
@@ -70,7 +78,7 @@ class Op:
     out: Array | None = None  # offered by an in-place call: `forward` may write its result here
     hooks: NodeHooks | None = None
     _saved: tuple[Any, ...] | None = ()
-    _watched: tuple[tuple[Version, int, Shape], ...] = ()
+    _watched: tuple[tuple[Array, Version, int, weakref.ref[_Holder] | None], ...] = ()
     _may_keep_grad = False  # set on a leaf's node: the gradient that arrives need not be copied
     _time = 0
 
@@ -97,14 +105,18 @@ class Op:
                 f"{self.name()} has already run, and has freed the tensors it saved. To go through the same "
                 "graph twice, pass retain_graph=True the first time; to cut the old graph off, use detach()."
             )
-        for version, count, shape in self._watched:
+        saved = self._saved
+        for array, version, count, reference in self._watched:
             if version.count != count:
                 raise RuntimeError(
-                    f"{self.name()} saved a tensor of shape {list(shape)} to compute its gradient, but an "
+                    f"{self.name()} saved a tensor of shape {list(array.shape)} for its gradient, but an "
                     f"in-place operation has changed it since (from version {count} to {version.count}). "
                     "Write y = y + z instead of y += z, or change a clone()."
                 )
-        return self._saved
+            # `tensor.data = ...` goes unnoticed, as in PyTorch: backward computes with the new values.
+            if reference and (tensor := reference()) is not None and tensor._array is not array:
+                saved = tuple(tensor._array if each is array else each for each in saved)
+        return saved
 
     def name(self) -> str:
         return self.node_name or f"{type(self).__name__}Backward0"
@@ -138,11 +150,12 @@ class Op:
         self.next_functions = tuple(edges)
         self._time = next(_clock)
 
-    def _watch(self, array: Array, version: Version) -> None:
+    def _watch(self, array: Array, tensor: _Holder, is_input: bool = False) -> None:
         """If this very array was saved, note its version now, to compare with in backward."""
         for saved in self._saved or ():
             if saved is array:
-                self._watched += ((version, version.count, array.shape),)
+                reference = weakref.ref(tensor) if is_input and array is tensor._array else None
+                self._watched += ((array, tensor._counter, tensor._counter.count, reference),)
                 return
 
     def _run(self, grads: Gradients) -> Gradients:
@@ -159,7 +172,7 @@ class Op:
 
     def _free(self) -> None:
         if self._saved:
-            self._saved = None
+            self._saved, self._watched = None, ()
 
 
 class NodeHooks:

@@ -175,7 +175,7 @@ def apply(op: Op, *inputs: Operand | None) -> Tensor:
         op.outputs = ((output._array.shape, output._array.dtype, device),)
         if op._saved:
             _watch_inputs(op, inputs, arrays)
-            op._watch(result, output._counter)
+            op._watch(result, output)
     return output
 
 
@@ -192,7 +192,7 @@ def apply_many(op: Op, *inputs: Operand | None) -> tuple[Tensor, ...]:
             _views.mark_as_view(output, inputs[0], _views.ONE_OF_SEVERAL)
         if recording and output._array.dtype.kind == "f":
             output._origin = (op, index)
-            op._watch(results[index], output._counter)
+            op._watch(results[index], output)
     if recording:
         op.outputs = [(output._array.shape, output._array.dtype, device) for output in outputs]
         _watch_inputs(op, inputs, arrays)
@@ -214,4 +214,4 @@ def _connect(op: Op, inputs: Sequence[object]) -> bool:
 def _watch_inputs(op: Op, inputs: Sequence[object], arrays: Sequence[Array]) -> None:
     for each, array in zip(inputs, arrays, strict=True):
         if isinstance(each, Tensor):
-            op._watch(array, each._counter)
+            op._watch(array, each, is_input=True)

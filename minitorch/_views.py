@@ -94,7 +94,7 @@ def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
             op.save(*(memory.copy() if s is memory else memory if s is result else s for s in op._saved))
             for each, array in zip(others, arrays[1:], strict=True):
                 if isinstance(each, _tensor.Tensor) and array is not memory:
-                    op._watch(array, each._counter)
+                    op._watch(array, each, is_input=True)
         if result is not memory:
             if not _dtype.can_cast(_dtype.from_numpy(result.dtype), target.dtype):
                 raise RuntimeError(
@@ -105,7 +105,7 @@ def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
 
     target._counter.count += 1
     if recording:
-        op._watch(memory, target._counter)
+        op._watch(memory, target)
         op.outputs = ((memory.shape, memory.dtype, target._device),)
         record_change(target, (op, 0))
     return target

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from minitorch import _backward, _tensor, _views
+from minitorch import _backward, _operands, _tensor, _views
 from minitorch._device import CPU
 from minitorch._grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from minitorch._graph import NO_EDGE, Array, Gradients, Op, grad_mode
-from minitorch._operands import array_of
 from minitorch._tensor import Tensor
 from minitorch._unsupported import missing_name, unsupported
 
@@ -95,7 +94,7 @@ class FunctionCtx:
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         for tensor in tensors:
             if tensor is not None:
-                array_of(tensor, "what save_for_backward keeps (put other values on ctx itself)")
+                _operands.array_of(tensor, "what save_for_backward keeps (put other values on ctx itself)")
         self._to_save = tensors
 
     @property
@@ -140,7 +139,7 @@ class _FunctionNode(Op):
         arrays: list[Array | None] = []
         for position, (result, is_tensor) in enumerate(zip(results, self._is_tensor_input, strict=False)):
             if is_tensor:
-                arrays.append(None if result is None else array_of(result, "a gradient"))
+                arrays.append(None if result is None else _operands.array_of(result, "a gradient"))
             elif result is not None:
                 raise RuntimeError(f"argument {position} was no tensor, so its gradient must be None")
         return arrays
@@ -180,7 +179,7 @@ class _FunctionNode(Op):
         self.save(*(None if tensor is None else tensor._array for tensor in ctx._to_save))
         for tensor in ctx._to_save:
             if tensor is not None:
-                self._watch(tensor._array, tensor._counter)
+                self._watch(tensor._array, tensor)
         return outputs
 
     def _adopt(self, result: Tensor, index: int, is_input: bool) -> Tensor:
@@ -251,7 +250,7 @@ class Variable(metaclass=_AnyTensor):
     """An old spelling: tensors once had to be wrapped in this. It returns a detached tensor."""
 
     def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Any:
-        array_of(data, "a Variable's data")
+        _operands.array_of(data, "a Variable's data")
         if volatile:
             warnings.warn("volatile=True does nothing: use `with torch.no_grad():`", stacklevel=2)
         return data.detach().requires_grad_(requires_grad)

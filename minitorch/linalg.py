@@ -6,8 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from minitorch import _shape
 from minitorch._dtype import DType
-from minitorch._shape import Dims, as_ints, wrap_dims
+from minitorch._shape import Dims
 from minitorch._tensor import Tensor
 from minitorch._unsupported import missing_name, unsupported
 
@@ -30,7 +31,7 @@ def matrix_norm(
 ) -> Tensor:
     if A.ndim < 2 or len(dim) != 2:
         raise RuntimeError(f"a matrix norm needs two dimensions, but got dim={dim} of {list(A.shape)}")
-    rows, columns = wrap_dims(dim, A.ndim)
+    rows, columns = _shape.wrap_dims(dim, A.ndim)
     if ord == "fro":
         return A.norm(2, dim, keepdim, dtype=dtype)
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
@@ -52,7 +53,7 @@ def norm(
     """A vector norm over one dimension, or a matrix norm over two."""
     if ord is None:
         return input.norm(2, dim, keepdim, dtype=dtype)
-    dims = tuple(range(input.ndim)) if dim is None else as_ints((dim,))
+    dims = tuple(range(input.ndim)) if dim is None else _shape.as_ints((dim,))
     if len(dims) == 1 and not isinstance(ord, str):
         return input.norm(ord, dims, keepdim, dtype=dtype)
     return matrix_norm(input, ord, dims, keepdim, dtype=dtype)

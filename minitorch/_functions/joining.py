@@ -156,6 +156,8 @@ def flipud(input: Tensor) -> Tensor:
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Turn by k quarters, from the first of the dimensions towards the second."""
     _matrix_shape(input)
+    if len(as_ints((dims,))) != 2:
+        raise RuntimeError(f"a turn is in the plane of two dimensions, but got dims={dims}")
     first, second = wrap_dims(dims, input.ndim)
     turned = flip(input, ((), (second,), (first, second), (first,))[k % 4])
     return turned.transpose(first, second) if k % 2 else turned

@@ -213,9 +213,11 @@ def chunk(input: Tensor, chunks: int, dim: int = 0, **numpy_names: Unpack[NumpyN
     return _tensor.apply_many(ops.Split(sizes, dim), input)
 
 
-def tensor_split(input: Tensor, indices_or_sections: Dims, dim: int = 0) -> tuple[Tensor, ...]:
+def tensor_split(input: Tensor, indices_or_sections: Dims | Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Exactly so many pieces, as equal as can be; or pieces cut at the indices listed."""
     dim, total = _sized_dim(input, dim)
+    if isinstance(indices_or_sections, _tensor.Tensor):
+        return tensor_split(input, indices_or_sections.tolist(), dim)
     if isinstance(indices_or_sections, Sequence):
         cuts = list(indices_or_sections)
     elif (count := operator.index(indices_or_sections)) > 0:

@@ -91,7 +91,7 @@ class Step(Unary):
         self.node_name = node_name
 
     def forward(self, x: Array) -> Array:
-        return self.function(x) if x.dtype.kind == "f" or self.function is sign else x.copy()
+        return self.function(x) if x.dtype.kind == "f" or self.function is sign else x.copy(order="K")
 
     def backward(self, grad: Array) -> Gradients:
         return (np.zeros_like(grad),)

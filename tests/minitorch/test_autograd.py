@@ -63,6 +63,14 @@ def test_changing_a_saved_tensor_raises(torch, change):
         y.sum().backward()
 
 
+def test_backward_uses_the_data_that_a_saved_input_has_by_then(torch):
+    x, factor = leaf(torch), torch.ones(2)
+    loss = (x * factor).sum()
+    factor.data = torch.tensor([5.0, 6.0])
+    loss.backward()
+    assert x.grad.tolist() == [5, 6]
+
+
 def test_leaves_change_in_place_only_without_grad(torch):
     x = leaf(torch)
     for target in (x, x[0]):

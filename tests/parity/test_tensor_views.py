@@ -111,6 +111,7 @@ def test_assignment(shape, key, value):
         "x.unsqueeze(axis=1)", "x.unsqueeze()", "x == x.detach().numpy()", "x != x.detach().numpy()",
         "reversed(x)", "x['a']", "x[np.array([1, 0], np.uint32)]", "x.byte().clamp(0, 300)",
         "x.long().round(decimals=-1)", "repr(torch.Size([torch.tensor(2)]))", "x.type(np.float32)",
+        "x.tensor_split(torch.tensor([1, 2]), 1)", "x.rot90(1, [0])",
     ],
 )  # fmt: skip
 def test_spellings_and_mistakes(code):
