@@ -73,7 +73,10 @@ def run(request: Request) -> Run:
 
     error: BaseException | None = None
     folder = os.getcwd()
-    recording = record(name, request.max_events)
+    # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
+    if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
+        import_backend("minitorch")
+    recording = record(None, request.max_events)
     try:
         with recording:
             try:

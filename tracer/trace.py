@@ -85,7 +85,7 @@ class ModuleInfo(NamedTuple):
     cls: int  # an index into `Trace.classes`
     root: int
     path: str = ""
-    variable: str | None = None  # what the program calls a root, such as "net"
+    variable: str | None = None  # what the program calls it from outside, such as "net"
     detached: bool = False  # it was replaced or deleted, and `path` is where it used to be
     holder: int | None = None  # the module that keeps it without registering it ...
     held_as: str | None = None  # ... and where, such as "layers[0]"

@@ -14,7 +14,10 @@ TAUGHT_METHODS = {
     "reset_parameters", "train", "state_dict", "get_submodule",
     "scatter", "replicate", "parallel_apply", "gather",
 }  # fmt: skip
-_CONTAINER_READS = {"__getitem__", "__len__", "__iter__", "__contains__", "keys", "values", "items"}
+_IDLE_UNLESS_THEY_CALL = {
+    "__getitem__", "__len__", "__iter__", "__contains__", "keys", "values", "items",
+    "__setattr__", "__dir__", "__getstate__", "_get_name",
+}  # fmt: skip
 _STORY_NAMESPACES = {"F", "nn.init", "nn.utils"}
 _SUMMARISED = {"replicate", "scatter", "gather", "save", "load", "__repr__", "__setstate__"}
 
@@ -29,9 +32,9 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
 
     def wanted(node: Node, parent: Node | None) -> bool:
         event = node.event
-        if event.kind == "getattr":
-            return _escaped(event, parent, trace)
-        if event.error or node.closed and event.kind != "method":
+        if short_name(event) == "__getattr__":
+            return _escaped(event, trace)
+        if event.error:
             return True
         if event.kind == "setattr":
             return event.registry != ATTRIBUTES or event.name == "training" or _holds_state(event)
@@ -40,7 +43,7 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
         if event.kind != "method":
             return True
         name = short_name(event)
-        if name in _CONTAINER_READS and not node.children:
+        if name in _IDLE_UNLESS_THEY_CALL and not node.children and not history.made_by(event.step):
             return False
         if not is_backend_code(trace, event) or name in TAUGHT_METHODS:
             return True
@@ -253,14 +256,14 @@ def _called_by_backend(event: Event, trace: Trace) -> bool:
     return event.parent is not None and source is not None and source.origin == "backend"
 
 
-def _escaped(event: Event, parent: Node | None, trace: Trace) -> bool:
+def _escaped(event: Event, trace: Trace) -> bool:
     """A failed attribute read that ended its caller too, unlike a `hasattr` probe."""
     if event.error is None:
         return False
-    if parent is None:
-        return (
-            event.step == len(trace.events)
-            and trace.failure is not None
-            and trace.failure.type == event.error
-        )
-    return parent.event.error == event.error and parent.event.end == event.end
+    caller = event
+    while caller.parent is not None:
+        caller = trace.event(caller.parent)
+        if short_name(caller) != "__getattr__":
+            return caller.error == event.error and caller.end == event.end
+    is_last = event.end == len(trace.events)
+    return is_last and trace.failure is not None and trace.failure.type == event.error

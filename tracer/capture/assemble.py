@@ -131,25 +131,31 @@ class _Assembler:
                 draft.result = draft.parent.result
 
     def _module(self, shadow: Shadow, place: Place) -> ModuleInfo:
-        variable = None
-        if place.root == shadow.number and shadow.holder is None:
-            for draft, find in (
-                (shadow.first_init, self._sites.assigned_name),
-                (shadow.first_call, self._sites.called_name),
-            ):
-                if draft and draft.caller and self._origins.of(draft.caller.co_filename) == "user":
-                    variable = variable or find(draft)
         holder, held_as = shadow.holder if shadow.holder and not shadow.parents else (None, None)
         return ModuleInfo(
             cls=self._class(shadow.cls),
             root=place.root,
             path=place.path,
-            variable=variable,
+            variable=self._variable(shadow, is_root=place.root == shadow.number),
             detached=place.detached,
             holder=holder.number if holder else None,
             held_as=held_as,
             replica_of=shadow.replica_of.number if shadow.replica_of else None,
         )
+
+    def _variable(self, shadow: Shadow, is_root: bool) -> str | None:
+        """The program's own name for a root, or for a module that it calls from outside any tree."""
+        built, called = shadow.first_init, shadow.first_call
+        if shadow.holder is not None and not shadow.parents:
+            return None
+        if is_root and built and self._is_users(built) and (name := self._sites.assigned_name(built)):
+            return name
+        if called and self._is_users(called) and (is_root or called.parent is None):
+            return self._sites.called_name(called)
+        return None
+
+    def _is_users(self, draft: Draft) -> bool:
+        return draft.caller is not None and self._origins.of(draft.caller.co_filename) == "user"
 
     def _class(self, cls: type) -> int:
         if id(cls) not in self._class_numbers:

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from tracer.capture import names
-from tracer.capture.inspection import class_attribute
+from tracer.capture.inspection import class_attribute, is_subclass
 from tracer.values import TensorValue
 
 
@@ -21,8 +21,7 @@ class Backend:
         self.module_globals = self.namespace(names.MODULE_FILE)
         self.module_class: type = self.module_globals["Module"]
         self.parameter_class: type = self.namespace("nn")["Parameter"]
-        self.lazy_class: type = self.namespace("nn")["UninitializedParameter"]
-        self.lazy_buffer_class: type = self.namespace("nn")["UninitializedBuffer"]
+        self._lazy_classes: list[type] = [self.namespace("nn")[name] for name in names.LAZY_TENSORS]
         self.tensor_class: type = package.Tensor
         self.literal_classes: tuple[type, ...] = (package.dtype, package.device)
         self.op_class = self._find(names.OP_BASE)
@@ -34,6 +33,8 @@ class Backend:
             class_attribute(self.tensor_class, name).__get__
             for name in ("shape", "dtype", "device", "requires_grad", "grad_fn")
         )
+        self._lazy_dtype = class_attribute(self._lazy_classes[0], "dtype").__get__
+        self._is_jit_tracing: Callable[[], bool] = self.namespace("_C").get("_is_tracing", bool)
         # On PyTorch even those would call a subclass's or a mode's __torch_function__.
         self._quietly = self.namespace("_C").get("DisableTorchFunction", contextlib.nullcontext)
         self._texts: dict[object, str] = {}
@@ -54,22 +55,20 @@ class Backend:
 
     def describe_tensor(self, tensor: object, serial: int) -> TensorValue:
         cls = type(tensor)
-        parameter = cls is not self.tensor_class and type.__subclasscheck__(self.parameter_class, cls)
-        shape: tuple[int, ...] | None = None
+        is_usual = cls is self.tensor_class or cls is self.parameter_class
+        is_lazy = not is_usual and any(is_subclass(lazy, cls) for lazy in self._lazy_classes)
         with self._quietly():
-            dtype, device, requires_grad = (
-                self._dtype(tensor),
-                self._device(tensor),
-                self._requires_grad(tensor),
-            )
-            if cls is not self.lazy_class and cls is not self.lazy_buffer_class:
-                try:
-                    shape = tuple(self._shape(tensor))
-                except RuntimeError:  # a nested tensor has no one shape
-                    shape = None
-        if shape and cls is not self.tensor_class and not all(type(size) is int for size in shape):
+            dtype = self._lazy_dtype(tensor) if is_lazy else self._dtype(tensor)
+            device, requires_grad = self._device(tensor), self._requires_grad(tensor)
+            # Under torch.jit.trace, reading a shape would add ops to the traced graph.
+            try:
+                shape = None if is_lazy or self._is_jit_tracing() else tuple(self._shape(tensor))
+            except RuntimeError:  # a nested tensor has no one shape
+                shape = None
+        if shape and not is_usual and not all(type(size) is int for size in shape):
             shape = None  # symbolic sizes
-        return TensorValue(serial, self._text(dtype), shape, self._text(device), requires_grad, parameter)
+        is_parameter = cls is not self.tensor_class and is_subclass(self.parameter_class, cls)
+        return TensorValue(serial, self._text(dtype), shape, self._text(device), requires_grad, is_parameter)
 
     def grad_fn(self, tensor: object) -> Any:
         with self._quietly():

@@ -39,6 +39,7 @@ REPLICATE = "_replicate_for_data_parallel"
 REMOVE_HANDLE = "RemovableHandle.remove"
 SWAP_TENSORS = "swap_tensors"  # refuses tensors that have weak references, such as ours
 NON_PERSISTENT = "_non_persistent_buffers_set"
+LAZY_TENSORS = ("UninitializedParameter", "UninitializedBuffer")
 MIXIN_SUFFIX = "Mixin"
 
 # Methods that touch one named entry, and methods that touch none: neither needs a full comparison.

@@ -92,11 +92,17 @@ class _CallTrace:
         groups: list[list[Event]] = []
         for event in events:
             previous = groups[-1][-1] if groups else None
-            if previous and _site(previous) == _site(event):
+            if previous and _site(previous) == _site(event) and not self._needs_heading(previous, event):
                 groups[-1].append(event)
             else:
                 groups.append([event])
         return groups
+
+    def _needs_heading(self, previous: Event, event: Event) -> bool:
+        """One line may build a model, call it and go backward. `Net().to(device)` stays one statement."""
+        phases = {self._shown.phases[each.step] for each in (previous, event)}
+        is_second_call = event.kind == "call" and previous.kind == "call"
+        return event.parent is None and (is_second_call or (len(phases) > 1 and phases != {"build", "state"}))
 
     def _heading(self, event: Event) -> _Item:
         title = PHASE_TITLES[self._shown.phases[event.step]]

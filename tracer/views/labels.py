@@ -109,6 +109,8 @@ class Labels:
         name = (
             info.path if info.path and at_home and not is_held else ".".join(filter(None, (root, info.path)))
         )
+        if info.variable and info.path and not at_home:  # it was wrapped later, as by DataParallel
+            name = info.variable
         return name + (" (replica)" if info.replica_of is not None else " (old)" if info.detached else "")
 
     def tensor_name(self, tensor: int | None) -> str | None:
@@ -160,7 +162,13 @@ class Labels:
             return f"({text})"
         if group.type == "generator":
             return f"yields {text or 'nothing'}"
-        return f"{{{text}}}" if group.type in ("dict", "OrderedDict") else f"{group.type}({text})"
+        return (
+            f"{{{text}}}"
+            if group.type in ("dict", "OrderedDict")
+            else f"[{text}]"
+            if group.type == "list"
+            else f"{group.type}({text})"
+        )
 
     @cached_property
     def _roots(self) -> dict[int, str]:

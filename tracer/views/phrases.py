@@ -4,7 +4,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.outline import Fold
 from tracer.analysis.phases import is_backend_code, short_name
 from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event
-from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value, leaves
+from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value, leaves, tensors_in
 from tracer.views.labels import REPLACED, Labels, plural, shorten
 from tracer.views.rows import Line
 
@@ -60,7 +60,7 @@ class Phrases:
             case "getattr":
                 return [(f"__getattr__ {event.name}", "")]
             case "kernel":
-                where = "native" if event.file is None else "numpy kernel"
+                where = "native" if event.file is None else "kernel"
                 return [(f"{where} {self.labels.function(event)}", "quiet")]
             case "backward":
                 return self._backward(event)
@@ -79,6 +79,10 @@ class Phrases:
         if isinstance(result, ModuleValue) and result.module == event.module:
             return ""
         if isinstance(result, GroupValue) and event.kind == "method":
+            if short_name(event) == "scatter":  # one tuple of arguments for each device
+                return ", ".join(self.labels.value(tensor) for tensor in tensors_in(result)[:MAX_NAMES])
+            if short_name(event) == "replicate":
+                return plural(result.size, "replica")
             if result.type == "generator" and short_name(event).removeprefix("named_") in _WALKS:
                 return "yields " + (", ".join(self._walked(result, event)) or "nothing")
             if result.type == "_IncompatibleKeys" and len(result.items) == 2:
@@ -143,7 +147,7 @@ class Phrases:
                 "the same" if fold.like == after.step else f"the same as steps {fold.like}–{fold.first - 1}"
             )
             text = f"{block}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
-        if others and len(fold.modules) * 2 > fold.calls // 2:
+        if others and after.kind != "backward" and len(fold.modules) * 2 > fold.calls // 2:
             ends = [
                 shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))
             ]
@@ -219,9 +223,9 @@ class Phrases:
         if event.graph is not None and event.node is not None:
             node = self._shown.graphs[event.graph].nodes[event.node]
             if node.tensor is not None:
-                return [*line, ARROW, (f"{self.labels.tensor_name(node.tensor) or 'an input'}.grad", "")]
+                return [*line, ARROW, (f"{self.labels.tensor_name(node.tensor) or 'input'}.grad", "")]
         if event.module is not None:
-            line += [(" of ", "quiet"), (shorten(self.labels.module(event.module), MAX_PATH), "module")]
+            line += [(" from ", "quiet"), (shorten(self.labels.module(event.module), MAX_PATH), "module")]
         return line
 
     def _method(self, event: Event) -> Line:

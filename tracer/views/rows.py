@@ -1,5 +1,6 @@
 """Lines of styled text, and how a row of the screen is fitted to its width."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -84,17 +85,30 @@ def width_of(line: Iterable[Span]) -> int:
 def _wrap(text: Line, first_room: int, room: int) -> Iterator[Line]:
     line: Line = []
     left = first_room
-    for part, style in text:
-        words = part.split(" ")
-        for word in [word + " " for word in words[:-1]] + words[-1:]:
-            for piece in chop_cells(word, room) if cell_len(word) > room else [word]:
-                if cell_len(piece.rstrip()) > max(left, 0):
-                    yield _trimmed(line)
-                    line, left = [], room
-                if line or piece.strip():
-                    line.append((piece, style))
-                    left -= cell_len(piece)
+    for word in _words(text, room):
+        if line and width_of(_trimmed(list(word))) > max(left, 0):
+            yield _trimmed(line)
+            line, left = [], room
+        if line or any(part.strip() for part, _ in word):
+            line += word
+            left -= width_of(word)
     yield _trimmed(line)
+
+
+def _words(text: Line, room: int) -> Iterator[Line]:
+    """Each with the space after it. A word may span several styles; one too long for a line is chopped."""
+    word: Line = []
+    for part, style in text:
+        for piece in re.findall(r"[^ ]+ ?| ", part):
+            for chunk in chop_cells(piece, room) if cell_len(piece) > room else [piece]:
+                if width_of(word) + cell_len(chunk.rstrip()) > room:
+                    yield word
+                    word = []
+                word.append((chunk, style))
+            if piece.endswith(" "):
+                yield word
+                word = []
+    yield word
 
 
 def _trimmed(line: Line) -> Line:
