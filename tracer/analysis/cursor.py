@@ -1,0 +1,275 @@
+"""Where a debugger can stop in a trace, where each stop leads, and what is true there.
+
+The terminal stepper and the page both display this, so they cannot disagree. Unlike the printed story,
+a cursor folds and closes nothing: the second Conv2d can be entered just like the first.
+"""
+
+import dataclasses
+import typing
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tracer.analysis import story
+from tracer.analysis.branches import Branch, Function, deduce, parse_function
+from tracer.analysis.focus import Focus, focus
+from tracer.analysis.outline import outline, walk
+from tracer.trace import Detail, Event, Trace
+from tracer.values import Value
+
+DETAILS: tuple[Detail, ...] = typing.get_args(Detail)
+_CONTEXT_LINES = 2  # around a line of top-level code
+
+
+class Stop(NamedTuple):
+    """The entry of a call, or its return. A native call with nothing inside has one stop, its return."""
+
+    step: int
+    first: bool  # of its call's stops
+    returning: bool
+    depth: int
+    moment: int  # of the registries; see History
+    since: int  # what changed from this moment on counts as new
+    over: int  # the index of the next stop that is not inside this call
+    out: int  # ... of this call's return; from there, of its caller's
+    back_over: int  # ... of the stop from which `over` leads here
+
+
+class Excerpt(NamedTuple):
+    """A function's lines, or a few of top-level code."""
+
+    file: str
+    first: int
+    last: int
+
+
+class Frame(NamedTuple):
+    """One level of the call stack. `step` is None for code that is no event, such as the script itself."""
+
+    step: int | None
+    excerpt: Excerpt | None
+    line: int | None
+
+
+class Entry(NamedTuple):
+    """A name in a registry, which has this value at the moments from `start` to just before `end`."""
+
+    registry: str
+    name: str
+    value: Value
+    persistent: bool
+    start: int
+    end: int
+    removed: bool = False  # at `end` the name goes, instead of getting another value
+    found: bool = False  # it was already there when the recording first met the module
+
+    def sign(self, stop: Stop) -> Literal["+", "-", ""] | None:
+        """Whether it has just come or gone; None if it is not there."""
+        if self.start <= stop.moment < self.end:
+            return "+" if self.start > stop.since and not self.found else ""
+        return "-" if self.removed and self.start <= stop.since < self.end <= stop.moment else None
+
+
+class Cursor:
+    def __init__(self, trace: Trace, chosen: Focus) -> None:
+        self.trace = trace
+        self.selection = focus(trace, dataclasses.replace(chosen, detail="all"))
+        self.history = self.selection.history
+        self.levels = self._levels()  # step -> the index in DETAILS from which it is a stop
+        self.detail = DETAILS[max(DETAILS.index(chosen.detail), min(self.levels.values(), default=0))]
+        self._stops: dict[Detail, list[Stop]] = {}
+        self._functions: dict[Excerpt, Function | None] = {}
+        self._branches: dict[tuple[Excerpt, frozenset[int], int | None, bool], Branch] = {}
+        self._sites: dict[tuple[str, int], Excerpt | None] = {}
+
+    def events(self, detail: Detail) -> list[Event]:
+        """The calls that are stops at this detail, each with the nearest such caller as its `parent`."""
+        level = DETAILS.index(detail)
+        nearest: dict[int | None, int | None] = {None: None}
+        events = []
+        for event in self.trace.events:
+            parent = nearest[event.parent or event.started_by]
+            if self.levels.get(event.step, len(DETAILS)) <= level:
+                events.append(event if event.parent == parent else event._replace(parent=parent))
+                parent = event.step
+            nearest[event.step] = parent
+        return events
+
+    def stops(self, detail: Detail) -> list[Stop]:
+        """In the order of the call tree: a thread's calls come in one piece, as do a generator's."""
+        if detail not in self._stops:
+            self._stops[detail] = self._link(self._visits(detail))
+        return self._stops[detail]
+
+    def locate(self, step: int, returning: bool, detail: Detail) -> int:
+        """The index of a call's stop. For a call that is no stop here, of the nearest earlier one."""
+        stops = self.stops(detail)
+        own = [index for index, stop in enumerate(stops) if stop.step == step]
+        if own:
+            return own[-1 if returning else 0]
+        entered = (i for i, stop in enumerate(stops) if stop.first and stop.step > step)
+        return max(next(entered, len(stops)) - 1, 0)
+
+    @cached_property
+    def failed_step(self) -> int | None:
+        """The innermost call that the program's last exception came from."""
+        failure, step = self.trace.failure, None
+        while failure and (inside := self.trace.children(step)) and inside[-1].error == failure.type:
+            step = inside[-1].step
+        return step if step in self.levels else None
+
+    def excerpt(self, event: Event) -> Excerpt | None:
+        """The text of the function that was called, if it has any."""
+        source = self.trace.files.get(event.file or "")
+        if source is None or event.file is None or event.line is None or event.line not in source.lines:
+            return None
+        last = source.functions.get(event.line, event.line)
+        return Excerpt(event.file, event.line, max(event.line, min(last, event.line + len(source.lines))))
+
+    def call_site(self, event: Event) -> Frame:
+        """Where a call was made. Its `step` is the enclosing event only if that made the call itself."""
+        file, line = event.caller_file, event.caller_line
+        outer = self.excerpt(self.trace.event(event.parent)) if event.parent else None
+        if outer and line and outer.file == file and outer.first <= line <= outer.last:
+            return Frame(event.parent, outer, line)
+        if file is None or line is None:
+            return Frame(None, None, None)
+        if (file, line) not in self._sites:
+            self._sites[file, line] = self._around(file, line)
+        return Frame(None, self._sites[file, line], line)
+
+    def current_line(self, event: Event, returning: bool) -> int | None:
+        return event.return_line if returning else event.line
+
+    def stack(self, stop: Stop) -> list[Frame]:
+        """Outermost first, and with the calls that are no stops at this detail."""
+        event = self.trace.event(stop.step)
+        frames = [Frame(event.step, self.excerpt(event), self.current_line(event, stop.returning))]
+        while True:
+            site, outer = self.call_site(event), event.parent or event.started_by
+            if site.excerpt:
+                frames.append(site)
+            if outer is None:
+                return frames[::-1]
+            event = self.trace.event(outer)
+            if site.step is None:
+                frames.append(Frame(outer, self.excerpt(event), None))
+
+    def branch(self, event: Event) -> Branch:
+        excerpt = self.excerpt(event)
+        if excerpt is None:
+            return Branch()
+        if excerpt not in self._functions:
+            self._functions[excerpt] = parse_function(self.lines(excerpt), excerpt.first)
+        if (function := self._functions[excerpt]) is None:
+            return Branch()
+        inside = self.trace.children(event.step)
+        calling = frozenset(child.caller_line or 0 for child in inside if child.caller_file == event.file)
+        key = (excerpt, calling, event.return_line, event.error is not None)
+        if key not in self._branches:
+            try:
+                self._branches[key] = deduce(function, *key[1:])
+            except RecursionError:  # hundreds of elifs
+                self._branches[key] = Branch()
+        return self._branches[key]
+
+    def lines(self, excerpt: Excerpt) -> list[str]:
+        known = self.trace.files[excerpt.file].lines
+        return [known.get(number, "") for number in range(excerpt.first, excerpt.last + 1)]
+
+    def modules_in_view(self, step: int) -> tuple[int, ...]:
+        """Whose registries matter at a call: its own module's, then those of the module that led there."""
+        return self._modules_in_view[step]
+
+    @cached_property
+    def entries(self) -> dict[int, list[Entry]]:
+        """Everything that each module's registries ever hold, in the order of their keys."""
+        places: dict[int, list[list[Entry]]] = {}
+        present: dict[tuple[int, str, str], list[Entry]] = {}
+        first_met: dict[int, int] = {}
+        never = self.history.end + 1
+        for moment, change in enumerate(self.trace.changes, start=1):
+            key = (change.module, change.registry, change.name)
+            if key in present:
+                present[key][-1] = present[key][-1]._replace(end=moment, removed=change.value is None)
+            if change.value is None:
+                present.pop(key, None)
+                continue
+            if key not in present:
+                present[key] = []
+                places.setdefault(change.module, []).append(present[key])
+            found = first_met.setdefault(change.module, change.after) == change.after and change.step is None
+            present[key].append(Entry(*key[1:], change.value, change.persistent, moment, never, found=found))
+        return {module: [entry for place in own for entry in place] for module, own in places.items()}
+
+    @cached_property
+    def _modules_in_view(self) -> dict[int | None, tuple[int, ...]]:
+        found: dict[int | None, tuple[int, ...]] = {None: ()}
+        for event in self.trace.events:
+            outer = found[event.parent or event.started_by]
+            is_new = event.module is not None and outer[:1] != (event.module,)
+            found[event.step] = (event.module, *outer[:1]) if is_new and event.module is not None else outer
+        return found
+
+    def _levels(self) -> dict[int, int]:
+        levels = {event.step: 2 for event in self.selection.events}
+        calls = story.drop_plumbing(outline(self.trace, join_threads=True), self.trace, self.history)
+        levels.update({node.event.step: 1 for node, _ in walk(calls) if node.event.step in levels})
+        told = story.drop_inner_workings(calls, self.trace)
+        levels.update({node.event.step: 0 for node, _ in walk(told) if node.event.step in levels})
+        return levels
+
+    def _visits(self, detail: Detail) -> list[tuple[Event, bool, int]]:
+        inside: dict[int | None, list[Event]] = {}
+        for event in self.events(detail):
+            inside.setdefault(event.parent, []).append(event)
+        visits = []
+        pending = [(event, False, 0) for event in reversed(inside.get(None, []))]
+        while pending:
+            event, returning, depth = pending.pop()
+            is_one_stop = event.file is None and event.step not in inside
+            visits.append((event, returning or is_one_stop, depth))
+            if not returning and not is_one_stop:
+                pending.append((event, True, depth))
+                pending += [(inner, False, depth + 1) for inner in reversed(inside.get(event.step, []))]
+        return visits
+
+    def _link(self, visits: list[tuple[Event, bool, int]]) -> list[Stop]:
+        last = {event.step: index for index, (event, _, _) in enumerate(visits)}
+        first = {event.step: index for index, (event, _, _) in reversed(list(enumerate(visits)))}
+        entered = {step: self.history.before(step) for step in first}
+        moments = [self.history.after(e) if returning else entered[e.step] for e, returning, _ in visits]
+        for index in reversed(range(len(visits) - 1)):
+            event, returning, _ = visits[index]
+            # A generator ends after calls that its consumer made, and those are still to come here.
+            if returning and event.thread == visits[index + 1][0].thread:
+                moments[index] = max(entered[event.step], min(moments[index], moments[index + 1]))
+
+        stops = []
+        end = len(visits) - 1
+        for index, (event, returning, depth) in enumerate(visits):
+            is_first = index == first[event.step]
+            back_over = first[visits[index - 1][0].step] if is_first and index else first[event.step]
+            if not returning:
+                out = last[event.step]
+            else:
+                out = last[event.parent] if event.parent else min(index + 1, end)
+            # A return shows what the call did; an entry, what the call before it did.
+            since = entered[event.step if returning else visits[back_over][0].step]
+            over = min(last[event.step] + 1, end)
+            stops.append(
+                Stop(event.step, is_first, returning, depth, moments[index], since, over, out, back_over)
+            )
+        return stops
+
+    def _around(self, file: str, line: int) -> Excerpt | None:
+        source = self.trace.files.get(file)
+        if source is None or line not in source.lines:
+            return None
+        first, last = line, line
+        functions = [(start, end) for start, end in source.functions.items() if start <= line <= end]
+        start, end = max(functions, default=(line - _CONTEXT_LINES, line + _CONTEXT_LINES))
+        while first > start and first - 1 in source.lines:
+            first -= 1
+        while last < end and last + 1 in source.lines:
+            last += 1
+        return Excerpt(file, first, last)

@@ -1,0 +1,51 @@
+"""`tracer step TARGET`: run the program, then step through what it did."""
+
+import contextlib
+import io
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from tracer.analysis.cursor import Cursor
+from tracer.cli.options import (
+    TARGETS_HELP,
+    Parser,
+    add_focus_options,
+    add_run_options,
+    focus_from,
+    request_from,
+)
+from tracer.runner import run
+from tracer.stepper import Stepper
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser(
+        "step",
+        "Step through a program's trace with pdb's commands, forwards and backwards.",
+        f"{TARGETS_HELP}\n\nAt the prompt, `help` lists the commands. They may also come from a pipe.",
+    )
+    parser.add_argument("target", metavar="TARGET")
+    add_run_options(parser)
+    add_focus_options(parser)
+    options = parser.parse(arguments)
+    request, focus = request_from(options, options.target), focus_from(options)
+
+    streams = sys.stdin, sys.stdout
+    outcome = run(request)
+    sys.stdin, sys.stdout = streams  # the program may have replaced them
+    sys.stdout.flush()
+    status = outcome.report()
+    Stepper(Cursor(outcome.trace, focus), sys.stdout, options.ascii).interact(_commands())
+    return status
+
+
+def _commands() -> TextIO:
+    if sys.stdin is None:
+        return io.StringIO()
+    if sys.stdin.closed:  # the builtin exit() closes it, but leaves the descriptor open
+        sys.stdin = open(0, errors="replace", closefd=False)  # noqa: SIM115
+    elif isinstance(sys.stdin, io.TextIOWrapper):
+        with contextlib.suppress(io.UnsupportedOperation):  # refused once the program has read from it
+            sys.stdin.reconfigure(errors="replace")
+    return sys.stdin

@@ -1,0 +1,128 @@
+"""A stop in words, for the terminal stepper and the page alike."""
+
+from tracer.analysis.cursor import Cursor, Excerpt
+from tracer.analysis.phases import is_backend_code, short_name
+from tracer.trace import ATTRIBUTES, Event
+from tracer.values import NONE, ModuleValue, PlainValue, TensorValue, Value
+from tracer.views.labels import REPLACED, Labels, plural, shorten
+from tracer.views.rows import Line
+
+MAX_VALUE = 70
+
+_ROLES = {"hook": "hook", "function": "function", "kernel": "function", "backward": "function"}
+_PURPOSES = {
+    "Module.__init__": "makes the registries that every later assignment relies on",
+    "Module.__setattr__": "intercepts the assignment, and tests the value's type",
+    "Module.__getattr__": "Python found no plain attribute of this name, so the registries are searched",
+    "Module.add_module": "files a child under a name that is given as a string",
+    "Module.register_parameter": "checks the name, then files the parameter",
+    "Module.register_buffer": "files a tensor that belongs to the module but is not learnt",
+    "Module.train": "sets the mode here, then in each child",
+    "Module.state_dict": "collects this module's own tensors, then each child's",
+    "Module.load_state_dict": "walks the tree, and copies each tensor in by its key",
+}
+
+
+class StopWords:
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor, self._trace = cursor, cursor.trace
+        self.labels = Labels(cursor.trace)
+
+    def title(self, event: Event) -> Line:
+        """`net Module.__setattr__ conv1`: whose call it is, the function, and the name that it is about."""
+        is_node = event.kind == "backward" and event.namespace is None
+        function = event.name if is_node and event.name else self.labels.function(event)
+        line = [(function, _ROLES.get(event.kind, "heading"))]
+        if event.module is not None and event.kind not in ("function", "kernel"):
+            line.insert(0, (shorten(self.labels.module(event.module, event.module), 44) + " ", "module"))
+        if event.name and not is_node and event.kind in ("setattr", "getattr", "add_module", "register"):
+            line.append((f" {shorten(event.name, 44)}", "registry"))
+        return line
+
+    def purpose(self, event: Event) -> Line:
+        """What a call is for, where the walkthroughs have something to say. Shown at its entry."""
+        if event.kind == "hook":
+            owner = self.labels.tensor_name(event.tensor)
+            scope = "global " if event.scope == "global" else ""
+            return [(f"a {scope}{event.hook} hook", "hook"), (f" of {owner}" if owner else "", "")]
+        if event.kind == "call":
+            return [(f"calling a module runs {short_name(event)}, which has __call__ as a second name", "")]
+        if event.kind == "kernel":
+            return [("numpy does the work here", "")]
+        if event.kind == "backward" and event.namespace is None:
+            return [("a node of the autograd graph", "")]
+        if not is_backend_code(self._trace, event):
+            return []
+        if short_name(event) == "_call_impl" and event.parent:
+            hooks = self._trace.event(event.parent).hooks
+            if hooks:
+                return [(plural(hooks, "hook"), "hook"), (" to attend to, besides forward", "")]
+            return [("no hooks, so straight to forward", "")] if hooks == 0 else []
+        return [(_PURPOSES[event.function], "")] if event.function in _PURPOSES else []
+
+    def outcome(self, event: Event) -> Line:
+        """How a call ended. Shown at its return."""
+        if event.end is None:
+            return [("still running when the recording ended", "warning")]
+        if event.error:
+            return [(f"raised {event.error}", "error")]
+        result = shorten(self.labels.value(event.result, event.module), MAX_VALUE)
+        if event.kind == "getattr" and event.registry:
+            return [("found ", ""), (result, "shape"), (" in ", ""), (event.registry, "registry")]
+        if event.kind in ("setattr", "add_module", "register") and event.registry:
+            return self._filing(event, event.registry)
+        if event.replaced:
+            return [(f"replaced {REPLACED.get(event.hook, 'the value')} with ", "hook"), (result, "shape")]
+        if event.function == "Module.__init__":
+            return [("the registries now exist", "")]
+        if event.file is None:
+            return [("ran native code", ""), *([(", giving ", ""), (result, "shape")] if result else [])]
+        if event.result in (None, NONE):
+            return self._unassigned(event) or [("returned" if event.result is None else "returned None", "")]
+        return [("" if result.startswith("yields ") else "returned ", ""), (result, "shape")]
+
+    def arguments(self, event: Event) -> list[tuple[str, str]]:
+        return [
+            (argument.name or "", shorten(self.labels.value(argument.value, event.module), MAX_VALUE))
+            for argument in event.args
+        ]
+
+    def held(self, value: Value) -> str:
+        """A value in a registry: a module goes by its class, since the key is its name."""
+        if isinstance(value, ModuleValue):
+            return self.labels.class_of(value.module)
+        return shorten(self.labels.value(value).rpartition("<locals>.")[2], MAX_VALUE)
+
+    def code_name(self, excerpt: Excerpt) -> str:
+        """For a frame that is no event: its function's name, read from the source."""
+        if excerpt.first not in self._trace.files[excerpt.file].functions:
+            return "top level"
+        for line in self._cursor.lines(excerpt):
+            if line.lstrip().startswith(("def ", "async def ")):
+                return line.partition("def ")[2].partition("(")[0].strip()
+            if not line.lstrip().startswith("@"):
+                break
+        return "unnamed code"
+
+    def _filing(self, event: Event, registry: str) -> Line:
+        value = event.args[1].value if event.kind == "setattr" and len(event.args) > 1 else None
+        line = [(f"{_sort_of(value)}: " if value else "", ""), ("filed in ", ""), (registry, "registry")]
+        return line + [(", not registered", "")] * (registry == ATTRIBUTES)
+
+    def _unassigned(self, event: Event) -> Line:
+        """A layer's constructor has returned to its owner's, which has yet to assign it."""
+        outer = self._trace.event(event.parent) if event.parent else None
+        if event.kind != "init" or not outer or outer.kind != "init" or outer.module in (None, event.module):
+            return []
+        owner = self.labels.module(outer.module or 0, outer.module)
+        return [("built, but not yet in the ", ""), ("_modules", "registry"), (" of ", ""), (owner, "module")]
+
+
+def _sort_of(value: Value) -> str:
+    if isinstance(value, ModuleValue):
+        return "a Module"
+    if isinstance(value, TensorValue):
+        return "a Parameter" if value.parameter else "a tensor, but no Parameter"
+    if isinstance(value, PlainValue) and value.type == "NoneType":
+        return "None"
+    return f"{'an' if value.type[:1].lower() in 'aeiou' else 'a'} {value.type}"
