@@ -1,0 +1,68 @@
+"""`tracer check TARGET`: the classic mistakes, explained."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from tracer import terminal
+from tracer.analysis.diagnoses import Finding, diagnose
+from tracer.analysis.focus import Focus, focus
+from tracer.cli.options import (
+    TARGETS_HELP,
+    Parser,
+    add_focus_options,
+    add_run_options,
+    focus_from,
+    request_from,
+)
+from tracer.errors import TracerError
+from tracer.output import check_writable, write_whole
+from tracer.runner import run
+from tracer.trace import Trace
+from tracer.views.findings import check_lines, findings_json, tally
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("check", "Run a program and explain the classic mistakes in it.", TARGETS_HELP)
+    parser.add_argument("target", metavar="TARGET", nargs="?")
+    parser.add_argument("-o", "--output", metavar="FILE", help="save the findings as FILE.json")
+    add_run_options(parser)
+    add_focus_options(parser)
+    options = parser.parse(arguments)
+    if options.target is None:
+        raise TracerError("name what to check, as in: python -m tracer check train.py")
+    request, chosen = request_from(options, options.target), focus_from(options)
+    if options.output is not None:
+        _check_output(options.output, options.target)
+
+    stdout, stderr = sys.stdout, sys.stderr  # the program may replace them
+    outcome = run(request)
+    stdout.flush()
+    status = outcome.report()  # first, so that the explanation comes last and stays on the screen
+    findings = _in_focus(diagnose(outcome.trace), outcome.trace, chosen)
+    if options.output is None:
+        layout = terminal.layout_for(stdout, options.ascii)
+        terminal.write_lines(check_lines(outcome.trace, findings, layout), stdout)
+    else:
+        write_whole(options.output, findings_json(findings))
+        print(f"Saved {tally(findings)} to {options.output}", file=stderr)
+        for gap in outcome.trace.gaps:
+            print(f"Only part of the program was checked: {gap}.", file=stderr)
+    return status or int(any(finding.severity != "note" for finding in findings))
+
+
+def _check_output(output: str, target: str) -> None:
+    if not output.lower().endswith(".json"):
+        raise TracerError(f"-o {output}: the name must end in .json.")
+    if os.path.realpath(output) == os.path.realpath(target):
+        raise TracerError(f"-o {output} would overwrite the trace with its findings. Choose another name.")
+    check_writable(output)
+
+
+def _in_focus(findings: list[Finding], trace: Trace, chosen: Focus) -> list[Finding]:
+    """The rules always see the whole trace."""
+    narrowed = Focus(chosen.phase, chosen.module, chosen.depth, "all")
+    if narrowed == Focus(detail="all"):
+        return findings
+    steps = {event.step for event in focus(trace, narrowed).events}
+    return [finding for finding in findings if finding.step in steps]

@@ -1,0 +1,118 @@
+"""`tracer diff A B`, and `tracer diff TARGET` for minitorch against PyTorch."""
+
+import argparse
+import dataclasses
+import importlib.util
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from tracer import terminal
+from tracer.analysis.diff import compare
+from tracer.cli.options import (
+    TARGETS_HELP,
+    Parser,
+    add_focus_options,
+    add_run_options,
+    focus_from,
+    request_from,
+)
+from tracer.errors import TracerError
+from tracer.runner import run
+from tracer.targets import Expression, SavedTrace, parse_target
+from tracer.trace import Trace
+from tracer.tracefile import load
+from tracer.views.diff import diff_lines
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser(
+        "diff",
+        "Align two traces and show where they part. With one target, compare minitorch with PyTorch.",
+        TARGETS_HELP,
+    )
+    parser.add_argument("targets", metavar="TARGET", nargs="*")
+    parser.add_argument("--all", action="store_true", help="list every difference, repeats included")
+    add_run_options(parser)
+    add_focus_options(parser)
+    options = parser.parse(arguments)
+    chosen = focus_from(options)
+    if len(options.targets) not in (1, 2):
+        raise TracerError(
+            "name two targets, as in `diff before.py after.py`, or one to run on both backends, "
+            "as in `diff lenet`."
+        )
+    first, second = _two_targets(options) if len(options.targets) == 2 else _two_backends(options)
+    comparison = compare(first, second, chosen)
+    layout = terminal.layout_for(sys.stdout, options.ascii)
+    terminal.write_lines(diff_lines(comparison, layout, options.all), sys.stdout)
+    return 0 if comparison.agrees and not first.failure else 1
+
+
+def _two_targets(options: argparse.Namespace) -> list[Trace]:
+    requests = [request_from(options, target) for target in options.targets]
+    if all(isinstance(request.target, SavedTrace) for request in requests):
+        return [run(request).trace for request in requests]
+    if (options.input or options.backward) and not any(isinstance(r.target, Expression) for r in requests):
+        raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
+    return [
+        dataclasses.replace(load(request.target.path), target=request.label)
+        if isinstance(request.target, SavedTrace)
+        else _record(target, options, options.backend, options.devices)
+        for target, request in zip(options.targets, requests, strict=True)
+    ]
+
+
+def _two_backends(options: argparse.Namespace) -> list[Trace]:
+    (target,) = options.targets
+    request = request_from(options, target)
+    if isinstance(request.target, SavedTrace):
+        raise TracerError(f"{target} is a saved trace, which cannot be run again. Name a second target.")
+    if options.backend:
+        raise TracerError("with one target, diff runs both backends. Leave out --backend, or name a second.")
+    if (options.input or options.backward) and not isinstance(request.target, Expression):
+        raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
+    if importlib.util.find_spec("torch") is None:
+        raise TracerError(
+            "with one target, diff compares minitorch with PyTorch, which is not installed for this Python. "
+            "Install it (pip install torch), or name a second target."
+        )
+    # No simulated devices unless they are asked for: a laptop's PyTorch has none either.
+    traces = [_record(target, options, "minitorch", options.devices or 0), _record(target, options, "torch")]
+    if "minitorch" in traces[1].backend:
+        raise TracerError(
+            f"{target} imports minitorch by name, so it cannot run on PyTorch. "
+            "Write `import torch`: the tracer answers that with either backend."
+        )
+    return traces
+
+
+def _record(
+    target: str, options: argparse.Namespace, backend: str | None, devices: int | None = None
+) -> Trace:
+    """In a process of its own, as a run takes over its process. What the program prints is left out."""
+    flags = [f"--max-events={options.max_events}"]
+    if isinstance(parse_target(target), Expression):
+        flags += [f"--input={shape}" for shape in options.input] + ["--backward"] * options.backward
+    flags += [f"--backend={backend}"] if backend else []
+    flags += [] if devices is None else [f"--devices={devices}"]
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "trace.json"
+        done = subprocess.run(
+            [sys.executable, "-m", "tracer", *flags, "-o", str(file), target, "--", *options.arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            errors="replace",
+        )
+        if not file.exists():
+            reason = done.stderr.strip().rpartition("tracer: ")[2][-2000:]
+            raise TracerError(reason or f"{target} ended with status {done.returncode} and left no trace.")
+        trace = load(file)
+    if done.returncode and not trace.failure:
+        last_words = done.stderr.strip().rpartition("\n")[2]
+        said = "" if last_words.startswith("Saved ") else f": {last_words}"
+        print(f"{target} exited with status {done.returncode} on {trace.backend}{said}", file=sys.stderr)
+    return trace
