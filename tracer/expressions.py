@@ -70,7 +70,8 @@ class ModelProgram:
         for node in ast.walk(tree):
             if isinstance(node, ast.Name) and node.id not in {*self._names, *bound, *vars(builtins)}:
                 close = difflib.get_close_matches(node.id, self._names, n=1)
-                advice = f"Did you mean {close[0]}?" if close else self._suggest_models()
+                is_about_models = not close or close[0] in self._models
+                advice = self._suggest_models() if is_about_models else f"Did you mean {close[0]}?"
                 raise TracerError(f"{self._target.source} has no {node.id}. {advice}")
 
         call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])

@@ -20,6 +20,7 @@ from tests.tracer.support import (
     screen,
     trace_of_source,
 )
+from tests.tracer.test_screen import LENET_STOPS, assert_in_order
 from tracer import examples
 
 nn = real_torch.nn
@@ -165,9 +166,15 @@ def test_other_code_runs_on_pytorch_unless_it_imports_minitorch(tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 def test_jit_trace_gets_the_same_graph(tmp_path):
-    source = "graph = torch.jit._get_trace_graph(nn.ReLU(), torch.ones(2, 3))[0]; ops = [n.kind() for n in graph.nodes()]"
+    source = "ops = [n.kind() for n in torch.jit._get_trace_graph(nn.ReLU(), torch.ones(2, 3))[0].nodes()]"
     names = {}
     trace = trace_of_source(source, real_torch, names=names)
     assert names["ops"] == ["aten::relu"]
     trace.save(tmp_path / "trace.json")
     assert tracer.load(tmp_path / "trace.json") == trace
+
+
+def test_lenet_shows_every_stop_on_pytorch():
+    text = screen(example_trace("lenet", "torch"))
+    assert_in_order(text, "on PyTorch 2.13", *LENET_STOPS)
+    assert "native torch.conv2d" in text

@@ -442,18 +442,16 @@ class TestTheProgramIsUnchanged:
                     touched.append(name)
                     return result
                 return method
-            SPIES = {f"__{name}__": spy(name, 0) for name in "repr str len eq hash bool iter getitem format index".split()}
+            NAMES = "repr str len eq hash bool iter getitem format index".split()
+            SPIES = {f"__{name}__": spy(name, 0) for name in NAMES}
             class Meta(type):
                 __hash__, __eq__, __repr__ = type.__hash__, spy("meta eq"), spy("meta repr")
                 __name__ = property(spy("meta name", "x"))
-            def watched(self, name):
-                if name in ("__dict__", "__class__") and armed:
-                    touched.append(name)
-                return object.__getattribute__(self, name)
-            armed = False
-            Odd = Meta("Odd", (), SPIES | {"__getattribute__": spy("getattribute"), "__call__": lambda *a: None})
-            OddList, OddDict, OddTuple = (type("Odd", (base,), SPIES | {"items": spy("items")}) for base in (list, dict, tuple))
-            OddTensor = type("OddTensor", (torch.Tensor,), {n: property(spy(n)) for n in ("shape", "dtype", "grad_fn")})
+            Odd = Meta("Odd", (), SPIES | {"__getattribute__": spy("get"), "__call__": lambda *a: None})
+            members = SPIES | {"items": spy("items")}
+            OddList, OddDict, OddTuple = (type("Odd", (base,), members) for base in (list, dict, tuple))
+            properties = {name: property(spy(name)) for name in ("shape", "dtype", "grad_fn")}
+            OddTensor = type("OddTensor", (torch.Tensor,), properties)
             class Touchy(nn.Module):
                 vars().update(SPIES)
                 __hash__ = None

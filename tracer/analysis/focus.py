@@ -65,7 +65,7 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
         nodes = _only_depth(nodes, trace, None if tops is None else _levels(history, tops), chosen.depth)
     if chosen.detail != "all":
         mark_structure(nodes)
-        nodes = fold_repeats(nodes)
+        nodes = fold_repeats(nodes, trace)
     if chosen.detail == "story":
         story.tell_each_thing_once(nodes, trace)
 

@@ -17,6 +17,7 @@ class Fold(NamedTuple):
     modules: tuple[int, ...]  # the modules that they were made on
     like: int | None = None  # they repeat the shown calls from this step on ...
     times: int | None = None  # ... exactly this often; None if irregularly
+    resized: bool = False  # the same calls, but with other sizes or settings
 
 
 class Node:

@@ -1,15 +1,26 @@
 """Folding repeats: the rounds of a loop, and runs of identical layers."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from tracer.analysis.outline import Node, fold_over, walk
-from tracer.trace import Event
+from tracer.analysis.phases import is_backend_code
+from tracer.trace import Event, Trace
 from tracer.values import ModuleValue, PlainValue, TensorValue, Value, leaves
 
 # A run of this many calls that were each shown before is folded, even if it has no rhythm.
 IRREGULAR_RUN = 8
+# How often something must repeat to be folded although its sizes change.
+RESIZED_BLOCKS = 4
+RESIZED_LAYERS = 8
 _DIGITS = re.compile(r"\d+")
+
+
+class _Repeat(NamedTuple):
+    start: int  # of the block that repeats
+    times: int
+    length: int  # of all its repetitions together
 
 
 def mark_structure(tops: list[Node]) -> None:
@@ -24,11 +35,11 @@ def mark_structure(tops: list[Node]) -> None:
         node.failed = event.error is not None or any(child.failed for child in node.children)
 
 
-def fold_repeats(tops: list[Node]) -> list[Node]:
-    tops = _fold_siblings(tops)
+def fold_repeats(tops: list[Node], trace: Trace) -> list[Node]:
+    tops = _fold_siblings(tops, trace)
     for node, _ in walk(tops):
         if len(node.children) > 1:
-            node.children = _fold_siblings(node.children)
+            node.children = _fold_siblings(node.children, trace)
     return tops
 
 
@@ -39,18 +50,37 @@ def _mode_given(event: Event) -> Value | None:
     return next((argument.value for argument in event.args if argument.name == "training"), None)
 
 
-def _keys(siblings: list[Node]) -> list[int]:
-    """Equal for the same calls from the same line: on one module, or with the same sizes on several."""
-    numbers: dict[Hashable, int] = {}
-    keys = []
-    for node in siblings:
-        event = node.event
-        place = (node.structure, event.caller_file, event.caller_line)
-        on_this_module = (place, event.module, event.name)
-        if on_this_module not in numbers:
-            numbers[on_this_module] = numbers.setdefault((place, _sizes(event)), len(numbers))
-        keys.append(numbers[on_this_module])
-    return keys
+class _Keys:
+    """A number for each sibling, equal for those that count as the same, and where the shown ones stand."""
+
+    def __init__(self, keys: Iterable[Hashable]) -> None:
+        numbers: dict[Hashable, int] = {}
+        self.keys = [numbers.setdefault(key, len(numbers)) for key in keys]
+        self.shown: dict[int, list[int]] = {}
+
+    def show(self, index: int) -> None:
+        self.shown.setdefault(self.keys[index], []).append(index)
+
+    def repeat_at(self, index: int) -> _Repeat:
+        """Of the blocks that end just before `index`, the one that repeats furthest from there."""
+        keys, best = self.keys, _Repeat(index, 0, 0)
+        for start in reversed(self.shown.get(keys[index], [])[-6:]):
+            period, length = index - start, 0
+            while index + length < len(keys) and keys[index + length] == keys[start + length]:
+                length += 1
+            if length // period * period > best.length:
+                best = _Repeat(start, length // period, length // period * period)
+        return best
+
+    def familiar_until(self, index: int) -> int:
+        while index < len(self.keys) and self.keys[index] in self.shown:
+            index += 1
+        return index
+
+
+def _place(node: Node) -> Hashable:
+    """The same calls, made from the same line."""
+    return node.structure, node.event.caller_file, node.event.caller_line
 
 
 def _sizes(event: Event) -> Hashable:
@@ -64,41 +94,43 @@ def _size(value: Value) -> Hashable:
     return None if isinstance(value, ModuleValue) else value.text if isinstance(value, PlainValue) else None
 
 
-def _fold_siblings(siblings: list[Node]) -> list[Node]:
-    keys = _keys(siblings)
+def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
+    exact = _Keys([(_place(node), _sizes(node.event)) for node in siblings])
+    loose = _Keys([_place(node) for node in siblings])
+    rounds = _Keys([(_place(node), node.event.module, node.event.name) for node in siblings])
     shown: list[Node] = []
-    positions: dict[int, list[int]] = {}  # of the shown ones, by key
     index = 0
-    while index < len(keys):
-        start = index
-        like, times, length = _repeat_at(keys, index, positions.get(keys[index], []))
-        if length == 1 and all(len(node.children) < 2 for node, _ in walk([siblings[index]])):
-            length = 0  # it takes one line, and so would "once more"
-        index += length
-        known = index
-        while known < len(keys) and keys[known] in positions:
-            known += 1
-        if known - index >= IRREGULAR_RUN:
-            index, times = known, None
-        if index == start:
-            positions.setdefault(keys[index], []).append(index)
+    while index < len(siblings):
+        repeat, resized = exact.repeat_at(index), False
+        if (other := rounds.repeat_at(index)).length > repeat.length:  # a loop over the same modules
+            repeat, resized = other, True
+        if (other := loose.repeat_at(index)).length > repeat.length and _is_worth_it(other, siblings, trace):
+            repeat, resized = other, True
+        if repeat.length == 1 and all(len(node.children) < 2 for node, _ in walk([siblings[index]])):
+            repeat = _Repeat(index, 0, 0)  # it takes one line, and so would "once more"
+
+        start, end, times = index, index + repeat.length, repeat.times or None
+        if (familiar := rounds.familiar_until(end)) - end >= IRREGULAR_RUN:
+            end, times = familiar, None
+        if end == start:
+            for keys in (exact, loose, rounds):
+                keys.show(index)
             shown.append(siblings[index])
             index += 1
             continue
         if (earlier := shown[-1].fold) is not None:
             start, times = start - earlier.calls, None
-        like = like if times else min(positions[key][0] for key in set(keys[start:index]))
-        shown[-1].fold = fold_over(siblings[start:index], siblings[like].event.step, times)
+        like = repeat.start if times else min(loose.shown[key][0] for key in set(loose.keys[start:end]))
+        fold = fold_over(siblings[start:end], siblings[like].event.step, times)
+        shown[-1].fold, index = fold._replace(resized=resized and times is not None), end
     return shown
 
 
-def _repeat_at(keys: list[int], index: int, earlier: list[int]) -> tuple[int, int | None, int]:
-    """The block just before `index` that repeats furthest from there: its start, how often, how far."""
-    best: tuple[int, int | None, int] = (index, None, 0)
-    for start in reversed(earlier[-6:]):
-        period, length = index - start, 0
-        while index + length < len(keys) and keys[index + length] == keys[start + length]:
-            length += 1
-        if length // period * period > best[2]:
-            best = (start, length // period, length // period * period)
-    return best
+def _is_worth_it(repeat: _Repeat, siblings: list[Node], trace: Trace) -> bool:
+    """Folding layers of different sizes hides their shapes. Do so for whole blocks, or for very many."""
+    block = siblings[repeat.start : repeat.start + repeat.length // repeat.times]
+    is_composite = any(
+        inner.event.kind in ("init", "forward") and not is_backend_code(trace, inner.event)
+        for inner, _ in walk(block)
+    )
+    return repeat.times >= (RESIZED_BLOCKS if is_composite else RESIZED_LAYERS)

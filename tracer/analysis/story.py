@@ -18,6 +18,7 @@ _IDLE_UNLESS_THEY_CALL = {
     "__getitem__", "__len__", "__iter__", "__contains__", "keys", "values", "items",
     "__setattr__", "__dir__", "__getstate__", "_get_name",
 }  # fmt: skip
+_WALKS = {"parameters", "buffers", "children", "modules"}
 _STORY_NAMESPACES = {"F", "nn.init", "nn.utils"}
 _SUMMARISED = {"replicate", "scatter", "gather", "save", "load", "__repr__", "__setstate__"}
 
@@ -83,12 +84,32 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
             _thin_library_forward(node)
         elif event.kind == "backward" and event.namespace is None:
             return not event.name or "BackwardHookFunction" not in event.name
-        elif event.kind == "method" and not node.children and not node.closed and not event.error:
-            is_helper = parent is not None and not is_backend_code(trace, event)
-            return not is_helper or (node in computing and _made_tensor(event))
+        elif event.kind == "method":
+            return _is_telling_method(node, parent, node in computing, trace)
         return True
 
     return keep(tops, wanted)
+
+
+def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trace: Trace) -> bool:
+    event = node.event
+    if node.children:
+        return "<locals>" not in event.function or is_backend_code(trace, event)  # else a decorator's wrapper
+    if event.error and (parent is None or parent.event.error):
+        return True
+    if is_backend_code(trace, event):
+        is_lookup = short_name(event).removeprefix("named_") in _WALKS or short_name(event).startswith("get_")
+        return not is_lookup or _is_users_call(event, trace) or (parent is not None and _is_lookup(parent))
+    return _is_users_call(event, trace) if parent is None else is_computing and _made_tensor(event)
+
+
+def _is_lookup(node: Node) -> bool:
+    return short_name(node.event).startswith("get_")
+
+
+def _is_users_call(event: Event, trace: Trace) -> bool:
+    source = trace.files.get(event.caller_file or "")
+    return source is not None and source.origin == "user"
 
 
 def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:

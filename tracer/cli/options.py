@@ -1,6 +1,7 @@
 """The arguments that commands share: a target with its running options, and the focus flags."""
 
 import argparse
+import os
 import shlex
 import typing
 from collections.abc import Sequence
@@ -37,6 +38,8 @@ class Parser(argparse.ArgumentParser):
         split = arguments.index("--") if "--" in arguments else len(arguments)
         options = self.parse_intermixed_args(arguments[:split])
         options.arguments = tuple(arguments[split + 1 :])
+        if isinstance(getattr(options, "output", None), str):
+            options.output = _for_this_rank(options.output)
         return options
 
     def error(self, message: str) -> NoReturn:
@@ -101,6 +104,14 @@ def whole_number(text: str) -> int:
     if not digits.isdecimal() or len(digits) > 18:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
     return int(digits)
+
+
+def _for_this_rank(name: str) -> str:
+    """torchrun starts one process for each rank, and each needs a file of its own."""
+    if "{rank}" not in name and os.environ.get("WORLD_SIZE", "1") != "1" and "RANK" in os.environ:
+        stem, suffix = os.path.splitext(name)
+        raise TracerError(f"every rank would write {name}. Put {{rank}} in the name: {stem}{{rank}}{suffix}")
+    return name.replace("{rank}", os.environ.get("RANK", "0"))
 
 
 def _quoted(word: str) -> str:

@@ -16,7 +16,7 @@ from tracer.cli.options import (
 )
 from tracer.errors import TracerError
 from tracer.output import check_writable
-from tracer.runner import run
+from tracer.runner import Run, run
 from tracer.views.labels import backend_label, plural
 
 
@@ -52,6 +52,10 @@ def main(arguments: Sequence[str]) -> int:
             )
             for gap in trace.gaps:
                 print(f"The trace is incomplete: {gap}.", file=stderr)
+    except BrokenPipeError:
+        if isinstance(outcome.error, BrokenPipeError):  # `| head` cut the program short as well
+            outcome = Run(trace)
+        raise
     finally:
         status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
     return status

@@ -369,6 +369,4 @@ def _builds(event: Event, context: int | None) -> bool:
 def _bounded(guides: str) -> str:
     """Beyond some depth, a number says it better than more lines."""
     levels = len(guides) // 2
-    return (
-        guides if levels <= MAX_GUIDE_LEVELS else f"{f'({levels})':>6} " + guides[7 - 2 * MAX_GUIDE_LEVELS :]
-    )
+    return guides if levels <= MAX_GUIDE_LEVELS else f"({levels} deep) ".rjust(2 * MAX_GUIDE_LEVELS)

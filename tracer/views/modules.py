@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.repeats import RESIZED_BLOCKS, RESIZED_LAYERS
 from tracer.analysis.tree import TreeNode, module_trees
 from tracer.values import tensors_in
 from tracer.views.labels import Labels, plural, shorten, tensor_label
@@ -88,7 +89,7 @@ class _Table:
             yield _Entry([(f"{plural(tree.count, 'parameter')} in all{frozen}", "heading")])
             if twins:
                 name = self._labels.class_of(tree.module)
-                yield _Entry([(f"⋯ and {len(twins):,} more {name} of the same form", "quiet")])
+                yield _Entry([(f"⋯ and {len(twins):,} more {name} laid out alike", "quiet")])
         if runs[limit:]:
             more = sum(len(block) + len(hidden) for block, hidden in runs[limit:])
             yield _Entry([(f"⋯ and {plural(more, 'more tree')}; --detail all lists them", "quiet")])
@@ -99,7 +100,8 @@ class _Table:
             item, parent, guides, branch = pending.pop()
             margin = _bounded(guides) + branch
             if isinstance(item, list):
-                yield self._folded(item, margin)
+                assert parent is not None
+                yield self._folded(item, parent, margin)
                 continue
             text = [(margin, "quiet"), *self._describe(item, parent)]
             like = self._shown_like(item)
@@ -142,14 +144,23 @@ class _Table:
                 if saves_lines and is_numbered and self._focus.detail != "all":
                     period, end = size, stop
                     break
+            if is_numbered and period == 1 and self._is_large and self._focus.detail == "story":
+                alike = index + 1
+                while alike < len(keys) and self._layouts[siblings[alike]] == self._layouts[siblings[index]]:
+                    alike += 1
+                if alike - index > (RESIZED_BLOCKS if siblings[index].children else RESIZED_LAYERS):
+                    end = alike
             runs.append((siblings[index : index + period], siblings[index + period : end]))
             index = end
         return runs
 
-    def _folded(self, hidden: list[TreeNode], margin: str) -> _Entry:
+    def _folded(self, hidden: list[TreeNode], parent: TreeNode, margin: str) -> _Entry:
+        before = parent.children[: parent.children.index(hidden[0])]
+        is_same = {self._twins[node] for node in hidden} <= {self._twins[node] for node in before[-6:]}
+        words = "of the same" if is_same else "in other sizes"
         names = hidden[0].name if len(hidden) == 1 else f"{hidden[0].name} … {hidden[-1].name}"
         count = sum(node.count for node in hidden)
-        text = [(f"{margin}⋯ {len(hidden):,} more of the same: ", "quiet"), (names, "module")]
+        text = [(f"{margin}⋯ {len(hidden):,} more {words}: ", "quiet"), (names, "module")]
         return _Entry(text, "", f"{count:,}" if count else "")
 
     def _describe(self, node: TreeNode, parent: TreeNode | None) -> Line:

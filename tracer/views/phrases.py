@@ -11,6 +11,7 @@ from tracer.views.rows import Line
 ARROW = (" → ", "quiet")
 MAX_NAMES = 5
 MAX_PATH = 44
+MAX_RESULT = 48
 
 # The arguments that say what a call of the library is about, where its shapes do not.
 _TELLING_ARGUMENTS = ("training", "mode", "target", "prefix", "strict")
@@ -92,9 +93,12 @@ class Phrases:
                 return f"missing: {missing}; unexpected: {unexpected}"
             if short_name(event) in ("state_dict", "load"):
                 return plural(result.size, "key") if event.parent is None else ""
-        if isinstance(result, PlainValue) and event.kind == "method":
+        if event.kind == "method" and all(isinstance(leaf, PlainValue) for leaf in leaves(result)):
             return ""
-        return shorten(self.labels.value(result, event.module), 60)
+        text = self.labels.value(result, event.module)
+        if len(text) > MAX_RESULT and (tensors := tensors_in(result)):
+            text = f"{self.labels.value(tensors[0])}, …"
+        return shorten(text, MAX_RESULT)
 
     def outcome(self, event: Event, inner_error: str | None) -> Line:
         """How a call ended, if not with a plain return. `inner_error` is one that a deeper row shows."""
@@ -131,6 +135,9 @@ class Phrases:
         moment = self._history.after(event)
         entry = self._history.entries(event.module, event.registry, moment).get(event.name)
         note = [(", not persistent", "")] if entry and not entry.persistent else []
+        before = self._history.entries(event.module, event.registry, self._history.before(event.step))
+        if names is None and event.name in before:
+            return [ARROW, (event.registry, "registry"), (f", in place of the old {event.name}", ""), *note]
         return [ARROW, *self.registry(event.module, event.registry, moment, names or [event.name]), *note]
 
     def fold(self, fold: Fold, after: Event, context: int | None) -> Line:
@@ -147,6 +154,7 @@ class Phrases:
                 "the same" if fold.like == after.step else f"the same as steps {fold.like}–{fold.first - 1}"
             )
             text = f"{block}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
+            text += ", with other sizes or settings" if fold.resized else ""
         if others and after.kind != "backward" and len(fold.modules) * 2 > fold.calls // 2:
             ends = [
                 shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))

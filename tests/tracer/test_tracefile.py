@@ -1,0 +1,114 @@
+"""Saving and loading, and what a damaged file gets."""
+
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tracer
+from tests.tracer.support import ROOT, events, example_trace, screen, trace_of_source
+
+FIXTURE = ROOT / "tests/fixtures/trace-v1.json"
+
+
+def test_a_trace_comes_back_equal(tmp_path):
+    trace = trace_of_source(
+        "m = nn.Sequential(); m.add_module('卷\\udc80', nn.Linear(2, 2)); m(torch.ones(2)).sum().backward()"
+    )
+    trace.save(tmp_path / "t.json")
+    assert tracer.load(tmp_path / "t.json") == trace
+
+
+def test_the_documented_spellings(tmp_path):
+    example_trace("lenet").save(tmp_path / "t.json")
+    document = json.loads((tmp_path / "t.json").read_text(encoding="utf-8"))
+    head = {key: document[key] for key in ("format", "version", "backend", "complete")}
+    assert head == {"format": "minitorch-trace", "version": 1, "backend": "minitorch", "complete": True}
+    filed = next(e for e in document["events"] if e.get("name") == "conv2")
+    wanted = {"kind": "setattr", "function": "Module.__setattr__", "path": "", "registry": "_modules"}
+    assert wanted.items() <= filed.items()
+    assert document["events"][filed["parent"] - 1]["function"] == "LeNet.__init__"
+
+
+def test_a_version_1_file_opens_whole():
+    """The fixture is never rewritten: every later release must read it."""
+    trace = tracer.load(FIXTURE)
+    assert len(trace.events) == len(json.loads(FIXTURE.read_bytes())["events"])
+    assert [(e.function, e.replaced) for e in events(trace, hook="forward_pre", kind="hook")] == [
+        ("announce", False),
+        ("double_input", True),
+    ]
+    assert "8 parameters in all" in screen(trace)
+
+
+def test_the_bare_fields_of_the_format_are_enough(tmp_path):
+    bare = [{"step": 1, "parent": None, "kind": "call", "function": "f", "path": "", "later": 1}]
+    (tmp_path / "t.json").write_text(
+        json.dumps({"format": "minitorch-trace", "version": 1, "backend": "torch", "events": bare})
+    )
+    assert "__call__" in screen(tracer.load(tmp_path / "t.json"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_again_by_an_editor_loads(tmp_path, encoding):
+    (tmp_path / "t.json").write_text(FIXTURE.read_text(encoding="utf-8"), encoding=encoding, newline="\r\n")
+    assert tracer.load(tmp_path / "t.json") == tracer.load(FIXTURE)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "cut short"),
+        (lambda text: "", "cut short"),
+        (lambda text: "[" * 200_000, "too deeply"),
+        (lambda text: '{"a": 1}', "not a trace"),
+        (lambda text: text.replace('"version":1', '"version":2'), "version 2 trace.*Upgrade"),
+        (lambda text: text.replace('"kind":"init"', '"kind":3', 1), r"events\[1\]\.kind should be one of"),
+        (lambda text: text.replace('"parent":2,', '"parent":900,', 1), r"events\[2\] points to something"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_cause(tmp_path, damage, message):
+    (tmp_path / "t.json").write_text(damage(FIXTURE.read_text(encoding="utf-8")), encoding="utf-8")
+    with pytest.raises(tracer.TracerError, match=message):
+        tracer.load(tmp_path / "t.json")
+
+
+def places(node):
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        if key != "lines":
+            yield node, key
+            yield from places(node[key])
+
+
+@settings(max_examples=settings.default.max_examples * 4)
+@given(st.randoms(use_true_random=True))
+def test_any_edit_is_refused_or_shown(tmp_path_factory, random):
+    document = json.loads(FIXTURE.read_bytes())
+    everywhere = list(places(document))
+    for node, key in random.sample(everywhere, 3):
+        same_type = random.choice([n[k] for n, k in everywhere if k == key])
+        plausible = [None, json.loads(json.dumps(same_type))] * 8
+        node[key] = random.choice([*plausible, 0, 1, -1, 10**30, 1.5, "", "x", [], {}, True])
+    file = tmp_path_factory.getbasetemp() / "edited.json"
+    file.write_text(json.dumps(document))
+    try:
+        trace = tracer.load(file)
+    except tracer.TracerError as refusal:
+        assert str(file) in str(refusal)
+        return
+    for detail in ("story", "all"):
+        assert " steps" in screen(trace, detail=detail)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(self, data):
+        io.FileIO(self, "w").close()
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "t.json").write_text("old")
+    monkeypatch.setattr(type(tmp_path), "write_bytes", full_disk)
+    with pytest.raises(tracer.TracerError, match="No space left"):
+        tracer.load(FIXTURE).save(tmp_path / "t.json")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("t.json", "old")]
