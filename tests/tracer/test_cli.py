@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import signal
 import subprocess
 import sys
 import textwrap
@@ -70,7 +69,8 @@ def test_the_main_job_and_its_saved_trace_show_the_same(tmp_path):
 
 
 def test_a_saved_trace_shows_without_any_backend(tmp_path):
-    code = "import sys, tracer; tracer.load(sys.argv[1]).show(); assert not {'numpy', 'minitorch', 'torch'} & set(sys.modules)"
+    code = "import sys, tracer; tracer.load(sys.argv[1]).show()\n"
+    code += "assert not {'numpy', 'minitorch', 'torch'} & set(sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", code, ROOT / "tests/fixtures/trace-v1.json"], capture_output=True, cwd=ROOT
     )
@@ -169,9 +169,8 @@ def test_a_scripts_threads_are_waited_for(tmp_path):
     assert (len(trace.modules), trace.complete) == (1, True)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_an_interrupt_gives_the_trace_so_far(tmp_path):
-    source = f"import os, time\nfrom torch import nn\nnn.ReLU()\nos.kill(os.getpid(), {int(signal.SIGINT)})\ntime.sleep(30)"
+    source = "from torch import nn\nnn.ReLU()\nsignal.raise_signal(signal.SIGINT)\nnn.ReLU()"
     write(
         tmp_path,
         "slow.py",
@@ -226,7 +225,8 @@ def test_wrong_usage_gets_one_clear_message(folder, monkeypatch, capsys, argumen
     [
         (
             ["model.py:Net"],
-            "missing a required argument: 'classes'. Give its arguments in the target, as in \"model.py:Net(classes=...)\"",
+            "missing a required argument: 'classes'. "
+            'Give its arguments in the target, as in "model.py:Net(classes=...)"',
         ),
         (["model.py:ResNet()"], "model.py has no ResNet. Its modules are Net, Pair."),
         (["model.py:number"], "not an nn.Module"),
