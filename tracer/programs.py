@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import contextlib
 import importlib
 import importlib.util
 import os
@@ -11,10 +12,12 @@ from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import TextIO
 
 from tracer.errors import TracerError
 
 _MAX_FILES_SEARCHED = 50
+_replaced_streams: list[TextIO] = []
 
 
 def compile_file(path: Path) -> CodeType:
@@ -109,3 +112,27 @@ def import_module(name: str, arguments: Sequence[str]) -> ModuleType:
             advice = "" if "--backend" in str(error) else ". Install it, or name a file, as in model.py:Net"
             raise TracerError(f"cannot import {name}: {str(error).rstrip('.')}{advice}.") from None
         raise
+
+
+class StandardStreams:
+    """A program may replace, detach or close sys.stdout, and its trace must still be shown afterwards."""
+
+    def __init__(self) -> None:
+        self._saved = {}
+        for name in ("stdout", "stderr"):
+            stream = getattr(sys, name)
+            with contextlib.suppress(AttributeError, OSError, ValueError):  # no real file behind it
+                self._saved[name] = stream, os.dup(stream.fileno()), stream.encoding, stream.errors
+
+    def restore(self) -> None:
+        for name, (stream, copy, encoding, errors) in self._saved.items():
+            # The program's own wrapper is kept: collecting it would close the file that it wraps.
+            _replaced_streams.append(getattr(sys, name))
+            with contextlib.suppress(AttributeError, OSError, ValueError):
+                _replaced_streams[-1].flush()
+            try:
+                stream.fileno()
+                os.close(copy)
+            except ValueError:
+                stream = open(copy, "w", encoding=encoding, errors=errors)  # noqa: SIM115  # open until exit
+            setattr(sys, name, stream)

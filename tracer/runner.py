@@ -37,10 +37,13 @@ class Request:
 class Run:
     trace: Trace
     error: BaseException | None = None  # what ended the program, if it did not simply finish
+    advice: str = ""  # for a script that only defines models
 
     def report(self) -> int:
         """Print what Python would print for the program's ending, and give its exit status."""
         error = self.error
+        if self.advice:
+            print(f"tracer: {self.advice}", file=sys.stderr)
         if error is None:
             return 0
         if isinstance(error, SystemExit):
@@ -72,7 +75,7 @@ def run(request: Request) -> Run:
         program = _model_program(target, backend, request)
 
     error: BaseException | None = None
-    folder = os.getcwd()
+    folder, process, streams = os.getcwd(), os.getpid(), programs.StandardStreams()
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
         import_backend("minitorch")
@@ -90,7 +93,29 @@ def run(request: Request) -> Run:
         error = refusal
     except BaseException as raised:
         error = raised
-    return Run(dataclasses.replace(recording.trace, target=request.label), error)
+    trace = dataclasses.replace(recording.trace, target=request.label)
+    if os.getpid() != process:  # the program forked, and this is its child
+        sys.exit(Run(trace, error).report())
+    streams.restore()
+    return Run(trace, error, _advice(request, trace, error, backend))
+
+
+def _advice(request: Request, trace: Trace, error: BaseException | None, backend: ModuleType) -> str:
+    if isinstance(request.target, Script) and not trace.modules and trace.complete:
+        classes = vars(sys.modules["__main__"]).items()
+        own = {n: c for n, c in classes if type(c) is type and issubclass(c, backend.nn.Module)}
+        if models := [name for name, cls in own.items() if cls.__module__ == "__main__"]:
+            return (
+                f"{request.target.path} defines {', '.join(models[:12])} but builds none. "
+                "Name one, and the shape of "
+                f'its input: python -m tracer "{request.target.path}:{models[-1]}()" --input 1x3x32x32'
+            )
+    failed = (
+        [event for event in trace.events if event.error and event.function == "embedding"] if error else []
+    )
+    if failed and any(spec.dtype.startswith("float") for spec in request.inputs):
+        return "an Embedding takes whole numbers. Add the dtype to that input, as in --input 2x6:int64"
+    return ""
 
 
 def _check(request: Request) -> None:

@@ -37,11 +37,15 @@ class InputSpec(NamedTuple):
 
 
 def parse_target(text: str) -> Target:
+    if len(text) > 2 and text[0] == text[-1] == "'":  # cmd.exe passes single quotes on
+        text = text[1:-1]
     if text in examples.NAMES:
         return Script(examples.path_of(text), text)
     if _is_file(text):
         if text.lower().endswith(".ipynb"):
             raise TracerError(f"{text} is a notebook. Inside it, use `with tracer.record() as recording:`.")
+        if text.lower().endswith((".pt", ".pth", ".ckpt", ".bin", ".safetensors", ".onnx")):
+            raise TracerError(f"{text} is a checkpoint, not a program. Name the model's source: model.py:Net")
         return SavedTrace(Path(text)) if text.lower().endswith(".json") else Script(Path(text))
     # A drive letter, a folder or the expression may hold a colon too, so try each one.
     splits = [(text[:i], text[i + 1 :]) for i, character in enumerate(text) if character == ":"]
@@ -123,7 +127,9 @@ def _missing_file(text: str) -> TracerError:
         neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
     except (OSError, ValueError):
         neighbours = []
-    close = difflib.get_close_matches(path.name, neighbours, n=1)
+    if path.stem in examples.NAMES:
+        return TracerError(f"there is no file {text}. For the built-in example, write just {path.stem}.")
+    close = difflib.get_close_matches(path.name, neighbours, n=1, cutoff=0.75)
     advice = (
         f"Did you mean {path.with_name(close[0])}?" if close else f"Check the path; this is {Path.cwd()}."
     )

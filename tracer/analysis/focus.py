@@ -64,7 +64,7 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
     if chosen.depth is not None:
         nodes = _only_depth(nodes, trace, None if tops is None else _levels(history, tops), chosen.depth)
     if chosen.detail != "all":
-        mark_structure(nodes)
+        mark_structure(nodes, trace)
         nodes = fold_repeats(nodes, trace)
     if chosen.detail == "story":
         story.tell_each_thing_once(nodes, trace)
@@ -93,11 +93,14 @@ def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
         below_holder = ".".join(filter(None, (root.held_as, info.path)))
         spellings = {below_holder, ".".join(filter(None, (root.variable, below_holder)))}
         known += sorted(filter(None, spellings))[:1] if not below_holder else [below_holder]
-        if path in spellings and info.replica_of is None:
+        if (path in spellings or path == info.variable) and info.replica_of is None:
             found[number] = None
-        elif info.root == number and path:  # a shared module has further paths than the one it is named by
+        elif (
+            info.root == number or info.variable
+        ) and path:  # a shared module has further paths than the one it is named by
             module: int | None = number
-            for name in path.removeprefix(f"{info.variable}.").split("."):
+            is_ours = info.root == number or path.startswith(f"{info.variable}.")
+            for name in path.removeprefix(f"{info.variable}.").split(".") if is_ours else [""]:
                 module = None if module is None else history.children(module).get(name)
             found.update({} if module is None else {module: None})
     if not found:

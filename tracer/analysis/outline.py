@@ -71,6 +71,7 @@ def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[
 
 def fold_over(hidden: list[Node], like: int | None = None, times: int | None = None) -> Fold:
     events = [node.event for node in hidden]
-    modules = dict.fromkeys(event.module for event in events if event.module is not None)
+    whole_calls = [event for event in events if event.kind in ("init", "call", "forward", "method")]
+    modules = dict.fromkeys(event.module for event in whole_calls if event.module is not None)
     last = max(event.end or event.step for event in events)
     return Fold(events[0].step, last, len(events), tuple(modules), like, times)

@@ -12,7 +12,6 @@ _BY_KIND: dict[str, Phase] = {
     "backward": "backward",
     "getattr": "state",
 }
-_BY_NAMESPACE: dict[str | None, Phase] = {"nn.init": "build", "nn.utils": "backward"}
 _BUILDING = {
     "__init__", "__delattr__", "__setitem__", "__delitem__", "__setstate__", "__iadd__", "__add__",
     "append", "extend", "insert", "pop", "update", "clear", "register_module", "set_submodule",
@@ -54,4 +53,6 @@ def _own_phase(event: Event) -> Phase:
     if event.kind == "method":
         name = short_name(event)
         return "build" if name in _BUILDING else "backward" if name in _LEARNING else "state"
-    return _BY_KIND.get(event.kind) or _BY_NAMESPACE.get(event.namespace, "forward")
+    if event.kind == "function" and event.namespace in ("nn.init", "nn.utils"):
+        return "backward" if short_name(event).startswith("clip_grad") else "build"
+    return _BY_KIND.get(event.kind, "forward")

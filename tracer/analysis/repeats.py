@@ -14,6 +14,7 @@ IRREGULAR_RUN = 8
 # How often something must repeat to be folded although its sizes change.
 RESIZED_BLOCKS = 4
 RESIZED_LAYERS = 8
+_OF_A_CLASS = {"init", "call"}
 _DIGITS = re.compile(r"\d+")
 
 
@@ -23,14 +24,21 @@ class _Repeat(NamedTuple):
     length: int  # of all its repetitions together
 
 
-def mark_structure(tops: list[Node]) -> None:
+def mark_structure(tops: list[Node], trace: Trace) -> None:
     numbers: dict[Hashable, int] = {}
     for node, _ in reversed(list(walk(tops))):
         event = node.event
         name = event.name and _DIGITS.sub("#", event.name)
         own = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
         inside = tuple([child.structure for child in node.children])
-        key = (own, event.error, event.hooks, _mode_given(event), inside)
+        cls = (
+            trace.modules[event.module].cls
+            if event.module is not None and event.kind in _OF_A_CLASS
+            else None
+        )
+        # PyTorch hides operators, so two branches of a forward may differ only in where they return.
+        branch = event.return_line if event.kind == "forward" else None
+        key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
         node.structure = numbers.setdefault(key, len(numbers))
         node.failed = event.error is not None or any(child.failed for child in node.children)
 
@@ -83,6 +91,11 @@ def _place(node: Node) -> Hashable:
     return node.structure, node.event.caller_file, node.event.caller_line
 
 
+def _variable(event: Event, trace: Trace) -> str | None:
+    """Two models that the program tells apart by name are never "the same"."""
+    return None if event.module is None else trace.modules[trace.modules[event.module].root].variable
+
+
 def _sizes(event: Event) -> Hashable:
     named = [argument.value for argument in event.args if argument.name != "name"]
     return tuple([_size(leaf) for value in (*named, event.result) for leaf in leaves(value)])
@@ -95,14 +108,20 @@ def _size(value: Value) -> Hashable:
 
 
 def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
-    exact = _Keys([(_place(node), _sizes(node.event)) for node in siblings])
-    loose = _Keys([_place(node) for node in siblings])
-    rounds = _Keys([(_place(node), node.event.module, node.event.name) for node in siblings])
+    sized = [(_place(node), _sizes(node.event), _variable(node.event, trace)) for node in siblings]
+    exact = _Keys(sized)
+    loose = _Keys([(place, variable) for place, _, variable in sized])
+    # In a loop over the same modules, each call stands for its first round, whatever the batch's size.
+    first_rounds: dict[Hashable, Hashable] = {}
+    subjects = [(node.event.module, node.event.name) for node in siblings]
+    rounds = _Keys(
+        [first_rounds.setdefault((key[0], who), key) for key, who in zip(sized, subjects, strict=True)]
+    )
     shown: list[Node] = []
     index = 0
     while index < len(siblings):
         repeat, resized = exact.repeat_at(index), False
-        if (other := rounds.repeat_at(index)).length > repeat.length:  # a loop over the same modules
+        if (other := rounds.repeat_at(index)).length > repeat.length:
             repeat, resized = other, True
         if (other := loose.repeat_at(index)).length > repeat.length and _is_worth_it(other, siblings, trace):
             repeat, resized = other, True

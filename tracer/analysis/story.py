@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from tracer.analysis.outline import Fold, Node, fold_over, keep, walk
 from tracer.analysis.phases import is_backend_code, short_name
 from tracer.analysis.state import History
-from tracer.trace import ATTRIBUTES, Event, Trace
+from tracer.trace import ATTRIBUTES, REGISTRIES, Event, Trace
 from tracer.values import PlainValue, leaves
 
 # The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.
@@ -38,7 +38,9 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
         if event.error:
             return True
         if event.kind == "setattr":
-            return event.registry != ATTRIBUTES or event.name == "training" or _holds_state(event)
+            return (
+                event.registry != ATTRIBUTES or event.name in ("training", *REGISTRIES) or _holds_state(event)
+            )
         if event.kind == "backward" and parent and parent.event.kind == "backward":
             return event.namespace is None  # Tensor.backward and autograd.backward are one step
         if event.kind != "method":
@@ -64,7 +66,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
             computing.add(node)
         if event.kind == "function":
             kernels = [inner for inner, _ in walk(node.children) if inner.event.kind == "kernel"]
-            if not _runs_modules(node):
+            if not _runs_modules(node) and not _registers(node):
                 is_direct = len(kernels) == 1 and event.namespace == "F" and not event.error
                 node.children = kernels if is_direct else []
         elif _is_summarised(event, trace) and not _runs_modules(node):
@@ -88,7 +90,22 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
             return _is_telling_method(node, parent, node in computing, trace)
         return True
 
-    return keep(tops, wanted)
+    tops = _one_row_for_a_copy(keep(tops, wanted))
+    for node, _ in walk(tops):
+        node.children = _one_row_for_a_copy(node.children)
+    return tops
+
+
+def _one_row_for_a_copy(siblings: list[Node]) -> list[Node]:
+    """deepcopy and unpickling fill a tree from its leaves up, so the last `__setstate__` is the root's."""
+    sites = [
+        node.event.caller_line if node.event.function.endswith("__setstate__") else None for node in siblings
+    ]
+    return [
+        node
+        for node, site, after in zip(siblings, sites, [*sites[1:], None], strict=False)
+        if not site or site != after
+    ]
 
 
 def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trace: Trace) -> bool:
@@ -248,6 +265,10 @@ def _is_summarised(event: Event, trace: Trace) -> bool:
 
 def _runs_modules(node: Node) -> bool:
     return any(inner.event.kind in ("call", "hook") for inner, _ in walk(node.children))
+
+
+def _registers(node: Node) -> bool:
+    return any(inner.event.kind in ("setattr", "register") for inner, _ in walk(node.children))
 
 
 def _has_hook(node: Node) -> bool:

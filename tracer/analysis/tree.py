@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tracer.analysis.state import History
 from tracer.trace import Trace
-from tracer.values import TensorValue, Value
+from tracer.values import TensorValue, Value, tensors_in
 
 HOOK_REGISTRIES = (
     "_forward_pre_hooks",
@@ -36,6 +36,9 @@ class TreeNode:
     training: bool | None = None
     calls: int = 0
     output: Value | None = None  # of its first call
+    shapes: tuple[
+        tuple[int, ...] | None, ...
+    ] = ()  # the different shapes of the first tensor that it returned
     children: list[TreeNode] = field(default_factory=list)
     count: int = 0  # the parameters here and below that were not counted earlier in the tree
     trainable: int = 0
@@ -58,6 +61,20 @@ def module_trees(
     return [builder.tree(top) for top in (builder.roots() if tops is None else tops)]
 
 
+def main_trees(trees: list[TreeNode], trace: Trace) -> list[TreeNode]:
+    """Without what the program only used on the way: a loss, a slice of a model, a copied template."""
+
+    def is_own(tree: TreeNode) -> bool:
+        has_own_children = any(trace.modules[child.module].root == tree.module for child in tree.children)
+        return has_own_children or bool(tree.parameters or tree.buffers)
+
+    def is_used(tree: TreeNode) -> bool:
+        return trace.modules[tree.module].variable is not None or any(node.calls for node in tree.walk())
+
+    own = [tree for tree in trees if is_own(tree)] or trees
+    return [tree for tree in own if is_used(tree)] or own
+
+
 class _Builder:
     def __init__(self, trace: Trace, history: History, moment: int, last_step: int) -> None:
         self._trace, self._history, self._moment = trace, history, moment
@@ -71,6 +88,7 @@ class _Builder:
                 self._held.setdefault(holder, []).append(number)
         self._calls: dict[int, int] = {}
         self._outputs: dict[int, Value] = {}
+        self._shapes: dict[int, dict[tuple[int, ...] | None, None]] = {}
         for event in trace.events[:last_step]:
             if event.kind == "call" and event.module is not None:
                 original = trace.modules[event.module].replica_of
@@ -78,6 +96,8 @@ class _Builder:
                 self._calls[number] = self._calls.get(number, 0) + 1
                 if event.result is not None and (event.end or 0) <= last_step:
                     self._outputs.setdefault(number, event.result)
+                    for tensor in tensors_in(event.result)[:1]:
+                        self._shapes.setdefault(number, {})[tensor.shape] = None
 
     def roots(self) -> list[int]:
         held = {number for numbers in self._held.values() for number in numbers}
@@ -115,6 +135,7 @@ class _Builder:
         node.hooks = sum(len(history.entries(number, registry, moment)) for registry in HOOK_REGISTRIES)
         node.training = history.training(number, moment)
         node.calls, node.output = self._calls.get(number, 0), self._outputs.get(number)
+        node.shapes = tuple(self._shapes.get(number, ()))
         for name, parameter in node.parameters.items():
             if parameter.tensor in counted:
                 node.tied[name] = counted[parameter.tensor]

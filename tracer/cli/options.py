@@ -18,7 +18,7 @@ TARGETS_HELP = """\
 TARGET is one of:
   lenet                        a built-in example; `tracer examples` lists them
   train.py [-- ARGS]           a script, run unchanged
-  'model.py:LeNet(classes=2)'  a model from a file or a module; call it with --input
+  "model.py:LeNet(classes=2)"  a model from a file or a module; call it with --input
   trace.json                   a saved trace"""
 
 
@@ -36,15 +36,25 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         split = arguments.index("--") if "--" in arguments else len(arguments)
-        options = self.parse_intermixed_args(arguments[:split])
+        options, unknown = self.parse_known_intermixed_args(arguments[:split])
+        if unknown:
+            raise TracerError(f"unrecognized arguments: {' '.join(unknown)}. {_guess(unknown, options)}")
         options.arguments = tuple(arguments[split + 1 :])
         if isinstance(getattr(options, "output", None), str):
             options.output = _for_this_rank(options.output)
         return options
 
     def error(self, message: str) -> NoReturn:
-        advice = " A script's own arguments go after --." if message.startswith("unrecognized") else ""
-        raise TracerError(f"{message}.{advice} See {self.prog} --help.")
+        raise TracerError(f"{message}. See {self.prog} --help.")
+
+
+def _guess(unknown: list[str], options: argparse.Namespace) -> str:
+    target, inputs = getattr(options, "target", None), getattr(options, "input", None)
+    if inputs and all(word.strip("(),[]").isdecimal() for word in unknown):
+        return "Write a shape as one word, such as --input 1x3x32x32."
+    if isinstance(target, str) and target.endswith(".py") and unknown[0][:1].isupper():
+        return f'To name a model in the file, join them with a colon: "{target}:{unknown[0]}".'
+    return "A script's own arguments go after --. See --help." if target else "See --help."
 
 
 def add_run_options(parser: Parser) -> None:

@@ -38,20 +38,19 @@ def main(arguments: Sequence[str]) -> int:
             raise TracerError(f"-o {options.output}: the name must end in .json.")
         check_writable(options.output)
 
-    stdout, stderr = sys.stdout, sys.stderr  # the program may replace them
     outcome = run(request)
     trace = outcome.trace
     try:
         if options.output is None:
-            terminal.show(trace, focus, ascii=options.ascii, file=stdout)
+            terminal.show(trace, focus, ascii=options.ascii)
         else:
             trace.save(os.path.abspath(options.output))
             print(
                 f"Saved {plural(len(trace.events), 'step')} on {backend_label(trace)} to {options.output}",
-                file=stderr,
+                file=sys.stderr,
             )
             for gap in trace.gaps:
-                print(f"The trace is incomplete: {gap}.", file=stderr)
+                print(f"The trace is incomplete: {gap}.", file=sys.stderr)
     except BrokenPipeError:
         if isinstance(outcome.error, BrokenPipeError):  # `| head` cut the program short as well
             outcome = Run(trace)

@@ -4,8 +4,9 @@ from collections import Counter
 from functools import cached_property
 
 from tracer.analysis.phases import short_name
+from tracer.analysis.tree import TreeNode
 from tracer.trace import REGISTRIES, Event, HookKind, Phase, Trace
-from tracer.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value
+from tracer.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value, tensors_in
 
 # Styles by role, in rich's notation. They only ever repeat what the words say.
 STYLES = {
@@ -57,6 +58,7 @@ _OPERATORS = {
 }  # fmt: skip
 _OTHER_OPERATORS = {"__neg__": "-a", "__invert__": "~a", "__getitem__": "a[i]", "__setitem__": "a[i] = b"}
 MAX_ITEMS = 4
+MAX_STATEMENT_LINES = 8
 
 
 def printable(text: str) -> str:
@@ -82,6 +84,22 @@ def tensor_label(tensor: TensorValue) -> str:
     return shape_label(tensor.shape) + dtype + ("" if tensor.device == "cpu" else f"@{tensor.device}")
 
 
+def output_label(node: TreeNode) -> str:
+    """What a module returned: `[64,10]`, or `[*,10] ×3` if a size varied over three calls."""
+    tensors = tensors_in(node.output)
+    if not tensors:
+        return ""
+    label = tensor_label(tensors[0])
+    if len(node.shapes) > 1:
+        shapes = [shape or () for shape in node.shapes]
+        sizes = [str(dim[0]) if len(set(dim)) == 1 else "*" for dim in zip(*shapes, strict=False)]
+        same_rank = len(set(map(len, shapes))) == 1
+        if len(shapes) == 2 and (sizes.count("*") > 1 or not same_rank):
+            return f"{shape_label(shapes[0])}, then {shape_label(shapes[1])}"
+        label = f"[{','.join(sizes)}]" if same_rank else "various"
+    return label + (", …" if len(tensors) > 1 else "") + (f" ×{node.calls:,}" if node.calls > 1 else "")
+
+
 def backend_label(trace: Trace) -> str:
     version = trace.backend_version.partition("+")[0]
     names = [f"PyTorch {version}".strip() if name == "torch" else name for name in trace.backend.split("+")]
@@ -101,17 +119,16 @@ class Labels:
         return self._trace.classes[self._trace.modules[module].cls].name
 
     def module(self, module: int, seen_from: int | None = None) -> str:
-        """Its path. Outside its own tree the path starts with the root's name."""
+        """Its path. From outside, that starts with the program's name for the tree or a part of it."""
         info = self._trace.modules[module]
-        root = self._roots.get(info.root) or self.class_of(info.root)
-        at_home = seen_from is not None and self._trace.modules[seen_from].root == info.root
-        is_held = self._trace.modules[info.root].holder is not None
-        name = (
-            info.path if info.path and at_home and not is_held else ".".join(filter(None, (root, info.path)))
-        )
-        if info.variable and info.path and not at_home:  # it was wrapped later, as by DataParallel
-            name = info.variable
-        return name + (" (replica)" if info.replica_of is not None else " (old)" if info.detached else "")
+        head, below = self._head(module)
+        name = self._heads.get(head) or self.class_of(head)
+        if seen_from is not None and info.path and self._trace.modules[info.root].holder is None:
+            viewer = self._trace.modules[seen_from]
+            if viewer.root == info.root:
+                name, below = "", below if below and self._head(seen_from)[0] == head else info.path
+        remark = " (replica)" if info.replica_of is not None else " (later removed)" if info.detached else ""
+        return ".".join(filter(None, (name, below))) + remark
 
     def tensor_name(self, tensor: int | None) -> str | None:
         """`conv1.weight`, for a tensor that was ever in a registry."""
@@ -150,8 +167,27 @@ class Labels:
         )
 
     def caller_text(self, event: Event) -> str:
+        """The calling line, and the following ones as far as its brackets are open."""
         source = self._trace.files.get(event.caller_file or "")
-        return source.lines.get(event.caller_line or 0, "").strip() if source else ""
+        text, first = "", event.caller_line or 0
+        for number in range(first, first + MAX_STATEMENT_LINES) if source else ():
+            line = source.lines.get(number, "").strip() if source else ""
+            code = line.partition("  #")[0].rstrip()
+            if text and line.startswith("#"):
+                continue
+            text += ("" if not text or text[-1] in "([{" or line[:1] in ")]}" else " ") + code
+            if sum(map(text.count, "([{")) <= sum(map(text.count, ")]}")):
+                break
+        return text
+
+    def _head(self, module: int) -> tuple[int, str]:
+        """The nearest module at or above this one that the program has a name for, and the path from it."""
+        info = self._trace.modules[module]
+        for part in self._named_parts.get(info.root, ()):
+            path = self._trace.modules[part].path
+            if (info.path + ".").startswith(path + "."):
+                return part, info.path[len(path) + 1 :]
+        return info.root, info.path
 
     def _group(self, group: GroupValue, seen_from: int | None) -> str:
         items = [self.value(item, seen_from) for item in group.items[:MAX_ITEMS]]
@@ -171,30 +207,44 @@ class Labels:
         )
 
     @cached_property
-    def _roots(self) -> dict[int, str]:
+    def _named_parts(self) -> dict[int, list[int]]:
+        """By root, deepest first: models that the program used on their own, and also put into another."""
+        parts: dict[int, list[int]] = {}
+        for number, info in sorted(enumerate(self._trace.modules), key=lambda pair: -len(pair[1].path)):
+            if info.variable and info.path and not info.detached:
+                parts.setdefault(info.root, []).append(number)
+        return parts
+
+    @cached_property
+    def _heads(self) -> dict[int, str]:
         """A root goes by its variable, or by where it is held, or by its class; twins are numbered."""
-        roots: dict[int, str] = {}
+        heads: dict[int, str] = {}
         taken: Counter[str] = Counter()
         for number, info in enumerate(self._trace.modules):
-            if info.root != number:
+            if info.root != number and not info.variable:
                 continue
             name = info.variable or self.class_of(number)
             if info.holder is not None:
                 name = ".".join(filter(None, (self._trace.modules[info.holder].path, info.held_as)))
             taken[name] += 1
-            roots[number] = name if taken[name] == 1 else f"{name}#{taken[name]}"
-        return roots
+            heads[number] = name if taken[name] == 1 else f"{name}#{taken[name]}"
+        return heads
 
     @cached_property
     def _tensor_names(self) -> dict[int, str]:
-        names: dict[int, str] = {}
-        for change in self._trace.changes:
+        """By path. Where several trees have tensors, a path alone would not say whose."""
+        modules, places = self._trace.modules, {}
+        for change in reversed(self._trace.changes):
             if change.registry in REGISTRIES and isinstance(change.value, TensorValue):
-                info = self._trace.modules[change.module]
-                owner = (
-                    self.module(change.module, change.module) if info.path or info.holder is not None else ""
-                )
-                names.setdefault(change.value.tensor, ".".join(filter(None, (owner, change.name))))
+                places[change.value.tensor] = change
+        roots = {modules[change.module].root for change in places.values()}
+        is_ambiguous = sum(modules[root].variable is not None for root in roots) > 1
+        names = {}
+        for tensor, change in places.items():
+            info = modules[change.module]
+            in_full = is_ambiguous or modules[info.root].holder is not None
+            owner = self.module(change.module) if in_full else info.path
+            names[tensor] = ".".join(filter(None, (owner, change.name)))
         return names
 
 

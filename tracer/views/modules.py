@@ -1,13 +1,13 @@
 """The module tree as text: each module with its tensors, its output shape and its parameter count."""
 
+import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.repeats import RESIZED_BLOCKS, RESIZED_LAYERS
-from tracer.analysis.tree import TreeNode, module_trees
-from tracer.values import tensors_in
-from tracer.views.labels import Labels, plural, shorten, tensor_label
+from tracer.analysis.tree import TreeNode, main_trees, module_trees
+from tracer.views.labels import Labels, output_label, plural, shorten, tensor_label
 from tracer.views.rows import Layout, Line, width_of
 
 # In a larger tree, a subtree whose layout was already shown is given one line.
@@ -15,7 +15,9 @@ SMALL_TREE = 30
 MAX_ROOTS = 12
 MAX_GUIDES = 24
 MAX_TENSORS = 8
+MAX_PERIOD = 6
 MAX_TEXT = 66
+_NUMBER = re.compile(r"\d+")
 
 
 class _Entry(NamedTuple):
@@ -26,13 +28,13 @@ class _Entry(NamedTuple):
 
 def tree_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     trees = module_trees(shown.whole, shown.history, tops=shown.tops)
-    if shown.focus.detail != "all":
-        trees = [tree for tree in trees if tree.children or tree.parameters or tree.buffers] or trees
+    if shown.focus.detail != "all" and shown.tops is None:
+        trees = main_trees(trees, shown.whole)
     if not trees:
         return
     table = _Table(shown, trees)
     entries = [_Entry([("MODULES", "heading")], "output", "parameters"), *table.entries()]
-    outputs = [layout.clean(shorten(entry.output, 24)) for entry in entries]
+    outputs = [layout.clean(shorten(entry.output, 32)) for entry in entries]
     output_width = max(width_of([(output, "")]) for output in outputs)
     count_width = max(len(entry.total) for entry in entries)
     room = max(layout.width - output_width - count_width - 4, 20)
@@ -54,6 +56,7 @@ class _Table:
     def __init__(self, shown: Focused, trees: list[TreeNode]) -> None:
         self._labels = Labels(shown.whole)
         self._focus = shown.focus
+        self._modules = shown.modules
         self._trees = trees
         self._layouts: dict[TreeNode, int] = {}  # equal for the same classes in the same arrangement
         self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
@@ -73,7 +76,7 @@ class _Table:
                 tensors = [
                     (t.shape, t.requires_grad) for t in (*node.parameters.values(), *node.buffers.values())
                 ]
-                sizes = (tuple(tensors), self._output(node), tuple([self._twins[c] for c in node.children]))
+                sizes = (tuple(tensors), output_label(node), tuple([self._twins[c] for c in node.children]))
                 self._layouts[node] = layout
                 self._twins[node] = numbers.setdefault((layout, sizes, node.same_as), len(numbers))
         self._is_large = len(self._layouts) > SMALL_TREE
@@ -111,7 +114,7 @@ class _Table:
             below = guides + {"": "", "├ ": "│ ", "└ ": "  "}[branch]
             own, *further = self._tensor_lines(item, MAX_TEXT - width_of(text))
             text.append((f"  {own}" if own else "", "quiet"))
-            yield _Entry(text, self._output(item), f"{item.count:,}" if item.count else "")
+            yield _Entry(text, output_label(item), f"{item.count:,}" if item.count else "")
             for line in further:
                 yield _Entry([(f"{_bounded(below)}{'│' if item.children else ' '}   {line}", "quiet")])
             if like or too_deep:
@@ -129,30 +132,28 @@ class _Table:
 
     def _runs(self, siblings: list[TreeNode]) -> list[tuple[list[TreeNode], list[TreeNode]]]:
         """Blocks of siblings to show, each with the numbered siblings after it that only repeat it."""
-        keys = [self._twins[node] for node in siblings]
+        if self._focus.detail == "all":
+            return [([node], []) for node in siblings]
+        stems = [_NUMBER.sub("#", node.name or self._variable(node)) for node in siblings]
+        twins = [(stem, self._twins[node]) for stem, node in zip(stems, siblings, strict=True)]
+        layouts = [(stem, self._layouts[node]) for stem, node in zip(stems, siblings, strict=True)]
         runs, index = [], 0
-        while index < len(keys):
-            period, end = 1, index + 1
-            is_numbered = not siblings[index].name or siblings[index].name.rstrip("]")[-1:].isdigit()
-            for size in range(
-                1, 7 if is_numbered and self._focus.detail != "all" and siblings[index].depth else 2
-            ):
-                stop = index + size
-                while stop + size <= len(keys) and keys[stop : stop + size] == keys[index : index + size]:
-                    stop += size
-                saves_lines = stop - index - size > (0 if siblings[index].children else 1)
-                if saves_lines and is_numbered and self._focus.detail != "all":
+        while index < len(siblings):
+            period, end, has_children = 1, index + 1, bool(siblings[index].children)
+            for size in range(1, MAX_PERIOD + 1 if siblings[index].depth else 2):
+                stop = _repeats_until(twins, index, size)
+                if stop - index - size > (0 if has_children else 1):  # else folding saves no line
                     period, end = size, stop
                     break
-            if is_numbered and period == 1 and self._is_large and self._focus.detail == "story":
-                alike = index + 1
-                while alike < len(keys) and self._layouts[siblings[alike]] == self._layouts[siblings[index]]:
-                    alike += 1
-                if alike - index > (RESIZED_BLOCKS if siblings[index].children else RESIZED_LAYERS):
-                    end = alike
+            if period == 1 and self._is_large and self._focus.detail == "story":
+                stop = _repeats_until(layouts, index, 1)
+                end = stop if stop - index > (RESIZED_BLOCKS if has_children else RESIZED_LAYERS) else end
             runs.append((siblings[index : index + period], siblings[index + period : end]))
             index = end
         return runs
+
+    def _variable(self, node: TreeNode) -> str:
+        return self._modules[node.module].variable or ""
 
     def _folded(self, hidden: list[TreeNode], parent: TreeNode, margin: str) -> _Entry:
         before = parent.children[: parent.children.index(hidden[0])]
@@ -199,12 +200,12 @@ class _Table:
             lines[-1].append(tensor)
         return [", ".join(line) for line in lines]
 
-    def _output(self, node: TreeNode) -> str:
-        tensors = tensors_in(node.output)
-        if not tensors:
-            return ""
-        times = f" ×{node.calls:,}" if node.calls > 1 else ""
-        return tensor_label(tensors[0]) + (", …" if len(tensors) > 1 else "") + times
+
+def _repeats_until(keys: list[tuple[str, int]], start: int, period: int) -> int:
+    stop = start + period
+    while keys[stop : stop + period] == keys[start : start + period] and stop < len(keys):
+        stop += period
+    return stop
 
 
 def _bounded(guides: str) -> str:

@@ -5,7 +5,7 @@ from tracer.analysis.outline import Fold
 from tracer.analysis.phases import is_backend_code, short_name
 from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event
 from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value, leaves, tensors_in
-from tracer.views.labels import REPLACED, Labels, plural, shorten
+from tracer.views.labels import REPLACED, Labels, plural, shape_label, shorten
 from tracer.views.rows import Line
 
 ARROW = (" → ", "quiet")
@@ -35,6 +35,9 @@ class Phrases:
         if event.module is None or event.module == context or event.kind == "backward":
             return []
         name = self.labels.module(event.module, context)
+        cls = self.labels.class_of(event.module)
+        if event.kind == "init" and name != cls and not event.function.endswith(f"{cls}.__init__"):
+            return [(shorten(name, MAX_PATH), "module"), (f" ({cls})", "")]  # it inherits its __init__
         return [] if event.function == f"{name}.__init__" else [(shorten(name, MAX_PATH), "module")]
 
     def in_full(self, event: Event) -> Line:
@@ -155,7 +158,7 @@ class Phrases:
             )
             text = f"{block}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
             text += ", with other sizes or settings" if fold.resized else ""
-        if others and after.kind != "backward" and len(fold.modules) * 2 > fold.calls // 2:
+        if others and len(fold.modules) * 2 > fold.calls // 2:
             ends = [
                 shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))
             ]
@@ -178,6 +181,8 @@ class Phrases:
         if event.kind == "register" and outer and outer.kind == "setattr":
             return [(short_name(event), ""), *self.landing(event)]
         value = event.args[1].value if len(event.args) > 1 else None
+        if event.name in REGISTRIES:
+            return [(f"__setattr__ {event.name}", ""), *self._changes(event)]
         if event.name == "training":
             return [(f"training = {self.labels.value(value)}", "")]
         line = [(f"{short_name(event)} {event.name}", "")]
@@ -231,7 +236,12 @@ class Phrases:
         if event.graph is not None and event.node is not None:
             node = self._shown.graphs[event.graph].nodes[event.node]
             if node.tensor is not None:
-                return [*line, ARROW, (f"{self.labels.tensor_name(node.tensor) or 'input'}.grad", "")]
+                name = self.labels.tensor_name(node.tensor)
+                return [
+                    *line,
+                    ARROW,
+                    (f"{name}.grad" if name else f"the grad of a {shape_label(node.shape)}", ""),
+                ]
         if event.module is not None:
             line += [(" from ", "quiet"), (shorten(self.labels.module(event.module), MAX_PATH), "module")]
         return line
@@ -244,6 +254,8 @@ class Phrases:
                 ("_call_impl", ""),
                 (f": {plural(hooks, 'hook') if hooks else 'no hooks'}", "hook" if hooks else ""),
             ]
+        if name == "__setstate__" and self._shown.focus.detail == "story":
+            return [("a copy, filled by __setstate__ without any __init__", "")]
         outer = self._shown.whole.event(event.parent) if event.parent else None
         if outer and outer.module == event.module and short_name(outer) == name:  # through super()
             return [(self.labels.function(event), "")]
@@ -267,7 +279,8 @@ class Phrases:
         for registry, changes in by_registry.items():
             if registry == "_modules" and event.module is not None:
                 before = self._history.entries(event.module, registry, self._history.before(event.step))
-                added = [change.name for change in changes if change.name not in before]
+                known = {change.value for change in before.values()}
+                added = [change.name for change in changes if change.value and change.value not in known]
                 line += [ARROW, *self.registry(event.module, registry, self._history.after(event), added)]
             else:
                 line += [ARROW if changes[0].value else (" from ", "quiet"), (registry, "registry")]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.phases import is_backend_code
 from tracer.trace import Trace
 from tracer.views.calls import call_rows
-from tracer.views.labels import backend_label, plural
+from tracer.views.labels import backend_label, plural, shorten
 from tracer.views.modules import tree_lines
 from tracer.views.rows import Layout, Line, Row
 
@@ -23,6 +24,11 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     margin = max(3, len(str(len(whole.events))))
     for row in call_rows(shown):
         yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
+    if _hides_operators(shown):
+        note = (
+            "PyTorch runs operators such as x + y and x[0] in native code, so they are not among the steps."
+        )
+        yield from layout.lines(Row([(note, "quiet")]), margin)
     if not shown.events:
         yield []
         yield from layout.lines(Row([(_why_empty(shown), "warning")]))
@@ -34,6 +40,11 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
             yield []
         for row in rows:
             yield from layout.lines(row)
+
+
+def _hides_operators(shown: Focused) -> bool:
+    forwards = (event for event in shown.events if event.kind == "forward")
+    return shown.backend == "torch" and not all(is_backend_code(shown, event) for event in forwards)
 
 
 def _why_empty(shown: Focused) -> str:
@@ -55,7 +66,7 @@ def _problems(trace: Trace) -> list[Row]:
         place = (
             f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""
         )
-        message = f": {failure.message.strip().splitlines()[0][:300]}" if failure.message.strip() else ""
+        message = f": {shorten(' '.join(failure.message.split()), 400)}" if failure.message.strip() else ""
         rows.append(Row([("FAILED ", "error"), (f"{failure.type}{place}{message}", "")]))
     return rows
 
