@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.outline import Fold
+from tracer.analysis.phases import is_backend_code
 from tracer.trace import Event, Phase
 from tracer.values import NONE, tensors_in
 from tracer.views.diagrams import text
@@ -109,11 +110,11 @@ class _Writer:
         loops = self._loops(events)
         starts: dict[int, LoopStart] = {}
         for event in events:
+            if parent is None:
+                self._announce_phase(event)
             for last in reversed([last for last, first in loops.items() if first == event.step]):
                 starts[last] = LoopStart(caller, self._guard(self._shown.folds[last], event, caller))
                 self._rows.append(starts[last])
-            if parent is None:
-                self._announce_phase(event)
             self._write_call(event, parent, caller)
             if event.step in loops:
                 self._rows.append(LoopEnd(starts[event.step]))
@@ -130,7 +131,9 @@ class _Writer:
         label = self._label(event, inside)
         answer = None
         if callee == caller:
-            is_news = parent is None or event.kind == "function" or event.result != parent.result
+            is_news = (
+                parent is None or event.result != parent.result or not is_backend_code(self._shown, parent)
+            )
             label += [ARROW, *result] if result and is_news and event.kind != "kernel" else []
             label += outcome
         elif event.end is None:
@@ -188,6 +191,9 @@ class _Writer:
         others = [module for module in fold.modules if module not in drawn]
         home = caller if isinstance(caller, int) else None
         names = dict.fromkeys(self._labels.module(module, home) for module in others)
+        if first.kind == "add_module" and not names:
+            repeats = self._shown.whole.events[fold.first - 1 : fold.last]
+            names = dict.fromkeys(e.name or "" for e in repeats if e.kind == "add_module")
         also = f"; then with {text.name_range(names)}" if names else ""
         return self._clean([(f"{(fold.times or 0) + 1:,} times", "heading"), (also, "quiet")])
 
@@ -226,9 +232,10 @@ class _Writer:
             ]
         is_part = any(self._shown.whole.event(e.step).parent for e in self._selection.children.get(None, []))
         lifelines = [Lifeline(PROGRAM, "caller" if is_part else PROGRAM, "", "quiet")]
+        trees = {place[0] for place in places.values()}
         for module in sorted(places, key=places.__getitem__):
-            root_number = modules[module].root
-            name = self._labels.module(module, module if root_number in places else None)
+            is_plain = len(trees) == 1 and not modules[module].path.isdigit()
+            name = self._labels.module(module, module if is_plain else None)
             name, cls = (
                 text.clean(shorten(words, text.MAX_NAME), self._ascii)
                 for words in (name, self._labels.class_of(module))

@@ -36,7 +36,7 @@ STEP = 7  # the least that a row lies below the one before it
 TAB = 44
 FRAME_GAP = 7
 MIN_COLUMN = 84
-MAX_COLUMN = 220  # a longer label runs on across idle lifelines, which are interrupted for it
+MAX_COLUMN = 150  # a longer label runs on across idle lifelines, which are interrupted for it
 MAX_LABEL = 560
 HEADS_EVERY = 560  # the names are repeated before a phase that starts this far below them
 
@@ -245,6 +245,7 @@ class _Placer:
         top = bars.pop()
         bar = Box(left, top, 2 * BAR, self._y - top, row.role or self._roles[call.callee], 0.2)
         self._occupy(left, left + 2 * BAR, self._y)
+        self._breaks[call.callee].append((top, self._y))
         # An outer bar ends later, yet lies behind the inner ones.
         self._groups.insert(0, Group("activation", [bar], call.step))
 
@@ -255,7 +256,7 @@ class _Placer:
         far = self._xs[call.caller] + _edge(len(self._bars[call.caller]), -side)
         lines, width = text.wrap(label, MAX_LABEL), _label_width(label)
         left = near + PAD + 4 if side > 0 else self._xs[call.callee] - BAR - PAD - 4 - width
-        above = LINE * len(lines) + 1
+        above = LINE * len(lines) + 3
         ends = min(near, far), max(near, far)
         self._y = max(self._y + STEP, self._floor(*ends) + 4)
         if lines:

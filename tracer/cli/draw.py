@@ -1,0 +1,72 @@
+"""`tracer draw TARGET -o FILE`: a sequence diagram, the module tree, the classes or the autograd graph."""
+
+import sys
+import typing
+from collections.abc import Sequence
+
+from tracer import drawing
+from tracer.analysis.focus import focus
+from tracer.cli.options import (
+    TARGETS_HELP,
+    Parser,
+    add_focus_options,
+    add_run_options,
+    focus_from,
+    request_from,
+    whole_number,
+)
+from tracer.errors import TracerError
+from tracer.output import check_writable, write_whole
+from tracer.runner import run
+from tracer.views.diagrams.figure import FigureKind
+from tracer.views.labels import backend_label
+
+KINDS_HELP = """\
+kinds:
+  sequence   who calls whom, with shapes and registry changes (the default)
+  tree       the modules, with parameters, buffers, hooks and mode
+  classes    the classes that took part, with the methods that ran
+  graph      the autograd graph
+
+example: python -m tracer draw lenet --phase forward -o lenet.svg"""
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("draw", "Draw a figure of what a program did.", f"{TARGETS_HELP}\n\n{KINDS_HELP}")
+    parser.add_argument("target", metavar="TARGET")
+    parser.add_argument("--kind", choices=typing.get_args(FigureKind), default="sequence")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        required=True,
+        help="ends in .svg, .png, .pdf, .gv or .mmd (Mermaid)",
+    )
+    parser.add_argument(
+        "--at", type=whole_number, metavar="STEP", help="the tree, or the graph, as it was after this step"
+    )
+    add_run_options(parser)
+    add_focus_options(parser)
+    options = parser.parse(arguments)
+    request, chosen = request_from(options, options.target), focus_from(options)
+    if options.at is not None and options.kind not in ("tree", "graph"):
+        raise TracerError(
+            "--at chooses a moment for --kind tree or --kind graph. Use --phase or --module here."
+        )
+    format = drawing.format_of(options.output)
+    check_writable(options.output)
+    drawing.check_tools(options.kind, format)
+
+    stderr = sys.stderr  # the program may replace it
+    outcome = run(request)
+    try:
+        shown = focus(outcome.trace, chosen)
+        write_whole(
+            options.output, drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
+        )
+        print(f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=stderr)
+        for gap in shown.gaps:
+            print(f"The trace is incomplete: {gap}.", file=stderr)
+    finally:
+        status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
+    return status

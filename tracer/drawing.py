@@ -1,0 +1,86 @@
+"""From a focused trace to the bytes of a figure. This is the only code that finds and runs Graphviz."""
+
+import importlib.util
+import shutil
+import sys
+import typing
+import warnings
+from pathlib import PurePath
+from typing import Literal
+
+import graphviz
+
+from tracer.analysis.focus import Focused
+from tracer.errors import TracerError
+from tracer.views.diagrams.figure import FigureKind, figure_dot, figure_mermaid
+from tracer.views.diagrams.sequence_layout import layout_sequence
+from tracer.views.diagrams.sequence_svg import sequence_svg
+
+Format = Literal["svg", "png", "pdf", "gv", "mmd"]
+
+# A PNG has two pixels to the point, so that it is sharp on a slide. A huge one is scaled down to fit.
+_PNG_ATTRIBUTES = '\tgraph [dpi=144 size="110,110"]\n'
+_INSTALL = {"darwin": "brew install graphviz", "win32": "winget install graphviz"}
+
+
+def format_of(file: str) -> Format:
+    formats: tuple[Format, ...] = typing.get_args(Format)
+    for format in formats:
+        if PurePath(file).name.lower().endswith(f".{format}"):
+            return format
+    raise TracerError(f"-o {file}: the name must end in .svg, .png, .pdf, .gv or .mmd (Mermaid).")
+
+
+def check_tools(kind: FigureKind, format: Format) -> None:
+    """Refuse early, before a long program has run for nothing."""
+    needs_graphviz = format in ("png", "pdf") or (format == "svg" and kind != "sequence")
+    if needs_graphviz and not shutil.which("dot") and not importlib.util.find_spec("pygraphviz"):
+        raise TracerError(
+            f"a {kind} figure as .{format} needs Graphviz: run `python -m pip install pygraphviz` "
+            f"(the `draw` extra) or `{_INSTALL.get(sys.platform, 'sudo apt install graphviz')}`, "
+            "or write .gv or .mmd instead."
+        )
+
+
+def draw(
+    shown: Focused, kind: FigureKind, format: Format, *, at: int | None = None, ascii: bool = False
+) -> bytes:
+    check_tools(kind, format)
+    if format == "mmd":
+        return figure_mermaid(shown, kind, at=at, ascii=ascii).encode()
+    if format == "svg" and kind == "sequence":
+        return sequence_svg(layout_sequence(shown, ascii=ascii)).encode()
+    source = figure_dot(shown, kind, at=at, ascii=ascii)
+    if format == "gv":
+        return source.encode()
+    if format == "png":
+        source = source.removesuffix("}\n") + _PNG_ATTRIBUTES + "}\n"
+    if shutil.which("dot"):
+        return _run_dot(source, format)
+    return _run_pygraphviz(source, format, "nop2" if kind == "sequence" else "dot")
+
+
+def _run_dot(source: str, format: Format) -> bytes:
+    try:
+        return bytes(graphviz.pipe("dot", format, source.encode(), quiet=True))
+    except graphviz.CalledProcessError as error:
+        raise _failure("dot", format, error.stderr.decode(errors="replace") or str(error)) from None
+    except (graphviz.ExecutableNotFound, OSError) as error:
+        raise _failure("dot", format, str(error)) from None
+
+
+def _run_pygraphviz(source: str, format: Format, program: str) -> bytes:
+    try:
+        import pygraphviz
+
+        with warnings.catch_warnings(action="ignore"):  # of fonts that this machine lacks
+            return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog=program))
+    except (ImportError, OSError, ValueError) as error:
+        raise _failure("pygraphviz", format, str(error)) from None
+
+
+def _failure(tool: str, format: Format, reason: str) -> TracerError:
+    first_line = reason.strip().partition("\n")[0][:200].rstrip(".")
+    return TracerError(
+        f"{tool} could not make the .{format}: {first_line}. Writing .gv or .mmd needs no Graphviz."
+    )

@@ -1,0 +1,94 @@
+"""Which nodes of an autograd graph belong together, so that one card can stand for them."""
+
+from collections.abc import Callable
+
+from tracer.trace import Graph, Trace
+from tracer.values import TensorValue
+
+
+class Structure:
+    def __init__(self, trace: Trace, graph: Graph) -> None:
+        self.nodes = graph.nodes
+        self.users: list[list[int]] = [[] for _ in graph.nodes]
+        for number, node in enumerate(graph.nodes):
+            for source in dict.fromkeys(node.inputs):
+                self.users[source].append(number)
+        self.holders: dict[int, int] = {}  # tensor -> the module that has it as a parameter
+        for change in trace.changes:
+            if change.registry == "_parameters" and isinstance(change.value, TensorValue):
+                self.holders.setdefault(change.value.tensor, change.module)
+        self.order = self._inputs_first()
+        self.knows_modules = any(node.module is not None for node in graph.nodes)
+
+    def owners(self, owner_of: Callable[[int], int | None]) -> dict[int, int]:
+        """The owner of each node that has one. `owner_of` gives the module that stands for a module."""
+        owners = {} if self.knows_modules else self._between_parameters(owner_of)
+        for number, node in enumerate(self.nodes):
+            module = node.module if node.tensor is None else self.holders.get(node.tensor)
+            if module is not None and (owner := owner_of(module)) is not None:
+                owners[number] = owner
+        return owners
+
+    def groups(self, owners: dict[int, int]) -> list[list[int]]:
+        """Connected nodes with one owner, inputs first. Each call of a module makes its own group."""
+        group_of: dict[int, int] = {}
+        for start in self.order:
+            pending = [] if start in group_of else [start]
+            while pending:
+                number = pending.pop()
+                group_of[number] = start
+                pending += [
+                    other
+                    for other in (*self.nodes[number].inputs, *self.users[number])
+                    if other not in group_of
+                    and number in owners
+                    and owners.get(other) == owners[number]
+                    and not (self._is_shared_leaf(number) or self._is_shared_leaf(other))
+                ]
+        groups: dict[int, list[int]] = {}
+        for number in self.order:
+            groups.setdefault(group_of[number], []).append(number)
+        position = {number: index for index, number in enumerate(self.order)}
+        return sorted(groups.values(), key=lambda group: position[group[-1]])
+
+    def _is_shared_leaf(self, number: int) -> bool:
+        return self.nodes[number].tensor is not None and len(self.users[number]) > 1
+
+    def _between_parameters(self, owner_of: Callable[[int], int | None]) -> dict[int, int]:
+        """PyTorch does not say where an op ran. Take the ops from a module's first parameter to its last."""
+        uses = [0] * len(self.nodes)  # sets of owners, as bits
+        for number, node in enumerate(self.nodes):
+            module = None if node.tensor is None else self.holders.get(node.tensor)
+            owner = None if module is None else owner_of(module)
+            if owner is not None and len(self.users[number]) == 1:
+                (user,) = self.users[number]
+                is_transpose = self.nodes[user].name == "TBackward0"
+                for each in (user, *self.users[user]) if is_transpose else (user,):
+                    uses[each] |= 1 << owner
+        before, after = list(uses), list(uses)
+        for number in self.order:
+            for source in self.nodes[number].inputs:
+                before[number] |= before[source]
+        for number in reversed(self.order):
+            for user in self.users[number]:
+                after[number] |= after[user]
+        shared = {number: uses[number] or before[number] & after[number] for number in self.order}
+        return {number: bits.bit_length() - 1 for number, bits in shared.items() if bits}
+
+    def _inputs_first(self) -> list[int]:
+        """A leaf comes just before its first use. The graph may be deeper than Python's stack."""
+        order: list[int] = []
+        seen: set[int] = set()
+        pending = [(number, False) for number in reversed(range(len(self.nodes)))]
+        while pending:
+            number, is_ready = pending.pop()
+            if is_ready:
+                order.append(number)
+            elif number not in seen:
+                seen.add(number)
+                inputs = sorted(self.nodes[number].inputs, key=self.is_weight)
+                pending += [(number, True), *((source, False) for source in reversed(inputs))]
+        return order
+
+    def is_weight(self, number: int) -> bool:
+        return self.nodes[number].tensor is not None or self.nodes[number].name == "TBackward0"

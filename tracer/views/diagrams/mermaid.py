@@ -1,0 +1,103 @@
+"""Sequences and charts in Mermaid's language, for Markdown. Mermaid does the placing."""
+
+import json
+import re
+
+from tracer.views.diagrams import text
+from tracer.views.diagrams.chart import Chart, Entry
+from tracer.views.diagrams.sequence import HOOKS, Call, LoopEnd, LoopStart, Note, Return, Sequence
+from tracer.views.rows import Line
+
+# What Mermaid would read as syntax, HTML, a formula or a directive, wherever it stands.
+_SPECIAL = r"""[#;<>&"`$%\\]|:(?! )|(?<=wrap):|(?<=direction) """
+# Flowcharts and class diagrams also read their labels as Markdown.
+_MARKDOWN = _SPECIAL + r"|[*~{}|]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|^[-+]|(?<=\d)[.)](?= )"
+_LINKS = {"child": "---", "shared": "-.->", "unregistered": "-.-", "base": "<|--"}
+
+
+def sequence_mermaid(told: Sequence) -> str:
+    names = {lifeline.actor: f"p{number}" for number, lifeline in enumerate(told.lifelines)}
+    lines = []
+    for lifeline in told.lifelines:
+        label = "<br/>".join(_escape(words) for words in (lifeline.name, lifeline.cls) if words)
+        line = f"participant {names[lifeline.actor]} as {label}"
+        tint = ",".join(map(str, bytes.fromhex(text.colour("hook")[1:])))
+        lines += [f"box rgba({tint},0.12)", f"  {line}", "end"] if lifeline.actor == HOOKS else [line]
+    for row in told.rows:
+        match row:
+            case Call():
+                lines.append(f"{names[row.caller]}->>+{names[row.callee]}: {_words(row.label)}")
+            case Return(call, None):
+                lines.append(f"deactivate {names[call.callee]}")
+            case Return(call, label, role):
+                arrow = "--x" if role == "error" else "-->>"
+                lines.append(f"{names[call.callee]}{arrow}-{names[call.caller]}: {_words(label or [])}")
+            case Note():
+                lines.append(f"Note right of {names[row.actor]}: {_words(row.label)}")
+            case LoopStart():
+                lines.append(f"loop {_words(row.label)}")
+            case LoopEnd():
+                lines.append("end")
+    everyone = ",".join(dict.fromkeys(("p0", f"p{len(names) - 1}")))
+    lines += [f"Note over {everyone}: {_escape(note)}" for note in told.notes]
+    return _document(told.title, "sequenceDiagram", lines)
+
+
+def flowchart_mermaid(chart: Chart, *, ascii: bool = False) -> str:
+    lines = []
+    for number, card in enumerate(chart.cards):
+        rows = [f"<b>{_entry(card.heading, ascii)}</b>"]
+        rows += [_entry(entry, ascii) for section in card.sections for entry in section]
+        lines.append(f'n{number}["{"<br/>".join(rows)}"]')
+        paint = (
+            f"fill:{text.colour(card.role, 0.1)},stroke:{text.colour(card.role)},color:{text.colour('text')}"
+        )
+        lines.append(f"style n{number} {paint}" + ",stroke-dasharray:5 3" * card.dashed)
+    for link in chart.links:
+        label = f'|"{_entry(((link.label, ""),), ascii)}"|' if link.label else ""
+        if link.kind == "gradient":
+            lines.append(f"n{link.lower} --> n{link.upper}")
+        else:
+            lines.append(f"n{link.upper} {_LINKS[link.kind]}{label} n{link.lower}")
+    if chart.notes:
+        notes = "<br/>".join(_entry(((note, ""),), ascii) for note in chart.notes)
+        lines += [f'notes["{notes}"]', "style notes fill:none,stroke:none"]
+    # Mermaid has no arrow that points at its own start, so the gradient's flow sets the direction.
+    is_graph = any(link.kind == "gradient" for link in chart.links)
+    direction = "BT" if is_graph else "LR" if chart.sideways else "TB"
+    config = ["config:", "  flowchart:", "    wrappingWidth: 480"]
+    return _document(text.clean_line(chart.title, ascii), f"flowchart {direction}", lines, config)
+
+
+def classes_mermaid(chart: Chart, *, ascii: bool = False) -> str:
+    lines = [f"direction {'LR' if chart.sideways else 'TB'}"]
+    for number, card in enumerate(chart.cards):
+        lines.append(f'class n{number}["{_entry(card.heading, ascii)}"]')
+        for entry in (entry for section in card.sections for entry in section):
+            # Only a method may have brackets: they are how Mermaid knows one.
+            name, brackets, rest = (
+                _entry(entry, ascii).rpartition("()") if entry[1:] else ("", "", _entry(entry, ascii))
+            )
+            name, rest = (_escape(words, r"[():]") for words in (name, rest))
+            lines.append(f"n{number} : {name}{brackets}{rest}")
+    lines += [f"n{link.upper} {_LINKS[link.kind]} n{link.lower}" for link in chart.links]
+    lines += [f'note "{_entry(((note, ""),), ascii)}"' for note in chart.notes]
+    return _document(text.clean_line(chart.title, ascii), "classDiagram", lines)
+
+
+def _document(title: Line, kind: str, lines: list[str], config: list[str] | None = None) -> str:
+    front = ["---", f"title: {json.dumps(text.plain(title), ensure_ascii=False)}", *(config or []), "---"]
+    return "\n".join([*front, kind, *(f"  {line}" for line in lines), ""])
+
+
+def _words(line: Line) -> str:
+    """A message needs some text, if only a space."""
+    return _escape(text.plain(line).strip()) or "#32;"
+
+
+def _entry(entry: Entry, ascii: bool) -> str:
+    return _escape(" ".join(text.clean(words, ascii) for words, _ in entry), _MARKDOWN)
+
+
+def _escape(words: str, special: str = _SPECIAL) -> str:
+    return re.sub(special, lambda match: f"#{ord(match[0])};", words)

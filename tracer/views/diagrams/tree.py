@@ -1,0 +1,198 @@
+"""The module tree as a chart: each module with its parameters, buffers, hooks and mode."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from tracer.analysis.focus import Focused
+from tracer.analysis.tree import HOOK_REGISTRIES, TreeNode, module_trees
+from tracer.values import tensors_in
+from tracer.views.diagrams import text
+from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
+from tracer.views.labels import Labels, plural, shorten, tensor_label
+
+MAX_ACROSS = 6  # a tree with more leaves grows to the right instead of downwards
+SMALL_TREE = 12  # in a larger one, repeats are folded
+MAX_PERIOD = 6
+
+
+class _Limits(NamedTuple):
+    leaves: int
+    depth: int
+    entries: int  # in one section of a card
+
+
+_LIMITS = {"story": _Limits(24, 6, 8), "calls": _Limits(60, 12, 16), "all": _Limits(300, 40, 60)}
+
+
+def tree_chart(shown: Focused, at: int | None = None) -> Chart:
+    """The tree at the end, or once step `at` has returned."""
+    return _Drawer(shown, at).chart()
+
+
+class _Drawer:
+    def __init__(self, shown: Focused, at: int | None) -> None:
+        self._shown, self._at = shown, at
+        self._labels = Labels(shown.whole)
+        self._moment = None if at is None else shown.history.after(shown.whole.event(at))
+        trees = module_trees(shown.whole, shown.history, at, shown.tops)
+        self._trees = [tree for tree in trees if tree.training is not None]
+        self._layouts: dict[TreeNode, int] = {}  # equal for the same classes in the same arrangement
+        self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
+        numbers: dict[Hashable, int] = {}
+        for node in [node for tree in self._trees for node in reversed(list(tree.walk()))]:
+            own = (self._labels.class_of(node.module), node.registered, node.hooks, node.training)
+            inside = tuple([(child.name, self._layouts[child]) for child in node.children])
+            layout = numbers.setdefault((own, node.same_as, tuple(node.tied), inside), len(numbers))
+            tensors = (*node.parameters.values(), *node.buffers.values())
+            sizes = tuple([(t.shape, t.dtype, t.device, t.requires_grad) for t in tensors])
+            below = tuple([self._twins[child] for child in node.children])
+            self._layouts[node] = layout
+            self._twins[node] = numbers.setdefault((layout, sizes, below), len(numbers))
+        self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
+        self._limits = _LIMITS[shown.focus.detail]
+
+    def chart(self) -> Chart:
+        """Give up the deepest levels first, then the middle of long rows of siblings."""
+        asked = self._shown.focus.depth
+        most = self._limits.leaves if asked is None else _LIMITS["all"].leaves
+        deepest = max((node.depth for node in self._twins), default=0)
+        deepest = min(deepest, self._limits.depth if asked is None else asked)
+        attempts = [(depth, most) for depth in range(deepest, 0, -1)] or [(0, most)]
+        for depth, siblings in [*attempts, *((min(deepest, 1), most // part) for part in (2, 4, 8))]:
+            chart = self._draw(depth, siblings, most)
+            if chart.count_ends() <= most:
+                break
+        chart.sideways = chart.count_ends() > MAX_ACROSS or depth > 4
+        if not self._trees:
+            chart.notes.append("No module was built." if self._at is None else "No module exists yet.")
+        chart.notes += text.gaps(self._shown.whole)
+        return chart
+
+    def _draw(self, depth: int, siblings: int, most: int) -> Chart:
+        subject = "the module tree" + ("" if self._at is None else f" after step {self._at}")
+        chart = Chart(text.title(self._shown.whole, subject))
+        cards: dict[TreeNode, int] = {}
+        opened: dict[int, TreeNode] = {}  # by layout
+        pending: list[tuple[TreeNode | Card, int | None]] = [
+            (item, None) for item in reversed(self._row(self._trees, siblings))
+        ]
+        while pending and len(chart.cards) <= most * (depth + 2):
+            node, parent = pending.pop()
+            if isinstance(node, TreeNode) and node.same_as in cards and parent is not None:
+                name = shorten(node.name, text.MAX_NAME)
+                chart.links.append(Link(parent, cards[node.same_as], "shared", f"also as {name}"))
+                continue
+            number = chart.add(node if isinstance(node, Card) else self._card(node))
+            if parent is not None:
+                is_loose = isinstance(node, TreeNode) and not node.registered
+                chart.links.append(Link(parent, number, "unregistered" if is_loose else "child"))
+            if isinstance(node, Card):
+                continue
+            cards[node] = number
+            if not node.children:
+                continue
+            like = opened.setdefault(self._layouts[node], node) if node.depth < depth else node
+            is_repeat = like is not node and self._folds_repeats and len(node.children) > 1
+            if node.depth < depth and not is_repeat:
+                pending += [(item, number) for item in reversed(self._row(node.children, siblings))]
+                continue
+            inside = f"… {plural(sum(1 for _ in node.walk()) - 1, 'module')} inside"
+            model = shorten(like.path or self._labels.module(like.module), text.MAX_NAME)
+            chart.cards[number].sections.append(
+                [((inside + f", laid out like {model}" * is_repeat, "quiet"),)]
+            )
+        if left_out := len({node.module for node in self._twins}) - len({node.module for node in cards}):
+            chart.notes.append(
+                f"Folded, where you see …: {plural(left_out, 'module')}. "
+                "See more with --module, --depth or --detail all."
+            )
+        return chart
+
+    def _row(self, nodes: list[TreeNode], most: int) -> list[TreeNode | Card]:
+        """The siblings to draw, with one card in place of each stretch that is left out."""
+        keys = [self._twins[node] for node in nodes]
+        parts: list[TreeNode | list[TreeNode]] = []
+        index = 0
+        while index < len(nodes):
+            is_numbered = not nodes[index].name or nodes[index].name.rstrip("]")[-1:].isdigit()
+            period, end = _repeat_at(keys, index) if self._folds_repeats and is_numbered else (1, index + 1)
+            repeats = nodes[index + period : end]
+            is_worth_it = len(repeats) > 1 or any(node.children for node in repeats)
+            parts += [*nodes[index : index + period], repeats] if is_worth_it else nodes[index:end]
+            index = end
+        items = [
+            self._stretch(part, "more of the same") if isinstance(part, list) else part for part in parts
+        ]
+        if len(parts) > most:
+            kept = max(2, most // 2)
+            middle = slice(kept - kept // 3, len(parts) - kept // 3)
+            hidden = [node for part in parts[middle] for node in (part if isinstance(part, list) else [part])]
+            items[middle] = [self._stretch(hidden, "more modules")]
+        return items
+
+    def _stretch(self, nodes: list[TreeNode], words: str) -> Card:
+        names = text.name_range(node.name or self._labels.module(node.module) for node in nodes)
+        classes = list(dict.fromkeys(shorten(self._labels.class_of(node.module), 24) for node in nodes))
+        entries: list[Entry] = [((", ".join(classes[:3]) + ", …" * (len(classes) > 3), ""),)]
+        if count := sum(node.count for node in nodes):
+            entries.append(((plural(count, "parameter"), "quiet"),))
+        heading = ((names, "module"), (f"… {len(nodes):,} {words}", ""))
+        return Card(heading, "quiet", [entries], dashed=True)
+
+    def _card(self, node: TreeNode) -> Card:
+        cls = shorten(self._labels.class_of(node.module), text.MAX_NAME)
+        name = shorten(node.name if node.depth else self._labels.module(node.module), text.MAX_NAME)
+        heading: Entry = ((name, "module"),) if name == cls else ((name, "module"), (cls, ""))
+        if node.same_as is not None:
+            place = shorten(node.same_as.path or "the root", text.MAX_NAME)
+            return Card(heading, "quiet", [[((f"the same module as {place}", "quiet"),)]], dashed=True)
+        warning: list[Entry] = [] if node.registered else [(("not registered", "warning"),)]
+        own = [at_most(self._limits.entries, part) for part in (*_tensors(node), self._hooks(node))]
+        sections = [section for section in (warning, *own, _summary(node)) if section]
+        return Card(heading, "module" if node.registered else "warning", sections, not node.registered)
+
+    def _hooks(self, node: TreeNode) -> list[Entry]:
+        return [
+            (
+                (registry.removeprefix("_").removesuffix("_hooks") + " hook", "hook"),
+                (shorten(self._labels.value(change.value).rpartition("<locals>.")[2], text.MAX_NAME), "hook"),
+            )
+            for registry in (HOOK_REGISTRIES if node.hooks else ())
+            for change in self._shown.history.entries(node.module, registry, self._moment).values()
+        ]
+
+
+def _tensors(node: TreeNode) -> tuple[list[Entry], list[Entry]]:
+    parameters: list[Entry] = []
+    for name, tensor in node.parameters.items():
+        remark = "" if tensor.requires_grad else " frozen"
+        remark += f" tied to {shorten(node.tied[name], text.MAX_NAME)}" if name in node.tied else ""
+        parameters.append(((shorten(name, text.MAX_NAME), ""), (tensor_label(tensor) + remark, "shape")))
+    buffers: list[Entry] = [
+        ((f"buffer {shorten(name, text.MAX_NAME)}", "registry"), (tensor_label(tensor), "shape"))
+        for name, tensor in node.buffers.items()
+    ]
+    return parameters, buffers
+
+
+def _summary(node: TreeNode) -> list[Entry]:
+    mode = ("train mode", "quiet") if node.training else ("eval mode", "warning")
+    entries: list[Entry] = [(mode, (plural(node.count, "parameter"), "quiet")) if node.count else (mode,)]
+    if outputs := tensors_in(node.output):
+        shape = (tensor_label(outputs[0]) + ", …" * (len(outputs) > 1), "shape")
+        entries = (
+            [(("output", "quiet"), shape), *entries] if node.count else [(mode, (f"→ {shape[0]}", "shape"))]
+        )
+    return entries
+
+
+def _repeat_at(keys: list[int], index: int) -> tuple[int, int]:
+    """The length of the block at `index` that repeats furthest, and where its repeats end."""
+    best = 1, index + 1
+    for period in range(1, MAX_PERIOD + 1):
+        end = index + period
+        while end + period <= len(keys) and keys[end : end + period] == keys[index : index + period]:
+            end += period
+        if end > max(index + period, best[1]):
+            best = period, end
+    return best
