@@ -8,9 +8,21 @@
 The names in `__all__` are the public API. Everything in the submodules may change.
 """
 
+from typing import TYPE_CHECKING
+
 from tracer.errors import TracerError
 from tracer.recording import Recording, record
 from tracer.trace import Event, Trace
 from tracer.tracefile import load
 
+if TYPE_CHECKING:
+    from tracer.notebook import Shell
+
 __all__ = ["Event", "Recording", "Trace", "TracerError", "load", "record"]
+
+
+def load_ipython_extension(shell: "Shell") -> None:
+    """IPython calls this for `%load_ext tracer`, which adds the `%%trace` cell magic."""
+    from tracer.notebook import register
+
+    register(shell)

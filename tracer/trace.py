@@ -180,10 +180,27 @@ class Trace:
         show(self, Focus(phase, module, depth, detail), ascii=ascii, file=file)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole trace as JSON. An existing file is replaced whole or not at all."""
+        """Write the whole trace as JSON, or as the stepper page if the name ends in .html.
+
+        An existing file is replaced whole or not at all.
+        """
+        from tracer.analysis.focus import Focus
+        from tracer.output import write_whole
         from tracer.tracefile import save
 
-        save(self, path)
+        if os.fspath(path).lower().endswith(".html"):
+            from tracer.views.page import page
+
+            write_whole(path, page(self, Focus()))
+        else:
+            save(self, path)
+
+    def _repr_html_(self) -> str:
+        """In a notebook, a trace shows itself as the stepper page."""
+        from tracer.analysis.focus import Focus
+        from tracer.views.page import inline_page
+
+        return inline_page(self, Focus())
 
     @cached_property
     def _by_step(self) -> dict[int, Event]:

@@ -15,7 +15,7 @@ from tracer.cli.options import (
     request_from,
 )
 from tracer.errors import TracerError
-from tracer.output import check_writable
+from tracer.output import check_writable, write_whole
 from tracer.runner import Run, run
 from tracer.views.labels import backend_label, plural
 
@@ -26,7 +26,9 @@ def main(arguments: Sequence[str]) -> int:
         "", "See what nn.Module does while a program runs.", f"{TARGETS_HELP}\n\nother commands:\n{commands}"
     )
     parser.add_argument("target", metavar="TARGET", nargs="?")
-    parser.add_argument("-o", "--output", metavar="FILE", help="save the whole trace as FILE.json")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="save the trace (.json), or a stepper page (.html)"
+    )
     add_run_options(parser)
     add_focus_options(parser)
     options = parser.parse(arguments)
@@ -34,8 +36,8 @@ def main(arguments: Sequence[str]) -> int:
         raise TracerError("name what to trace. Start with: python -m tracer lenet (or see --help)")
     request, focus = request_from(options, options.target), focus_from(options)
     if options.output is not None:
-        if not options.output.lower().endswith(".json"):
-            raise TracerError(f"-o {options.output}: the name must end in .json.")
+        if not options.output.lower().endswith((".json", ".html")):
+            raise TracerError(f"-o {options.output}: the name must end in .json or .html.")
         check_writable(options.output)
 
     outcome = run(request)
@@ -44,7 +46,12 @@ def main(arguments: Sequence[str]) -> int:
         if options.output is None:
             terminal.show(trace, focus, ascii=options.ascii)
         else:
-            trace.save(os.path.abspath(options.output))
+            if options.output.lower().endswith(".html"):
+                from tracer.views.page import page
+
+                write_whole(options.output, page(trace, focus))
+            else:
+                trace.save(os.path.abspath(options.output))
             print(
                 f"Saved {plural(len(trace.events), 'step')} on {backend_label(trace)} to {options.output}",
                 file=sys.stderr,

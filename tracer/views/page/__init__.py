@@ -1,0 +1,63 @@
+"""The stepper page: one HTML file that holds its styles, its scripts and the trace, and loads nothing."""
+
+import base64
+import hashlib
+import html
+import json
+import string
+from importlib.resources import files
+
+from tracer.analysis.cursor import Cursor
+from tracer.analysis.focus import Focus
+from tracer.trace import Trace
+from tracer.views.diagrams.sequence_svg import sequence_svg
+from tracer.views.labels import COLOURS, backend_label, printable
+from tracer.views.page.data import diagram_layout, page_data
+
+_SCRIPTS = ("dom.js", "source.js", "panels.js", "diagram.js", "timeline.js", "search.js", "main.js")
+FRAME_HEIGHT = 720
+
+
+def page(trace: Trace, chosen: Focus) -> str:
+    cursor = Cursor(trace, chosen)
+    layout = diagram_layout(cursor, chosen)
+    data = json.dumps(page_data(cursor, layout), separators=(",", ":"))
+    style = _palette() + _asset("page.css")
+    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    return string.Template(_asset("page.html")).substitute(
+        # By their hashes, only our own style and script can run, whatever the trace holds.
+        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'",
+        target=html.escape(printable(trace.target or "Trace")),
+        backend=html.escape(printable(backend_label(trace))),
+        style=style,
+        script=script,
+        diagram=sequence_svg(layout, themed=True),
+        data=data.replace("<", "\\u003c"),  # neither </script> nor <!-- may end the block
+    )
+
+
+def inline_page(trace: Trace, chosen: Focus) -> str:
+    """For a notebook. The frame keeps styles, ids and keys apart from the notebook's and each other's."""
+    return (
+        f'<iframe title="{html.escape(repr(trace))}" sandbox="allow-scripts" allow="fullscreen" '
+        f'style="width:100%;height:{FRAME_HEIGHT}px;border:1px solid #8884;border-radius:8px;'
+        f'box-sizing:border-box" srcdoc="{_attribute(page(trace, chosen))}"></iframe>'
+    )
+
+
+def _attribute(text: str) -> str:
+    return html.escape(text).encode("utf-8", "backslashreplace").decode()
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _palette() -> str:
+    light, dark = ("".join(f"--{role}:{pair[side]};" for role, pair in COLOURS.items()) for side in (0, 1))
+    return f":root{{{light}}}\n:root[data-theme=dark]{{{dark}}}\n"
