@@ -264,3 +264,25 @@ def test_each_rank_writes_its_own_file(tmp_path):
     assert "Put {rank} in the name" in run_cli("lenet", "-o", "t.json", cwd=tmp_path, env=rank).stderr
     run_cli("lenet", "-o", "t{rank}.json", cwd=tmp_path, env=rank)
     assert [file.name for file in tmp_path.iterdir()] == ["t1.json"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sys.stdout = io.TextIOWrapper(sys.stdout.detach())",
+        "sys.stdout.close()",
+        "sys.stdout = io.StringIO()",
+    ],
+)
+def test_the_trace_is_shown_whatever_the_program_does_to_stdout(tmp_path, line):
+    write(tmp_path, "odd.py", f"import io, sys\nfrom minitorch import nn\n{line}\nnn.ReLU()")
+    done = run_cli("odd.py", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "ReLU.__init__" in done.stdout
+
+
+def test_a_file_that_only_defines_models_gets_the_command_to_use(folder):
+    write(folder, "only.py", MODEL.partition("if __name__")[0])
+    done = run_cli("only.py", "--backend", "minitorch", cwd=folder)
+    assert "defines Net, Pair but builds none" in done.stderr
+    assert 'python -m tracer "only.py:Pair()" --input' in done.stderr

@@ -203,3 +203,68 @@ def test_many_blocks_of_growing_size_are_folded_and_said_to_differ():
 def test_a_replaced_entry_is_not_shown_as_a_new_one():
     source = "layer = nn.Linear(1, 1)\nlayer.bias = nn.Parameter(torch.ones(1))"
     assert "→ _parameters, in place of the old bias" in screen(trace_of_source(source))
+
+
+def story(source, **options):
+    """The screen with its wrapped lines and columns closed up."""
+    return " ".join(screen(trace_of_source(source), **options).split())
+
+
+def test_a_row_ends_in_an_op_only_if_the_shape_is_that_ops():
+    source = """
+        class Gate(nn.Module):
+            def forward(self, x):
+                x.sum()
+                return x
+        nn.Sequential(Gate())(torch.ones(2, 3))
+    """
+    assert re.search(r"Gate\.forward \[2,3\] \d+ └ Tensor\.sum \[\]", story(source))
+
+
+def test_the_tree_marks_sizes_that_varied():
+    source = "pool = nn.MaxPool1d(2)\npool(torch.ones(1, 8)); pool(torch.ones(1, 4)); pool(torch.ones(1, 2))"
+    assert "[1,*] ×3" in story(source)
+    assert "[1,4], then [3,2]" in story("m = nn.MaxPool1d(2)\nm(torch.ones(1, 8)); m(torch.ones(3, 4))")
+
+
+def test_classes_that_share_an_init_are_named_and_not_folded():
+    text = story("nn.Sequential(nn.Linear(1, 1), nn.Tanh(), nn.Linear(1, 1), nn.Sigmoid())")
+    assert "(Tanh): Module.__init__" in text and "(Sigmoid): Module.__init__" in text
+
+
+def test_a_call_shows_the_key_that_the_child_had_then():
+    source = "net = nn.Sequential(nn.ELU(), nn.ReLU())\nnet(torch.ones(1))\nnet.insert(0, nn.Tanh())"
+    text = story(source)
+    assert "0: ELU.forward" in text and "1: ReLU.forward" in text
+    assert "insert → _modules {+0, …}" in text
+
+
+def test_siblings_with_names_of_their_own_stay_in_the_tree():
+    source = "net = nn.ModuleDict({name: nn.Linear(2, 2) for name in ('fc1', 'mu', 'logvar', 'value')})"
+    assert all(f"{name} Linear" in story(source) for name in ("mu", "logvar", "value"))
+
+
+def test_the_tree_leaves_out_templates_and_slices():
+    source = "model = nn.Transformer(4, 1, 1, 1, 4)\nmodel.encoder.layers[:1]"
+    assert story(source).count("parameters in all") == 1
+
+
+def test_gradient_mode_and_caught_errors_are_shown():
+    source = """
+        net = nn.Linear(2, 2)
+        for enabled in (True, False):
+            with torch.set_grad_enabled(enabled):
+                net(torch.ones(2))
+        try:
+            net(torch.ones(3))
+        except RuntimeError:
+            pass
+    """
+    text = story(source)
+    assert text.count("without gradients") == 1
+    assert "✗ raised RuntimeError, caught" in text
+
+
+def test_two_models_gradients_are_told_apart():
+    text = story("G = nn.Linear(1, 1)\nD = nn.Linear(1, 1)\nD(G(torch.ones(1))).sum().backward()")
+    assert "G.weight.grad" in text and "D.weight.grad" in text

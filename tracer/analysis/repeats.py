@@ -120,11 +120,11 @@ def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
     shown: list[Node] = []
     index = 0
     while index < len(siblings):
-        repeat, resized = exact.repeat_at(index), False
+        repeat = exact.repeat_at(index)
         if (other := rounds.repeat_at(index)).length > repeat.length:
-            repeat, resized = other, True
+            repeat = other
         if (other := loose.repeat_at(index)).length > repeat.length and _is_worth_it(other, siblings, trace):
-            repeat, resized = other, True
+            repeat = other
         if repeat.length == 1 and all(len(node.children) < 2 for node, _ in walk([siblings[index]])):
             repeat = _Repeat(index, 0, 0)  # it takes one line, and so would "once more"
 
@@ -141,7 +141,8 @@ def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
             start, times = start - earlier.calls, None
         like = repeat.start if times else min(loose.shown[key][0] for key in set(loose.keys[start:end]))
         fold = fold_over(siblings[start:end], siblings[like].event.step, times)
-        shown[-1].fold, index = fold._replace(resized=resized and times is not None), end
+        resized = times is not None and exact.keys[like:start] * times != exact.keys[start:end]
+        shown[-1].fold, index = fold._replace(resized=resized), end
     return shown
 
 

@@ -130,6 +130,10 @@ class Labels:
         remark = " (replica)" if info.replica_of is not None else " (later removed)" if info.detached else ""
         return ".".join(filter(None, (name, below))) + remark
 
+    def path_in_use(self, module: int) -> str:
+        """Its path from the nearest module that the program has a name for; "" for that one itself."""
+        return self._head(module)[1]
+
     def tensor_name(self, tensor: int | None) -> str | None:
         """`conv1.weight`, for a tensor that was ever in a registry."""
         return None if tensor is None else self._tensor_names.get(tensor)

@@ -34,11 +34,30 @@ class Phrases:
         """Whose call this is, unless the enclosing row has said so."""
         if event.module is None or event.module == context or event.kind == "backward":
             return []
-        name = self.labels.module(event.module, context)
+        name = self._name_at_the_time(event, context) or self.labels.module(event.module, context)
         cls = self.labels.class_of(event.module)
-        if event.kind == "init" and name != cls and not event.function.endswith(f"{cls}.__init__"):
+        if (
+            event.kind == "init"
+            and name != cls
+            and event.function.rpartition(".")[0] in self._bases(event.module)
+        ):
             return [(shorten(name, MAX_PATH), "module"), (f" ({cls})", "")]  # it inherits its __init__
         return [] if event.function == f"{name}.__init__" else [(shorten(name, MAX_PATH), "module")]
+
+    def _name_at_the_time(self, event: Event, context: int | None) -> str | None:
+        """A child may be shared, or renumbered later. A call shows the key that it had here and then."""
+        if event.kind != "call" or context is None or self._shown.focus.detail == "all":
+            return None
+        children = self._history.children(context, self._history.before(event.step))
+        key = next((key for key, child in children.items() if child == event.module), None)
+        parent = self._shown.modules[context]
+        if (
+            key is None
+            or parent.replica_of is not None
+            or self._shown.modules[parent.root].holder is not None
+        ):
+            return None
+        return ".".join(filter(None, (self.labels.path_in_use(context), key)))
 
     def in_full(self, event: Event) -> Line:
         """For `--detail all`: the true function name and every argument."""
@@ -175,6 +194,10 @@ class Phrases:
         for registry in REGISTRIES:
             line += [*self.registry(event.module, registry, self._history.after(event), []), ("  ", "")]
         return [*line, ("by super().__setattr__", "quiet")]
+
+    def _bases(self, module: int) -> list[str]:
+        classes = self._shown.classes
+        return [classes[base].name for base in classes[self._shown.modules[module].cls].mro[1:]]
 
     def _filing(self, event: Event, leads_on: bool) -> Line:
         outer = self._shown.whole.event(event.parent) if event.parent else None
