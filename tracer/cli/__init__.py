@@ -17,6 +17,8 @@ COMMANDS = {
     "step": "step through a trace in the terminal, forwards and backwards",
     "check": "explain the classic mistakes in a program",
     "diff": "align two traces, or one program on minitorch and on PyTorch",
+    "exercises": "lay out the exercises, check them, and get hints",
+    "grade": "grade the exercises of a class",
 }
 
 

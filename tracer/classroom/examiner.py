@@ -1,0 +1,189 @@
+"""Running checks on a student's files in other processes, and counting them against the expected tests."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracer.classroom import processes
+from tracer.classroom.catalogue import Exercise, write_exercise
+from tracer.classroom.jobs import PYTEST_SETTINGS, Job
+from tracer.classroom.processes import Limits
+from tracer.errors import TracerError
+
+_STARTUP_SECONDS = 120  # Python, numpy and pytest on a busy machine; not charged to the student
+_OUTPUT_KEPT = 1500
+
+
+@dataclass(frozen=True)
+class Result:
+    exercise: Exercise
+    problems: Mapping[str, str | None]  # for each expected test: what went wrong, or None
+    output: str = ""  # the end of what the code printed
+    was_run: bool = True
+
+    @property
+    def passed(self) -> int:
+        return sum(problem is None for problem in self.problems.values())
+
+    @property
+    def is_solved(self) -> bool:
+        return self.passed == len(self.problems)
+
+    @property
+    def score(self) -> float:
+        return round(self.exercise.points * self.passed / len(self.problems), 2)
+
+
+class Examiner:
+    """Made by `examining`. Several threads may call `examine` at once."""
+
+    def __init__(self, exercises: Sequence[Exercise], limits: Limits, folder: Path, fork: bool) -> None:
+        self.exercises, self._limits, self._folder, self._fork = exercises, limits, folder, fork
+        self._checks = folder / "checks"
+        self._cancelled = threading.Event()
+        for exercise in exercises:
+            write_exercise(exercise, self._checks / exercise.name, hidden=True)
+        (self._checks / "pytest.ini").write_text(PYTEST_SETTINGS, encoding="utf-8")
+        self._expected = self._list_tests()
+
+    def examine(self, files: Mapping[str, str], exercises: Sequence[Exercise]) -> list[Result]:
+        """Check these exercises. `files` has the text of each of the student's files, by name."""
+        with self._job(exercises) as job:
+            for name, source in files.items():
+                (job.code / name).write_bytes(source.encode("utf-8", "replace"))
+            pending = job.exercises
+            while pending:
+                batch = pending if self._fork else pending[:1]
+                ending = self._run(dataclasses.replace(job, exercises=batch))
+                pending = tuple(name for name in pending if not _has(job, name, "ending"))
+                if pending and pending[0] in batch:  # the worker got no further than this one
+                    job.record(pending[0], {"ending": ending})
+                    pending = pending[1:]
+            return [self._result(job, exercise) for exercise in exercises]
+
+    def not_run(self, exercise: Exercise, reason: str) -> Result:
+        return Result(exercise, dict.fromkeys(self._expected[exercise.name], reason), was_run=False)
+
+    def cancel(self) -> None:
+        """Make every running and later `examine` end its worker and raise CancelledError."""
+        self._cancelled.set()
+
+    def _list_tests(self) -> dict[str, list[str]]:
+        with self._job(self.exercises) as job:
+            self._run(dataclasses.replace(job, list_only=True))
+            expected = {name: facts[0]["expected"] for name in job.exercises if (facts := job.facts(name))}
+            if not expected and (
+                log := _tail(job.folder / "worker.log").replace(f"{self._checks}{os.sep}", "")
+            ):
+                raise TracerError(f"the checks do not run.\n{log}")
+        for exercise in self.exercises:
+            if exercise.name not in expected:
+                raise TracerError(
+                    f"{exercise.name} has no tests. A test is a function whose name begins with test_."
+                )
+        return expected
+
+    @contextlib.contextmanager
+    def _job(self, exercises: Sequence[Exercise]) -> Iterator[Job]:
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
+            job = Job(self._checks, Path(folder), tuple(e.name for e in exercises), self._limits, self._fork)
+            job.code.mkdir()
+            yield job
+
+    def _run(self, job: Job) -> str:
+        job_file = job.folder / "job.json"
+        job_file.write_text(json.dumps(job.to_json()), encoding="utf-8")
+        with (job.folder / "worker.log").open("wb") as log:
+            worker = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "tracer.classroom.worker", str(job_file)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=job.folder,
+                env=_environment(job.folder),
+                start_new_session=True,
+            )
+
+        def wait(seconds: float) -> int | None:
+            if self._cancelled.is_set():
+                raise CancelledError
+            try:
+                return worker.wait(seconds)
+            except subprocess.TimeoutExpired:
+                return None
+
+        first, allowed = job.exercises[0], job.limits.seconds + processes.GRACE_SECONDS
+        try:
+            if job.fork or job.list_only:  # the worker itself keeps each exercise to its limits
+                seconds = _STARTUP_SECONDS + (allowed + 1) * len(job.exercises)
+                return processes.supervise(wait, seconds, job.limits, None)
+            processes.supervise(
+                lambda s: 0 if job.facts(first) else wait(s), _STARTUP_SECONDS, job.limits, None
+            )
+            return processes.supervise(wait, allowed, job.limits, job.output(first))
+        finally:
+            processes.end_worker(worker)
+
+    def _result(self, job: Job, exercise: Exercise) -> Result:
+        facts = job.facts(exercise.name)
+        ending = next((fact["ending"] for fact in facts if "ending" in fact), "The checks did not finish.")
+        if not _has(job, exercise.name, "started"):
+            log = _tail(job.folder / "worker.log")
+            ending = f"The checks could not be started, through no fault of this file.\n{log}"
+        reported = {fact["test"]: fact["problem"] for fact in facts if "test" in fact}
+        problems = {test: reported.get(test, ending) for test in self._expected[exercise.name]}
+        return Result(exercise, problems, _tail(job.output(exercise.name)).replace(str(job.code), "."))
+
+
+@contextlib.contextmanager
+def examining(
+    exercises: Sequence[Exercise], limits: Limits, *, fork: bool = processes.CAN_FORK
+) -> Iterator[Examiner]:
+    with tempfile.TemporaryDirectory(prefix="tracer-", ignore_cleanup_errors=True) as folder:
+        yield Examiner(exercises, limits, Path(folder).resolve(), fork)
+
+
+def _has(job: Job, exercise: str, key: str) -> bool:
+    return any(key in fact for fact in job.facts(exercise))
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """Nothing in the user's own pytest settings changes a grade."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    for name in ("PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT"):
+        inherited.pop(name, None)
+    paths = [
+        str(Path(__file__).parents[2]),
+        *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)),
+    ]
+    return (
+        inherited
+        | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+        | dict.fromkeys(["PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTHONUTF8", "NO_COLOR"], "1")
+        | dict.fromkeys(["PYTHONBREAKPOINT", "PYTHONHASHSEED", "PY_COLORS"], "0")
+        | dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(folder))
+        | {
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, paths)),
+            "PYTHONIOENCODING": "utf-8",
+            "MPLBACKEND": "Agg",
+        }
+    )
+
+
+def _tail(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            skipped = stream.seek(max(0, file.stat().st_size - _OUTPUT_KEPT))
+            text = stream.read(_OUTPUT_KEPT).decode("utf-8", "replace")
+    except OSError:
+        return ""
+    return ("...\n" * bool(skipped) + text).strip()

@@ -1,0 +1,117 @@
+"""Limiting and ending the processes that run students' code, as far as each system allows."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# On macOS a fork is not safe once numpy is loaded, and Windows has none.
+CAN_FORK = sys.platform == "linux"
+
+MEGABYTE = 2**20
+GRACE_SECONDS = 2.0  # for the check's own alarm to name the line, before the process is ended from outside
+_POLL_SECONDS = 0.05
+_LARGEST_FILE = 64 * MEGABYTE
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one exercise of one submission."""
+
+    seconds: float = 10
+    megabytes: int = 1024
+    output_bytes: int = MEGABYTE
+
+    def out_of_time(self) -> str:
+        return f"Your code was still running after {self.seconds:g} seconds. Is there an endless loop?"
+
+    def too_much_output(self) -> str:
+        return f"Your code printed more than {self.output_bytes / MEGABYTE:g} MB. Is there a print in a loop?"
+
+    def is_too_long(self, output: Path) -> bool:
+        return output.exists() and output.stat().st_size > self.output_bytes
+
+
+def supervise(
+    wait: Callable[[float], int | None], seconds: float, limits: Limits, output: Path | None
+) -> str:
+    """Wait until a process ends or passes a limit, and say why any unfinished check stayed so."""
+    deadline = time.monotonic() + seconds
+    while (status := wait(_POLL_SECONDS)) is None:
+        if output and limits.is_too_long(output):
+            return limits.too_much_output()
+        if time.monotonic() > deadline:
+            return limits.out_of_time()
+    if status < 0:
+        return f"Python crashed or was killed while it ran your code ({signal.strsignal(-status)})."
+    return (
+        f"Your code ended the process (exit status {status}, as os._exit does) before the checks were done."
+    )
+
+
+def end_worker(worker: subprocess.Popen[bytes]) -> None:
+    """End a worker, which leads a process group of its own, and what it started."""
+    if sys.platform == "win32":
+        if worker.poll() is None:
+            subprocess.run(
+                ["taskkill", "/F", "/T", "/PID", str(worker.pid)], capture_output=True, check=False
+            )
+            worker.kill()
+    else:
+        worker.terminate()  # it ends its own descendants first
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            worker.wait(GRACE_SECONDS if CAN_FORK else 0)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker.pid, signal.SIGKILL)
+    worker.wait()
+
+
+def adopt_orphans() -> None:
+    """Make every descendant that loses its parent our child, and ask for SIGTERM if our own parent dies."""
+    if sys.platform == "linux":
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+
+
+def end_descendants() -> None:
+    """After `adopt_orphans`: end our children, then theirs as they become ours, until there are none."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.waitpid(-1, os.WNOHANG)  # raises once there is no child
+                for child in _children():
+                    os.kill(child, signal.SIGKILL)  # its id is not reused until we have waited for it
+                    os.waitpid(child, 0)
+
+
+def _children() -> list[int]:
+    children = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError, IndexError):
+            if int(status.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(status.parent.name))
+    return children
+
+
+def limit_this_process(limits: Limits) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        def lower(kind: int, value: int) -> None:
+            with contextlib.suppress(ValueError, OverflowError):  # a stricter limit is in force already
+                resource.setrlimit(kind, (value, value))
+
+        lower(resource.RLIMIT_CORE, 0)
+        lower(resource.RLIMIT_FSIZE, _LARGEST_FILE)
+        if sys.platform == "linux":
+            in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            lower(resource.RLIMIT_AS, in_use + limits.megabytes * MEGABYTE)

@@ -1,0 +1,245 @@
+"""Finding the submissions in a folder or a zip. They are only read; no archive is unpacked to disk."""
+
+import contextlib
+import functools
+import io
+import os
+import re
+import stat
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracer.classroom.processes import MEGABYTE
+from tracer.classroom.sources import decode_name
+from tracer.errors import TracerError
+
+MAX_MEGABYTES = 100
+MAX_FILES = 20_000
+_NESTED_ZIPS = 3
+_UTF8_FLAG = 0x800
+_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "site-packages", "venv", "node_modules"}
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
+
+
+class Refused(Exception):
+    """A submission that cannot or may not be read. The message is written for its author."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file in a folder or an archive. One without a reader is an empty folder."""
+
+    parts: tuple[str, ...]
+    size: int = 0
+    reader: Callable[[], bytes] | None = None
+    is_packed: bool = False
+    fault: str = ""
+
+    @property
+    def path(self) -> str:
+        return "/".join(self.parts)
+
+    @property
+    def is_zip(self) -> bool:
+        return self.reader is not None and self.parts[-1].lower().endswith(".zip")
+
+    def read(self) -> bytes:
+        try:
+            return self.reader() if self.reader else b""
+        except Exception as error:  # each decompressor has errors of its own
+            reason = (
+                "it needs a password"
+                if "password" in str(error)
+                else getattr(error, "strerror", None) or error
+            )
+            raise Refused(f"{self.path} cannot be read: {reason}.") from None
+
+    def at(self, parts: Sequence[str]) -> "Entry":
+        return Entry(tuple(parts), self.size, self.reader, self.is_packed, self.fault)
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    entries: tuple[Entry, ...]
+
+    def files(self, megabytes: int = MAX_MEGABYTES) -> list[Entry]:
+        """Its files, with those inside its zips. Raises Refused."""
+        files, level, unpacked, count = [], list(self.entries), 0, 0
+        for depth in range(_NESTED_ZIPS + 1):
+            unpacked += sum(entry.size for entry in level if entry.is_packed or entry.is_zip)
+            count += len(level)
+            if unpacked > megabytes * MEGABYTE:
+                raise Refused(
+                    f"The archive is larger than {megabytes} MB when unpacked. Leave out data and weights."
+                )
+            if count > MAX_FILES:
+                raise Refused(f"There are more than {MAX_FILES:,} files. Hand in only the exercises.")
+            if fault := next((entry.fault for entry in level if entry.fault), ""):
+                raise Refused(fault)
+            wanted = [entry for entry in level if entry.reader and not _is_litter(entry.parts)]
+            files += [entry for entry in wanted if not entry.is_zip]
+            zips = [entry for entry in wanted if entry.is_zip and depth < _NESTED_ZIPS]
+            level = [inner for entry in zips for inner in _inside(entry, is_alone=len(wanted) == len(zips))]
+        if not any(".py" in entry.parts[-1].lower() for entry in files):
+            archives = [entry.path for entry in files if entry.parts[-1].lower().endswith(_OTHER_ARCHIVES)]
+            raise Refused(
+                f"{archives[0]} is no zip, and only zips are opened." if archives else "It holds no .py file."
+            )
+        return files
+
+
+@contextlib.contextmanager
+def open_submissions(
+    source: Path, exercise_of: Callable[[str], str | None], *, single: bool
+) -> Iterator[list[Submission]]:
+    """`exercise_of` tells which exercise a file name answers, which is how a student's folder is known."""
+    name = _decoded(source.resolve().name)
+    with contextlib.ExitStack() as stack:
+        if source.is_dir():
+            entries = list(_walk(source))
+        elif not source.exists():
+            raise TracerError(f"there is no {source}. Name a folder or a zip of submissions.")
+        elif single:
+            entries = [_file_entry(source, (name,))]
+        else:
+            try:
+                entries = _listing(stack.enter_context(zipfile.ZipFile(source)))
+            except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
+                raise TracerError(
+                    f"cannot open {source} as a zip ({error}). Name a folder or a zip."
+                ) from None
+        name = name if source.is_dir() else _without_zip(name)
+        groups = _grouped(entries)
+        if single or _is_one_submission(groups, exercise_of):
+            yield [Submission(name, tuple(entries))]
+            return
+        while (inner := _unwrapped(groups, name, exercise_of)) is not None:
+            groups = inner
+        if not groups:
+            raise TracerError(
+                f"{source} holds no submissions. Each is a folder or a zip, named after the student."
+            )
+        short = {key: _without_zip(key) for key in groups}
+        uses = Counter(short.values())
+        yield [
+            Submission(short[key] if uses[short[key]] == 1 else key, tuple(groups[key]))
+            for key in sorted(groups)
+        ]
+
+
+Groups = dict[str, list[Entry]]
+
+
+def _grouped(entries: Sequence[Entry]) -> Groups:
+    """By the first part of their path."""
+    groups: Groups = {}
+    for entry in entries:
+        if not _is_litter(entry.parts[:1]):
+            groups.setdefault(entry.parts[0], []).append(entry)
+    return groups
+
+
+def _is_one_submission(groups: Groups, exercise_of: Callable[[str], str | None]) -> bool:
+    """Files named exactly as the exercises lie at the top, and nothing else looks like a student's work."""
+    loose = [key for key in groups if f"{exercise_of(key)}.py" == key.lower()]
+    others = [entry for key in groups.keys() - loose for entry in groups[key] if not _is_litter(entry.parts)]
+    return bool(loose) and not any(
+        e.is_zip or (len(e.parts) > 1 and exercise_of(e.parts[-1])) for e in others
+    )
+
+
+def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | None]) -> Groups | None:
+    """What is inside, if there is only one folder and it is the class's, not a student's."""
+    if len(groups) != 1:
+        return None
+    ((key, entries),) = groups.items()
+    inner = _grouped([entry.at(entry.parts[1:]) for entry in entries if len(entry.parts) > 1])
+    if not inner or any(f"{exercise_of(file)}.py" == file.lower() for file in inner):
+        return None
+    zips = sum(any(entry.is_zip for entry in group) for group in inner.values())
+    answered = [{exercise_of(entry.parts[-1]) for entry in group} - {None} for group in inner.values()]
+    is_class = (
+        key == name
+        or len(inner) == 1
+        and len(entries) > 1
+        and _unwrapped(inner, name, exercise_of) is not None
+    )
+    return inner if is_class or zips + sum(map(bool, answered)) > 1 else None
+
+
+def _walk(root: Path) -> Iterator[Entry]:
+    """A student's folder may be a link. Links inside it are not followed: one could lead to a solution."""
+    try:
+        tops = sorted(root.iterdir())
+    except OSError as error:
+        raise TracerError(f"cannot read {root}: {error.strerror}.") from None
+    pending: list[tuple[Path, tuple[str, ...]]] = [(top, (_decoded(top.name),)) for top in tops]
+    while pending:
+        path, parts = pending.pop()
+        if _is_litter(parts[-1:]) or (len(parts) > 1 and path.is_symlink()):
+            continue
+        try:
+            if path.is_dir():
+                yield Entry(parts)
+                pending += [(child, (*parts, _decoded(child.name))) for child in path.iterdir()]
+            else:
+                yield _file_entry(path, parts)
+        except OSError as error:
+            yield Entry(parts, fault=f"{'/'.join(parts)} cannot be read: {error.strerror}.")
+
+
+def _file_entry(path: Path, parts: tuple[str, ...]) -> Entry:
+    status = path.stat()
+    return Entry(parts, status.st_size, path.read_bytes if stat.S_ISREG(status.st_mode) else None)
+
+
+def _inside(entry: Entry, *, is_alone: bool) -> list[Entry]:
+    """A broken zip beside other files, such as a data set, is passed over."""
+    try:
+        listing = _listing(zipfile.ZipFile(io.BytesIO(entry.read())))
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        if is_alone:
+            raise Refused(f"{entry.path} is damaged, or is not a zip. Make it again.") from None
+        return []
+    return [inner.at(entry.parts + inner.parts) for inner in listing]
+
+
+def _listing(archive: zipfile.ZipFile) -> list[Entry]:
+    entries = []
+    for info in archive.infolist():
+        name = (
+            info.orig_filename
+            if info.flag_bits & _UTF8_FLAG
+            else decode_name(info.orig_filename.encode("cp437"))
+        )
+        name = name.replace("\\", "/")
+        parts = tuple(part for part in name.split("/") if part not in ("", ".", ".."))
+        if not parts or stat.S_ISLNK(info.external_attr >> 16):
+            continue
+        leaves = ".." in name.split("/") or re.match(r"/|[A-Za-z]:/", name)
+        fault = f"The zip has an entry that leaves its folder: {name}" if leaves else ""
+        reader = None if name.endswith("/") else functools.partial(_unpack, archive, info)
+        entries.append(Entry(parts, info.file_size, reader, True, fault))
+    return entries
+
+
+def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    with archive.open(info) as file:
+        return file.read(info.file_size + 1)  # a bounded read, in case the stated size is a lie
+
+
+def _is_litter(parts: Sequence[str]) -> bool:
+    return any(part.startswith((".", "~$")) or part.lower() in _LITTER for part in parts)
+
+
+def _decoded(name: str) -> str:
+    """Unpacking a GBK zip on Linux leaves names that are not UTF-8."""
+    return decode_name(os.fsencode(name))
+
+
+def _without_zip(name: str) -> str:
+    return name[:-4] if name.lower().endswith(".zip") else name

@@ -1,0 +1,44 @@
+"""Build your own Module, stage 4: modes.
+
+Write train, eval, and a layer that cares, without the library's nn.Module or its layers.
+
+- train(mode) sets `training` here, calls train(mode) on each child, and returns self.
+  It raises ValueError if mode is not a bool. eval() is train(False).
+- In training mode Dropout zeroes each value with probability p, and divides the others by 1 - p.
+  In eval mode it returns its input.
+"""
+
+import torch
+
+
+class Module:
+    def __init__(self):
+        self._modules = {}
+        self.training = True
+
+    def train(self, mode=True):
+        if not isinstance(mode, bool):
+            raise ValueError(f"mode is True or False, not {mode!r}")
+        self.training = mode
+        for child in self._modules.values():
+            child.train(mode)
+        return self
+
+    def eval(self):
+        return self.train(False)
+
+
+class Dropout(Module):
+    def __init__(self, p):
+        super().__init__()
+        self.p = p
+
+    def forward(self, x):
+        if not self.training:
+            return x
+        return x * (torch.rand_like(x) >= self.p) / (1 - self.p)
+
+
+if __name__ == "__main__":
+    layer = Dropout(0.5)
+    print(layer.forward(torch.ones(6)), layer.eval().forward(torch.ones(6)))

@@ -1,0 +1,30 @@
+"""Write a layer with a buffer.
+
+Center(features) keeps `running_mean`, which starts at zero, is saved in state_dict, and is not learned.
+For x of shape [N, features]:
+    in training mode   return x minus the batch's mean, and set
+                       running_mean to 0.9 * running_mean + 0.1 * the batch's mean
+    in eval mode       return x minus running_mean, and change nothing
+"""
+
+import torch
+from torch import nn
+
+
+class Center(nn.Module):
+    def __init__(self, features):
+        super().__init__()
+        self.register_buffer("running_mean", torch.zeros(features))
+
+    def forward(self, x):
+        if not self.training:
+            return x - self.running_mean
+        mean = x.mean(dim=0)
+        self.running_mean = 0.9 * self.running_mean + 0.1 * mean.detach()
+        return x - mean
+
+
+if __name__ == "__main__":
+    layer = Center(3)
+    layer(torch.randn(4, 3))
+    print(layer.state_dict())
