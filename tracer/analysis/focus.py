@@ -52,6 +52,10 @@ class Focused(Trace):
 def focus(trace: Trace, chosen: Focus) -> Focused:
     history, phase_of = History(trace), phases(trace)
     tops = None if chosen.module is None else find_modules(trace, history, chosen.module)
+    everything = {f.name: getattr(trace, f.name) for f in dataclasses.fields(Trace)}
+    unchanged = Focused(**everything, whole=trace, focus=chosen, history=history, phases=phase_of, tops=tops)
+    if chosen == Focus(detail="all"):
+        return unchanged
     nodes = outline(trace, join_threads=chosen.detail != "all")
     if chosen.phase is not None:
         nodes = keep(nodes, lambda node, _: phase_of[node.event.step] == chosen.phase or bool(node.children))
@@ -70,15 +74,9 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
         story.tell_each_thing_once(nodes, trace)
 
     shown = sorted(walk(nodes), key=lambda pair: pair[0].event.step)
-    fields = {f.name: getattr(trace, f.name) for f in dataclasses.fields(Trace)}
-    fields["events"] = tuple([_under(parent, node.event) for node, parent in shown])
-    return Focused(
-        **fields,
-        whole=trace,
-        focus=chosen,
-        history=history,
-        phases=phase_of,
-        tops=tops,
+    return dataclasses.replace(
+        unchanged,
+        events=tuple([_under(parent, node.event) for node, parent in shown]),
         closed={node.event.step: node.like for node, _ in shown if node.closed},
         folds={node.event.step: node.fold for node, _ in shown if node.fold},
     )

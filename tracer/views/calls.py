@@ -9,9 +9,8 @@ from tracer.values import ModuleValue
 from tracer.views.chains import MAX_LISTED, Chains, Item
 from tracer.views.labels import PHASE_TITLES, shorten
 from tracer.views.phrases import ARROW, Phrases
-from tracer.views.rows import Line, Row
+from tracer.views.rows import Line, Row, bounded_guides
 
-MAX_GUIDE_LEVELS = 12
 MAX_INLINE_SOURCE = 52
 MAX_LAYERS_IN_ROW = 6
 
@@ -48,7 +47,7 @@ class _CallTrace:
                 yield Row(item.text, where=item.where, wraps=False, in_margin=True)
                 continue
             branch = "" if is_top else "│ " if item.is_source else "└ " if is_last else "├ "
-            margin = _bounded(guides) + branch
+            margin = bounded_guides(guides) + branch
             yield Row(item.text, item.step, margin, item.result, item.where, not item.is_source)
             if item.inside or item.extra:
                 below = guides + ("" if is_top else "  " if is_last else "│ ")
@@ -112,9 +111,7 @@ class _CallTrace:
 
     def _statement_items(self, group: list[Event], context: int | None) -> Items:
         first = group[0]
-        is_new_line = (
-            _site(first) != self._heading_site and self._detail != "all" and self._is_users_line(first)
-        )
+        is_new_line = _site(first) != self._heading_site and self._is_users_line(first)
         builds = is_new_line and any(_builds(event, context) for event in group)
         is_routine = builds and self._is_routine_assignment(group)
         if is_routine and not self._phrases.first_time("not yet registered"):
@@ -130,7 +127,7 @@ class _CallTrace:
             item = self._merged(run, context) if len(run) > 1 else self._chains.item(run[0], context)
             if is_routine and run is runs[0]:
                 item.text += self._not_yet_registered(first, group[1])
-            if self._detail == "all" or (is_new_line and not is_quoted):
+            if is_new_line and not is_quoted:
                 item.where = self._where(run[0])
             fold = self._shown.folds.get(run[-1].step)
             yield item, fold is None and run is runs[-1]
@@ -228,9 +225,7 @@ class _CallTrace:
         )
 
     def _where(self, event: Event) -> str:
-        if not event.caller_file or event.caller_file.startswith("<"):
-            return ""
-        if self._detail != "all" and not self._is_users_line(event):
+        if not event.caller_file or event.caller_file.startswith("<") or not self._is_users_line(event):
             return ""
         return f"{shorten(event.caller_file.rpartition('/')[2], 24)}:{event.caller_line}"
 
@@ -243,9 +238,3 @@ def _builds(event: Event, context: int | None) -> bool:
     """Such a line is worth quoting: the rows alone would not say what the program wrote."""
     is_base_init = event.kind == "init" and event.module == context
     return event.kind in ("init", "setattr", "add_module") and not is_base_init
-
-
-def _bounded(guides: str) -> str:
-    """Beyond some depth, a number says it better than more lines."""
-    levels = len(guides) // 2
-    return guides if levels <= MAX_GUIDE_LEVELS else f"({levels} deep) ".rjust(2 * MAX_GUIDE_LEVELS)

@@ -57,23 +57,19 @@ class Chains:
         text += self._remarks(chain, inside)
 
         extra = self._native_graph(event)
-        if self._detail != "all" and (registries := phrases.new_registries(last)):
+        if registries := phrases.new_registries(last):
             self._told_base_init = True
             if len(chain) > 1:
                 extra.append(Item(registries))
             else:
                 text += [("  ", ""), *registries]
-        if self._detail == "all":
-            result = "" if event.result == NONE else self._labels.value(event.result, event.module)
-        else:
-            result = phrases.result(event)
         context = context if event.module is None else event.module
-        return Item(text, event.step, result, inside=inside, extra=extra, context=context)
+        return Item(text, event.step, phrases.result(event), inside=inside, extra=extra, context=context)
 
     def chain(self, event: Event) -> tuple[list[Event], list[Event]]:
         """The calls that share `event`'s row, and those that are left to list below it."""
         chain, inside = [event], self._shown.children(event.step)
-        while inside and self._detail != "all" and self._goes_on(chain, inside):
+        while inside and self._goes_on(chain, inside):
             chain.append(inside[0])
             inside = self._shown.children(inside[0].step) + inside[1:]
         return chain, inside
@@ -104,8 +100,6 @@ class Chains:
 
     def _words(self, chain: list[Event], has_subject: bool) -> Line:
         first = chain[0]
-        if self._detail == "all":
-            return self._phrases.in_full(first)
         parts = [self._phrases.in_brief(event, event is not chain[-1]) for event in chain]
         if first.kind == "call" and first.module is not None:
             if any(short_name(event) == "_call_impl" for event in chain):
@@ -135,9 +129,6 @@ class Chains:
             like = self._shown.closed[last.step]
             is_layer = last.kind == "init" and is_backend_code(self._shown, last)
             remarks.append((" …" + (f" as at step {like}" if like and not is_layer else ""), "quiet"))
-        if self._detail == "all":
-            return remarks + self._phrases.outcome(event, _error_below(event, inside))
-
         if event.kind == "forward" and (caller.step == event.step or caller.module != event.module):
             remarks.append(("  called directly: no __call__, no hooks", "warning"))
         if event.grad_enabled is False and event.parent is not None and self._had_gradients_on(event):
@@ -167,7 +158,7 @@ class Chains:
 
     def _native_graph(self, event: Event) -> list[Item]:
         """PyTorch runs its backward nodes unseen, so name them from the graph."""
-        if event.kind != "backward" or event.graph is None or event.node is not None or self._detail == "all":
+        if event.kind != "backward" or event.graph is None or event.node is not None:
             return []
         if "minitorch" in self._shown.backend or event.step in self._shown.closed:
             return []

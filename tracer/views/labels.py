@@ -36,6 +36,7 @@ COLOURS = {
     "error": ("#c42222", "#ff8585"),
     "warning": ("#a34e00", "#ffab5e"),
 }
+KIND_STYLES = {"hook": "hook", "function": "function", "backward": "function"}
 PHASE_TITLES: dict[Phase, str] = {
     "build": "BUILD",
     "forward": "CALL",

@@ -5,7 +5,7 @@ from tracer.analysis.outline import Fold
 from tracer.analysis.phases import is_backend_code, short_name
 from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event
 from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value, leaves, tensors_in
-from tracer.views.labels import REPLACED, Labels, plural, shape_label, shorten
+from tracer.views.labels import KIND_STYLES, REPLACED, Labels, plural, shape_label, shorten
 from tracer.views.rows import Line
 
 ARROW = (" → ", "quiet")
@@ -46,7 +46,7 @@ class Phrases:
 
     def _name_at_the_time(self, event: Event, context: int | None) -> str | None:
         """A child may be shared, or renumbered later. A call shows the key that it had here and then."""
-        if event.kind != "call" or context is None or self._shown.focus.detail == "all":
+        if event.kind != "call" or context is None:
             return None
         children = self._history.children(context, self._history.before(event.step))
         key = next((key for key, child in children.items() if child == event.module), None)
@@ -60,14 +60,10 @@ class Phrases:
         return ".".join(filter(None, (self.labels.path_in_use(context), key)))
 
     def in_full(self, event: Event) -> Line:
-        """For `--detail all`: the true function name and every argument."""
+        """The true function name and every argument."""
         name = event.function if event.kind == "call" else self.labels.function(event)
-        line = [(f"{event.kind} ", "quiet"), (name, _style(event)), (f"({self.labels.arguments(event)})", "")]
-        if event.kind == "hook":
-            line += [(f" {event.scope} {event.hook}", "hook"), *self._replacement(event)]
-        if event.registry:
-            line += [(" from " if event.kind == "getattr" else " → ", "quiet"), (event.registry, "registry")]
-        return line
+        line = [(f"{event.kind} ", "quiet"), (name, KIND_STYLES.get(event.kind, ""))]
+        return [*line, (f"({self.labels.arguments(event)})", "")]
 
     def in_brief(self, event: Event, leads_on: bool) -> Line:
         """`leads_on`: the same row goes on to name the call that this one made."""
@@ -346,10 +342,6 @@ def _type_test(value: Value | None, event: Event) -> str:
             else "a plain tensor"
         )
     return "a value" if value is None else f"{'an' if value.type[:1] in 'aeiou' else 'a'} {value.type}"
-
-
-def _style(event: Event) -> str:
-    return "hook" if event.kind == "hook" else "function" if event.kind in ("function", "backward") else ""
 
 
 def _bare(qualified_name: str) -> str:

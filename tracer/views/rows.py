@@ -16,6 +16,7 @@ _ASCII = str.maketrans(
     {"→": "->", "├": "|", "└": "`", "│": "|", "…": "...", "⋯": "...", "✗": "!", "×": "x", "–": "-", "·": "-"}
 )
 _MIN_TEXT = 24
+_MAX_GUIDE_LEVELS = 12
 
 
 class Row(NamedTuple):
@@ -76,6 +77,12 @@ class Layout(NamedTuple):
             kept.append((part, style))
             room -= cell_len(part)
         return kept
+
+
+def bounded_guides(guides: str) -> str:
+    """Beyond some depth, a number says it better than more lines."""
+    levels = len(guides) // 2
+    return guides if levels <= _MAX_GUIDE_LEVELS else f"({levels} deep) ".rjust(2 * _MAX_GUIDE_LEVELS)
 
 
 def width_of(line: Iterable[Span]) -> int:

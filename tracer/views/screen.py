@@ -7,6 +7,7 @@ from tracer.analysis.phases import is_backend_code
 from tracer.trace import Trace
 from tracer.views.calls import call_rows
 from tracer.views.labels import backend_label, plural, shorten
+from tracer.views.listing import listing_lines
 from tracer.views.modules import tree_lines
 from tracer.views.rows import Layout, Line, Row
 
@@ -22,8 +23,11 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     ]
     yield from layout.lines(Row(title))
     margin = max(3, len(str(len(whole.events))))
-    for row in call_rows(shown):
-        yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
+    if shown.focus.detail == "all":
+        yield from listing_lines(shown, layout, margin)
+    else:
+        for row in call_rows(shown):
+            yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
     if _hides_operators(shown):
         note = (
             "PyTorch runs operators such as x + y and x[0] in native code, so they are not among the steps."
