@@ -41,9 +41,17 @@ from minitorch.version import __version__ as __version__
 
 newaxis = None
 
+
+def _assert(condition: object, message: str) -> None:
+    """An `assert` that PyTorch's compilers can see. Model code uses it despite the underscore."""
+    if not condition:
+        raise AssertionError(message)
+
+
 # These are imported when first used, which keeps `import minitorch` quick.
 _SUBMODULES = (
-    "accelerator", "autograd", "backends", "cuda", "jit", "linalg", "mps", "nn", "optim", "utils", "xpu",
+    "accelerator", "amp", "autograd", "backends", "cuda", "hub", "jit", "linalg", "mps", "nn", "onnx",
+    "optim", "utils", "xpu",
 )  # fmt: skip
 # Functions of nn.functional that PyTorch also offers here.
 _FUNCTIONAL = (
@@ -58,4 +66,11 @@ if not TYPE_CHECKING:
             return _importlib.import_module(f"minitorch.{name}")
         if name in _FUNCTIONAL:
             return getattr(_importlib.import_module("minitorch.nn.functional"), name)
+        if name in ("autocast", "GradScaler"):
+            return getattr(_importlib.import_module("minitorch.amp"), name)
         raise _missing_name("torch", name)
+
+    def __dir__():
+        return list(
+            {*globals(), *_SUBMODULES, *_FUNCTIONAL, "autocast", "GradScaler"} - {"TYPE_CHECKING", "alias"}
+        )

@@ -35,6 +35,7 @@ def _main() -> None:
     if options.devices:
         minitorch.simulate_devices(options.devices)
     alias.install()
+    sys.path.insert(0 if sys.flags.safe_path else 1, os.path.join(os.path.dirname(__file__), "_for_children"))
     _run_as_main(source, command)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from minitorch._unsupported import unsupported
 
 __all__ = [
-    "bool", "can_cast", "double", "dtype", "finfo", "float", "float16", "float32", "float64",
+    "bfloat16", "bool", "can_cast", "double", "dtype", "finfo", "float", "float16", "float32", "float64",
     "get_default_dtype", "half", "iinfo", "int", "int8", "int16", "int32", "int64", "long",
     "promote_types", "set_default_dtype", "short", "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
@@ -43,6 +43,21 @@ class dtype:
         return self._name
 
 
+class _Unavailable(dtype):
+    """A dtype that numpy lacks. Programs may name it, as in a table of options, but no tensor can have it."""
+
+    def __init__(self, name: str, itemsize: builtins.int) -> None:
+        self._name = name
+        self.itemsize = itemsize
+        self.is_floating_point = self.is_signed = True
+        self.is_complex = False
+
+    @property
+    def _numpy(self) -> NumpyDtype:  # type: ignore[override]
+        raise unsupported(f"{self} tensors")
+
+
+bfloat16 = _Unavailable("bfloat16", itemsize=2)
 float16 = half = dtype("float16", "Half")
 float32 = float = dtype("float32", "Float")
 float64 = double = dtype("float64", "Double")
@@ -71,8 +86,8 @@ def set_default_dtype(d: dtype) -> None:
     """Choose the type of new floating-point tensors."""
     global _default
     if not isinstance(d, dtype) or not d.is_floating_point:
-        raise TypeError(f"the default dtype must be a floating-point dtype, not {d!r}")
-    _default = d
+        raise TypeError(f"set_default_dtype chooses among float16, float32 and float64, and got {d!r}")
+    _default = from_numpy(d._numpy)
 
 
 def from_numpy(numpy_dtype: NumpyDtype) -> dtype:

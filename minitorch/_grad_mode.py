@@ -92,7 +92,7 @@ class enable_grad(_BareSwitch):
 
 
 class inference_mode(_BareSwitch):
-    """Like `no_grad`, except that `enable_grad` cannot undo it."""
+    """Like `no_grad`, but `enable_grad` cannot undo it, and its tensors stay out of autograd for good."""
 
     def __init__(self, mode: bool = True) -> None:
         super().__init__(enabled=not mode, inference=mode)

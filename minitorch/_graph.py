@@ -1,5 +1,12 @@
 """The autograd graph: its nodes, grad mode, and the walk that carries gradients back through it.
 
+For `loss = (w * x).sum()`, each op that ran is a node, and points at the nodes that made its inputs:
+
+    loss.grad_fn = Sum  ->  Mul  ->  AccumulateGrad, which adds to w.grad
+
+`loss.backward()` hands Sum a gradient of 1. Each node turns the gradient of its output into gradients of
+its inputs, and passes them along the arrows. Read `Op` as far as `save`, and then `walk_backward`.
+
 Everything here works on numpy arrays. Tensor sits one level up, in _tensor.py.
 """
 
@@ -22,7 +29,12 @@ Gradients: TypeAlias = Sequence[Array | None]
 # Where a tensor came from: the node that made it, and which of that node's outputs it is.
 Edge: TypeAlias = "tuple[Op | None, int]"
 NO_EDGE: Edge = (None, 0)
-Promotion: TypeAlias = Literal["none", "same", "common", "float"]
+Promotion: TypeAlias = Literal[
+    "none",  # the inputs reach `forward` as they are
+    "same",  # inputs of different dtypes are an error
+    "common",  # all are cast to one dtype, and may be plain numbers
+    "float",  # likewise, and that dtype is a floating one
+]
 
 
 class _GradMode(threading.local):
@@ -40,6 +52,7 @@ class Version:
     """Counts the in-place changes to some memory. A tensor and its views share one."""
 
     count = 0
+    for_inference = False  # made under inference_mode, whose tensors may never join a graph
 
 
 class _Holder(Protocol):
@@ -47,6 +60,10 @@ class _Holder(Protocol):
 
     _array: Array
     _counter: Version
+
+
+# A saved array, its memory's Version, the count at the time, and the input tensor that held it, if any.
+_Watched: TypeAlias = tuple[Array, Version, int, weakref.ref[_Holder] | None]
 
 
 class Op:
@@ -61,26 +78,29 @@ class Op:
     promoted dtype: the walk reduces it to its input's.
     """
 
-    # What happens to the inputs before `forward`: nothing; their dtypes must be the "same"; they are
-    # cast to a "common" dtype; or likewise, but integers become "float". The last two accept numbers.
-    promotion: Promotion = "none"
+    # What a subclass may declare about itself. Most leave most of it as it is.
+    promotion: Promotion = "none"  # what `apply` does about the inputs' dtypes
     elementwise: ClassVar[bool] = False  # the inputs broadcast, and the result keeps their memory order
     is_view: ClassVar[bool] = False  # the result shares the first input's memory
     differentiable: ClassVar[bool] = True
     number_first: ClassVar[bool] = False  # even the first input may be a number, as in 1 - x
     mixes_devices: ClassVar[bool] = False  # any devices will do; the result is on the first input's
     destination: Device | None = None  # the result's device, if it is not the inputs'
+    keeps_channels_last = 0  # the result has that memory order if this many of the first inputs have
+    contiguous = False  # the result is contiguous, whatever the order of the inputs
+    guards_inplace_result: ClassVar[bool] = False  # once run in place, its result must stay as it is
     node_name = ""  # PyTorch's name for the node, where it is not the class name + "Backward0"
 
-    needs_input_grad: tuple[bool, ...] = ()  # known before `forward` runs
-    next_functions: tuple[Edge, ...] = ()
-    outputs: Sequence[tuple[Shape, np.dtype[Any], Device]] = ()
+    # Its place in the graph, which `apply` fills in.
+    needs_input_grad: tuple[bool, ...] = ()  # one for each input, known before `forward` runs
+    next_functions: tuple[Edge, ...] = ()  # for each input, the node that its gradient goes to
+    outputs: Sequence[tuple[Shape, np.dtype[Any], Device]] = ()  # what the arriving gradients must be like
     out: Array | None = None  # offered by an in-place call: `forward` may write its result here
     hooks: NodeHooks | None = None
-    _saved: tuple[Any, ...] | None = ()
-    _watched: tuple[tuple[Array, Version, int, weakref.ref[_Holder] | None], ...] = ()
+    _saved: tuple[Any, ...] | None = ()  # None once backward has freed them
+    _watched: tuple[_Watched, ...] = ()
     _may_keep_grad = False  # set on a leaf's node: the gradient that arrives need not be copied
-    _time = 0
+    _time = 0  # when it joined the graph
 
     def forward(self, *arrays: Any, **_: Any) -> Any:
         raise NotImplementedError
@@ -154,6 +174,11 @@ class Op:
         """If this very array was saved, note its version now, to compare with in backward."""
         for saved in self._saved or ():
             if saved is array:
+                if tensor._counter.for_inference:
+                    raise RuntimeError(
+                        f"{self.name()} needs a tensor that was made under inference_mode, and autograd "
+                        "may not keep those: clone() it, or make it under no_grad instead"
+                    )
                 reference = weakref.ref(tensor) if is_input and array is tensor._array else None
                 self._watched += ((array, tensor._counter, tensor._counter.count, reference),)
                 return
@@ -222,8 +247,9 @@ def walk_backward(
     arrived: dict[Op, list[Array | None]] = {}
     for edge, grad in roots:
         _deliver(arrived, edge, grad)
-    waiting_for = _count_users(list(arrived))
+    waiting_for = _count_users(list(arrived))  # for each node, how many gradients are still to come
     on_the_way = None if targets is None else _leading_to(targets, list(waiting_for), run_leaves)
+    # A heap gives its smallest entry first, hence the minus. The middle number only settles ties.
     ready = [(-node._time, next(_clock), node) for node in arrived if not waiting_for[node]]
     heapq.heapify(ready)
     reached: dict[Op, Gradients] = {}
@@ -242,12 +268,13 @@ def walk_backward(
 
         if node.hooks:
             grads = runner.before(node, node.hooks, grads)
-        results = node._run(grads)
+        results = node._run(grads)  # the op's own `backward`
         if node.hooks:
             results = runner.after(node, node.hooks, results, grads)
         if not retain_graph:
             node._free()
 
+        # Pass each input's gradient on to the node that made that input.
         for edge, result in zip(node.next_functions, results, strict=True):
             if (source := edge[0]) is None:
                 continue
@@ -256,7 +283,7 @@ def walk_backward(
             waiting_for[source] -= 1
             if not waiting_for[source]:
                 heapq.heappush(ready, (-source._time, next(_clock), source))
-                if not source.next_functions:
+                if not source.next_functions:  # a leaf
                     source._may_keep_grad = node._made_just_for_one(result, [*results, *grads])
     return reached
 

@@ -34,7 +34,7 @@ class TensorMethods:
     __array_priority__ = 1000  # so that a numpy number times a tensor is a tensor
 
     layout = _layout.strided
-    is_sparse = is_meta = is_nested = is_quantized = False
+    is_sparse = is_mps = is_xpu = is_meta = is_nested = is_quantized = False
 
     @property
     def ndim(self) -> builtins.int:
@@ -135,6 +135,7 @@ class TensorMethods:
     storage_offset = attributes.storage_offset
     is_contiguous = attributes.is_contiguous
     is_floating_point = attributes.is_floating_point
+    is_inference = attributes.is_inference
     is_complex = attributes.is_complex
     get_device = attributes.get_device
     requires_grad_ = attributes.requires_grad_

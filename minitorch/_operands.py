@@ -115,7 +115,7 @@ def exactly(number: object, dtype: np.dtype[Any]) -> Array:
 
 def array_of(value: object, role: str = "input") -> Array:
     if not isinstance(value, _tensor.Tensor):
-        raise TypeError(f"{role} must be a tensor, but got {type(value).__name__}")
+        raise TypeError(f"a tensor is needed for {role}, not a {type(value).__name__}")
     return value._array
 
 

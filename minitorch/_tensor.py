@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from minitorch import _backward, _dtype, _operands, _views
+from minitorch import _backward, _dtype, _memory_order, _operands, _views
 from minitorch._device import CPU, DeviceLike
 from minitorch._device import device as Device
 from minitorch._functions import conversion
 from minitorch._graph import NO_EDGE, Array, Edge, Op, Version, grad_mode
 from minitorch._methods import TensorMethods
 from minitorch._shape import Size
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import missing_name, unsupported
 
 __all__ = ["Tensor"]
 
@@ -31,20 +31,25 @@ class Tensor(TensorMethods):
         "_backward_hooks", "_post_accumulate_grad_hooks", "__dict__", "__weakref__",
     )  # fmt: skip
 
-    _array: Array
+    _array: Array  # the numbers
     _device: Device
-    _counter: Version
-    _requires_grad: bool
+    _counter: Version  # how often they have been changed in place
+    _requires_grad: bool  # matters on a leaf only: other tensors need a gradient because their inputs do
     _grad: Tensor | None
     _origin: Edge  # the op that made this tensor; a leaf has none
     _view: _views.ViewOf | None  # set if the memory belongs to another tensor
-    _accumulator: weakref.ref[Op] | None  # weak, because that node refers to this tensor
+    _accumulator: weakref.ref[Op] | None  # a leaf's node; weak, because it refers to this tensor
     _backward_hooks: dict[int, Callable[..., Any]] | None
     _post_accumulate_grad_hooks: dict[int, Callable[..., Any]] | None
 
     def __new__(cls, *data_or_sizes: Any, device: DeviceLike | None = None) -> Self:
         """The old constructor: `Tensor(2, 3)` takes sizes, and `Tensor([2, 3])` takes values."""
         return conversion._construct(cls, data_or_sizes, _dtype.get_default_dtype(), device)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "__torch_function__" in vars(cls) or "__torch_dispatch__" in vars(cls):
+            raise unsupported(f"__torch_function__ and __torch_dispatch__, which {cls.__name__} relies on")
 
     @classmethod
     def _wrap(cls, array: Array, device: Device = CPU) -> Self:
@@ -53,6 +58,8 @@ class Tensor(TensorMethods):
         self._array = array
         self._device = device
         self._counter = Version()
+        if grad_mode.inference:
+            self._counter.for_inference = True
         self._requires_grad = False
         self._origin = NO_EDGE
         self._grad = self._view = self._accumulator = None
@@ -82,7 +89,9 @@ class Tensor(TensorMethods):
     @property
     def data(self) -> Tensor:
         """The same memory, out of autograd's sight: it does not even notice changes made through this."""
-        return Tensor._wrap(self._array, self._device)
+        data = Tensor._wrap(self._array, self._device)
+        data._counter.for_inference = self._counter.for_inference
+        return data
 
     @data.setter
     def data(self, new: Tensor) -> None:
@@ -166,14 +175,13 @@ def apply(op: Op, *inputs: Operand | None) -> Tensor:
     with np.errstate(all="ignore"):  # inf and nan are ordinary results here, and need no warning
         result = op.forward(*arrays)
 
-    # numpy leaves results in any memory order; PyTorch's are contiguous unless they follow an input's.
-    output = Tensor._wrap(np.asarray(result, order="K" if op.elementwise or op.is_view else "C"), device)
+    output = Tensor._wrap(_memory_order.arranged(op, result, arrays), device)
     if op.is_view:
         _views.mark_as_view(output, inputs[0])
     if recording and output._array.dtype.kind == "f":
-        output._origin = (op, 0)
+        output._origin = (op, 0)  # this is `output.grad_fn`
         op.outputs = ((output._array.shape, output._array.dtype, device),)
-        if op._saved:
+        if op._saved:  # backward will notice if what it needs has been changed in place
             _watch_inputs(op, inputs, arrays)
             op._watch(result, output)
     return output
@@ -203,7 +211,8 @@ def _connect(op: Op, inputs: Sequence[object]) -> bool:
     """Link `op` to the nodes that made its inputs. False if there is nothing to record."""
     if grad_mode.enabled and op.differentiable:
         edges = [each._edge() if isinstance(each, Tensor) else NO_EDGE for each in inputs]
-        if edges.count(NO_EDGE) < len(edges) or _views.any_cut_off(inputs):
+        some_need_grad = edges.count(NO_EDGE) < len(edges)
+        if some_need_grad or _views.any_cut_off(inputs):
             op.needs_input_grad = tuple([edge is not NO_EDGE for edge in edges])
             op._link(edges)
             return True

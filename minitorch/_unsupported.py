@@ -1,5 +1,8 @@
 """The errors for what minitorch does not cover. Nothing is ever silently ignored."""
 
+from collections.abc import Callable
+from typing import Any, NoReturn
+
 _ADVICE = "Use the real PyTorch for this program: python -m tracer YOUR_SCRIPT --backend torch"
 
 
@@ -11,6 +14,18 @@ def unsupported(what: str) -> NotImplementedError:
 def missing_name(namespace: str, name: str) -> AttributeError:
     """The error for an unknown name. It is an AttributeError, so that `hasattr` probes work."""
     return AttributeError(f"minitorch has no {namespace}.{name}: it is misspelt, or not covered. {_ADVICE}")
+
+
+def namespace_hooks(namespace: dict[str, Any]) -> tuple[Callable[[str], NoReturn], Callable[[], list[str]]]:
+    """A public module's `__getattr__`, which explains a missing name, and `__dir__`, which omits imports."""
+
+    def __getattr__(name: str) -> NoReturn:
+        raise missing_name(namespace["__name__"].removeprefix("minitorch."), name)
+
+    def __dir__() -> list[str]:
+        return [*namespace["__all__"], *(name for name in namespace if name.startswith("__"))]
+
+    return __getattr__, __dir__
 
 
 def missing_module(name: str) -> ModuleNotFoundError:

@@ -106,6 +106,8 @@ def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
     target._counter.count += 1
     if recording:
         op._watch(memory, target)
+        if op.guards_inplace_result:
+            op._watched += ((memory, target._counter, target._counter.count, None),)
         op.outputs = ((memory.shape, memory.dtype, target._device),)
         record_change(target, (op, 0))
     return target
@@ -125,6 +127,10 @@ def into(out: Tensor | None, result: Tensor) -> Tensor:
 def check_may_change(target: Tensor, inputs: tuple[object, ...] = ()) -> None:
     if not target._array.flags.writeable:
         raise RuntimeError("this tensor shares the memory of a read-only numpy array: clone() it first")
+    if target._counter.for_inference and not grad_mode.inference:
+        raise RuntimeError(
+            "this tensor was made under inference_mode, and is read-only outside it: clone() it"
+        )
     if not grad_mode.enabled:
         return
     view = target._view

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from minitorch import _device, cuda
 from minitorch._device import DeviceLike
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = [
     "current_accelerator", "current_device_index", "device_count", "is_available", "set_device_index",
@@ -47,6 +47,4 @@ def _require_one() -> None:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("accelerator", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

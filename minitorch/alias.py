@@ -27,6 +27,8 @@ _MERGED = {
     "torch.autograd.function": "minitorch.autograd",
     "torch.autograd.grad_mode": "minitorch.autograd",
     "torch.autograd.variable": "minitorch.autograd",
+    "torch.amp.autocast_mode": "minitorch.amp",
+    "torch.amp.grad_scaler": "minitorch.amp",
 }
 
 
@@ -91,6 +93,12 @@ class _Importer:
             module.__path__ = []
             self.posing_as_packages.append(module)
         sys.modules[placeholder.__name__] = module
+        # `nn.utils.weight_norm` is a function in a file of the same name. Importing that file later would
+        # put it in the function's place, unless Python finds that it has been imported already.
+        for name, value in list(vars(module).items()):
+            if callable(value) and f"{module.__name__}.{name}" in sys.modules:
+                importlib.import_module(f"{placeholder.__name__}.{name}")
+                setattr(module, name, value)
 
     def _find_elsewhere(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
         for finder in sys.meta_path:

@@ -6,21 +6,23 @@ import itertools
 import warnings
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from minitorch import _backward, _operands, _tensor, _views
 from minitorch._device import CPU
-from minitorch._grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from minitorch._grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from minitorch._graph import NO_EDGE, Array, Gradients, Op, grad_mode
 from minitorch._tensor import Tensor
-from minitorch._unsupported import missing_name, unsupported
+from minitorch._unsupported import namespace_hooks, unsupported
 
 __all__ = [
-    "Function", "Variable", "backward", "enable_grad", "grad", "inference_mode", "is_grad_enabled",
-    "no_grad", "set_grad_enabled",
+    "Function", "Variable", "backward", "enable_grad", "grad", "inference_mode", "no_grad",
+    "set_grad_enabled",
 ]  # fmt: skip
+
+_Backward = TypeVar("_Backward")
 
 
 def backward(
@@ -28,9 +30,14 @@ def backward(
     grad_tensors: Tensor | Sequence[Tensor | None] | None = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
+    grad_variables: Tensor | Sequence[Tensor | None] | None = None,
     inputs: Tensor | Sequence[Tensor] | None = None,
 ) -> None:
-    """`Tensor.backward`, for several tensors at once."""
+    """`Tensor.backward`, for several tensors at once. `grad_variables` is the old name of `grad_tensors`."""
+    if grad_variables is not None:
+        if grad_tensors is not None:
+            raise RuntimeError("grad_variables is only another name for grad_tensors: give one of the two")
+        grad_tensors = grad_variables
     outputs = _listed(tensors)
     _backward._accumulate(outputs, _one_each(grad_tensors, outputs), retain_graph, create_graph, inputs)
 
@@ -241,6 +248,11 @@ class Function:
         raise RuntimeError(f"a Function is not called like a module: write {type(self).__name__}.apply(...)")
 
 
+def once_differentiable(fn: _Backward) -> _Backward:
+    """Marks a `backward` that cannot be differentiated in its turn. Here none can."""
+    return fn
+
+
 class _AnyTensor(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor)
@@ -257,6 +269,4 @@ class Variable(metaclass=_AnyTensor):
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("autograd", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

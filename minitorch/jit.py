@@ -3,9 +3,20 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
-from minitorch._unsupported import missing_name, unsupported
+from minitorch._unsupported import namespace_hooks, unsupported
 
-__all__ = ["annotate", "export", "is_scripting", "is_tracing", "load", "save", "script", "trace", "unused"]
+__all__ = [
+    "annotate",
+    "export",
+    "ignore",
+    "is_scripting",
+    "is_tracing",
+    "load",
+    "save",
+    "script",
+    "trace",
+    "unused",
+]
 
 _Value = TypeVar("_Value")
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -32,6 +43,11 @@ def unused(fn: _Function) -> _Function:
 export = unused
 
 
+def ignore(drop: object = False) -> object:
+    """The same, written as `@ignore` or as `@ignore()`."""
+    return drop if callable(drop) else unused
+
+
 def script(*args: object, **kwargs: object) -> NoReturn:
     raise unsupported("TorchScript (jit.script)")
 
@@ -49,6 +65,4 @@ def load(*args: object, **kwargs: object) -> NoReturn:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("jit", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = ["device_count", "is_available"]
 
@@ -16,6 +16,4 @@ def device_count() -> int:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("mps", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

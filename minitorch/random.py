@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, SupportsInt
 
 from minitorch._random import Generator, default_generator
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -51,6 +51,4 @@ def fork_rng(
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("random", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

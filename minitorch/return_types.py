@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -41,6 +41,4 @@ class kthvalue(_Found): ...
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("return_types", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -3,7 +3,7 @@
 import itertools
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = ["__version__", "cuda", "hip"]
 
@@ -39,6 +39,4 @@ hip: str | None = None
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("version", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -96,7 +96,7 @@ def _shape_of(sizes: Sequence[Any], size: Sequence[int] | None = None) -> Shape:
             "give the shape once, as in zeros(2, 3) or zeros((2, 3)); () is the shape of a scalar"
         )
     if size is not None and not isinstance(size, tuple | list):
-        raise TypeError(f"size must be a tuple of ints, such as (3,), not {size!r}")
+        raise TypeError(f"write the shape in brackets, such as (3,); {size!r} alone is no shape")
     shape = as_ints(sizes, size)
     if any(length < 0 for length in shape):
         raise RuntimeError(f"a tensor cannot have a negative size, as {list(shape)} has")

@@ -21,14 +21,28 @@ __all__ = [
 ]  # fmt: skip
 
 
-def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+def add(
+    input: Operand,
+    other: Operand,
+    scaled: Tensor | None = None,
+    *,
+    alpha: Number = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    if scaled is not None:
+        other, alpha = scaled, _old_alpha(other)
     return into(out, _tensor.apply(ops.Add(alpha), input, other))
 
 
 def add_(input: Tensor, other: Operand, scaled: Tensor | None = None, *, alpha: Number = 1) -> Tensor:
-    if scaled is not None:  # the old order, add_(alpha, other), is still met in hand-written training loops
-        return add_(input, scaled, alpha=other.item() if isinstance(other, _tensor.Tensor) else other)
+    if scaled is not None:
+        other, alpha = scaled, _old_alpha(other)
     return apply_inplace(ops.Add(alpha), input, other)
+
+
+def _old_alpha(factor: Operand) -> Number:
+    """The factor once came first, as in `p.add_(-lr, grad)`. Hand-written loops still put it there."""
+    return factor.item() if isinstance(factor, _tensor.Tensor) else factor
 
 
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
@@ -36,7 +50,9 @@ def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None
     return into(out, _tensor.apply(ops.Sub(alpha), input, other))
 
 
-def sub_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+def sub_(input: Tensor, other: Operand, scaled: Tensor | None = None, *, alpha: Number = 1) -> Tensor:
+    if scaled is not None:
+        other, alpha = scaled, _old_alpha(other)
     _refuse_bools(input, other)
     return apply_inplace(ops.Sub(alpha), input, other)
 
@@ -75,34 +91,34 @@ def _division(rounding_mode: str | None) -> Op:
     return ops.RoundedDiv(floor=rounding_mode == "floor")
 
 
-def floor_divide(input: Operand, other: Operand) -> Tensor:
-    return _tensor.apply(ops.RoundedDiv(floor=True), input, other)
+def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.RoundedDiv(floor=True), input, other))
 
 
 def floor_divide_(input: Tensor, other: Operand) -> Tensor:
     return apply_inplace(ops.RoundedDiv(floor=True), input, other)
 
 
-def remainder(input: Operand, other: Operand) -> Tensor:
-    return _tensor.apply(ops.Remainder(floor=True), input, other)
+def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.Remainder(floor=True), input, other))
 
 
 def remainder_(input: Tensor, other: Operand) -> Tensor:
     return apply_inplace(ops.Remainder(floor=True), input, other)
 
 
-def fmod(input: Tensor, other: Operand) -> Tensor:
-    return _tensor.apply(ops.Remainder(floor=False).named("FmodBackward0"), input, other)
+def fmod(input: Tensor, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.Remainder(floor=False).named("FmodBackward0"), input, other))
 
 
 def fmod_(input: Tensor, other: Operand) -> Tensor:
     return apply_inplace(ops.Remainder(floor=False).named("FmodBackward0"), input, other)
 
 
-def pow(input: Operand, exponent: Operand) -> Tensor:
+def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
     if not isinstance(input, _tensor.Tensor):
         array_of(exponent, "the base or the exponent")
-    return _tensor.apply(_power(input, exponent), input, exponent)
+    return into(out, _tensor.apply(_power(input, exponent), input, exponent))
 
 
 def pow_(input: Tensor, exponent: Operand) -> Tensor:
@@ -119,31 +135,33 @@ def _power(base: Operand, exponent: Operand) -> Op:
     return ops.Pow()
 
 
-def square(input: Tensor) -> Tensor:
-    return _tensor.apply(ops.Pow(), input, 2)
+def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(ops.Pow(), input, 2))
 
 
 def square_(input: Tensor) -> Tensor:
     return apply_inplace(ops.Pow(), input, 2)
 
 
-def atan2(input: Tensor, other: Tensor) -> Tensor:
+def atan2(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     array_of(other, "other")
-    return _tensor.apply(ops.Atan2(), input, other)
+    return into(out, _tensor.apply(ops.Atan2(), input, other))
 
 
-def maximum(input: Tensor, other: Tensor) -> Tensor:
+def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     array_of(other, "other")
-    return _tensor.apply(ops.Maximum(), input, other)
+    return into(out, _tensor.apply(ops.Maximum(), input, other))
 
 
-def minimum(input: Tensor, other: Tensor) -> Tensor:
+def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     array_of(other, "other")
-    return _tensor.apply(ops.Minimum(), input, other)
+    return into(out, _tensor.apply(ops.Minimum(), input, other))
 
 
-def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    return _tensor.apply(_clamping(input, min, max), input, min, max)
+def clamp(
+    input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, _tensor.apply(_clamping(input, min, max), input, min, max))
 
 
 def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
@@ -160,43 +178,55 @@ def _clamping(input: Tensor, low: Operand | None, high: Operand | None) -> Op:
     return ops.Clamp().named("ClampBackward0" if by_tensor else "ClampBackward1")
 
 
-def clamp_min(input: Tensor, min: Operand) -> Tensor:
-    return _tensor.apply(_clamping(input, min, None).named("ClampMinBackward0"), input, min, None)
+def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(_clamping(input, min, None).named("ClampMinBackward0"), input, min, None))
 
 
 def clamp_min_(input: Tensor, min: Operand) -> Tensor:
     return apply_inplace(_clamping(input, min, None).named("ClampMinBackward0"), input, min, None)
 
 
-def clamp_max(input: Tensor, max: Operand) -> Tensor:
-    return _tensor.apply(_clamping(input, None, max).named("ClampMaxBackward0"), input, None, max)
+def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(_clamping(input, None, max).named("ClampMaxBackward0"), input, None, max))
 
 
 def clamp_max_(input: Tensor, max: Operand) -> Tensor:
     return apply_inplace(_clamping(input, None, max).named("ClampMaxBackward0"), input, None, max)
 
 
-def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+def addcmul(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1, out: Tensor | None = None
+) -> Tensor:
     """input + value * tensor1 * tensor2"""
-    return input + value * tensor1 * tensor2
+    return into(out, input + value * tensor1 * tensor2)
 
 
-def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+def addcmul_(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, last: Tensor | None = None, *, value: Operand = 1
+) -> Tensor:
+    if last is not None:  # the old order: (value, tensor1, tensor2)
+        value, tensor1, tensor2 = tensor1, tensor2, last
     return add_(input, value * tensor1 * tensor2)
 
 
-def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+def addcdiv(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1, out: Tensor | None = None
+) -> Tensor:
     """input + value * tensor1 / tensor2"""
-    return input + value * tensor1 / tensor2
+    return into(out, input + value * tensor1 / tensor2)
 
 
-def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Operand = 1) -> Tensor:
+def addcdiv_(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, last: Tensor | None = None, *, value: Operand = 1
+) -> Tensor:
+    if last is not None:  # the old order: (value, tensor1, tensor2)
+        value, tensor1, tensor2 = tensor1, tensor2, last
     return add_(input, value * tensor1 / tensor2)
 
 
-def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> Tensor:
     """The point that is `weight` of the way from `input` to `end`."""
-    return input + weight * (end - input)
+    return into(out, input + weight * (end - input))
 
 
 def lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from minitorch._tensor import Tensor
     from minitorch.utils.hooks import RemovableHandle
 
-__all__ = ["detach", "is_complex", "is_floating_point", "is_tensor", "numel"]
+__all__ = ["detach", "is_complex", "is_floating_point", "is_inference", "is_tensor", "numel"]
 
 _Subclass = TypeVar("_Subclass", bound="Tensor")
 
@@ -87,6 +87,11 @@ def is_contiguous(input: Tensor, memory_format: _layout.memory_format | None = N
     return input._array.flags.c_contiguous
 
 
+def is_inference(input: Tensor) -> bool:
+    """Whether it was made under `inference_mode`."""
+    return input._counter.for_inference
+
+
 def is_floating_point(input: Tensor) -> bool:
     return array_of(input).dtype.kind == "f"
 
@@ -113,7 +118,7 @@ def detach(input: Tensor) -> Tensor:
 
 def detach_(input: _Subclass) -> _Subclass:
     if input._view is not None:
-        raise RuntimeError("a view cannot be detached in place: use detach()")
+        raise RuntimeError("this tensor is a view, and stays tied to its base's graph: write x = x.detach()")
     input._origin, input._requires_grad = NO_EDGE, False
     return input
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from minitorch._operands import array_of
 from minitorch._shape import broadcast_shapes
 from minitorch._unsupported import unsupported
+from minitorch._views import into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -114,7 +115,9 @@ def _grouped(tensor: Tensor, labels: _Labels, groups: list[_Labels], sizes: dict
     return tensor.reshape([math.prod(sizes[label] for label in group) for group in groups])
 
 
-def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2) -> Tensor:
+def tensordot(
+    a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2, *, out: Tensor | None = None
+) -> Tensor:
     """Sum products over the last `dims` dimensions of a and the first of b, or over two lists of them."""
     a_dims, b_dims = (range(-dims, 0), range(dims)) if isinstance(dims, int) else dims
     if len(a_dims) != len(b_dims) or len(a_dims) > min(a.ndim, b.ndim):
@@ -122,4 +125,4 @@ def tensordot(a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] = 2) -> 
     a_labels, b_labels = [f"a{dim}" for dim in range(a.ndim)], [f"b{dim}" for dim in range(b.ndim)]
     for a_dim, b_dim in zip(a_dims, b_dims, strict=True):
         b_labels[b_dim] = a_labels[a_dim]
-    return _contract(a, a_labels, b, b_labels, set(a_labels) ^ set(b_labels))[0]
+    return into(out, _contract(a, a_labels, b, b_labels, set(a_labels) ^ set(b_labels))[0])

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from minitorch import _tensor
+from minitorch._layout import contiguous_format
 from minitorch._operands import array_of, beside, exactly
 from minitorch._ops.arithmetic import MaskedFill, Where
 from minitorch._ops.indexing import Gather, Index, IndexPut, Scatter
 from minitorch._shape import broadcast_shapes, wrap_dim
 from minitorch._unsupported import unsupported
-from minitorch._views import apply_inplace
+from minitorch._views import apply_inplace, into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Operand, Tensor
@@ -29,9 +30,13 @@ __all__ = [
 @overload
 def where(condition: Tensor) -> tuple[Tensor, ...]: ...
 @overload
-def where(condition: Tensor, input: Operand, other: Operand) -> Tensor: ...
+def where(condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor: ...
 def where(
-    condition: Tensor, input: Operand | None = None, other: Operand | None = None
+    condition: Tensor,
+    input: Operand | None = None,
+    other: Operand | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor | tuple[Tensor, ...]:
     """`input` where the condition holds, and `other` elsewhere. On its own: the indices where it holds."""
     if input is None and other is None:
@@ -40,7 +45,7 @@ def where(
         raise TypeError("where takes a condition alone, or a condition and two values")
     if array_of(condition, "the condition").dtype == np.uint8:
         condition = condition.bool()
-    return _tensor.apply(Where(), _checked_mask(condition), input, other)
+    return into(out, _tensor.apply(Where(), _checked_mask(condition), input, other))
 
 
 def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
@@ -50,7 +55,9 @@ def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
 
 def _checked_mask(mask: Tensor) -> Tensor:
     if array_of(mask, "the mask").dtype.kind != "b":
-        raise RuntimeError(f"a mask or a condition must be a bool tensor, not {mask.dtype}: use .bool()")
+        raise RuntimeError(
+            f"True and False choose the elements here, and this holds {mask.dtype}: use .bool()"
+        )
     return mask
 
 
@@ -70,9 +77,11 @@ def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     return apply_inplace(MaskedFill(), input, _checked_mask(mask), _one_value(input, value))
 
 
-def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
     shape = broadcast_shapes(input.shape, _checked_mask(mask).shape)
-    return _tensor.apply(Index().named("MaskedSelectBackward0"), input.expand(shape), mask.expand(shape))
+    return into(
+        out, _tensor.apply(Index().named("MaskedSelectBackward0"), input.expand(shape), mask.expand(shape))
+    )
 
 
 def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
@@ -82,14 +91,18 @@ def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 
 
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
-    return masked_scatter_(input.expand(broadcast_shapes(input.shape, mask.shape)).clone(), mask, source)
+    return masked_scatter_(
+        input.expand(broadcast_shapes(input.shape, mask.shape)).clone(memory_format=contiguous_format),
+        mask,
+        source,
+    )
 
 
-def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
-    """The indices of the elements that are not zero: a row for each, or a tensor for each dimension."""
+def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
+    """Where the tensor is not zero: a row for each place, or a tensor for each dimension."""
     if as_tuple:
         return tuple(beside(input, each) for each in np.atleast_1d(array_of(input)).nonzero())
-    return argwhere(input)
+    return into(out, argwhere(input))
 
 
 def argwhere(input: Tensor) -> Tensor:
@@ -101,7 +114,7 @@ def _check_range(index: Tensor, size: int, dim: int, error: type[Exception]) -> 
     if not array.size:
         return
     if array.dtype not in (np.int32, np.int64):
-        raise RuntimeError(f"indices must be int64 or int32, not {index.dtype}: use .long()")
+        raise RuntimeError(f"a {index.dtype} tensor cannot say which elements to take: use .long()")
     for extreme in (array.min(), array.max()):
         if not 0 <= extreme < size:
             raise error(f"there is no index {extreme} in dimension {dim}, which has size {size}")
@@ -124,30 +137,36 @@ def _checked_dim(input: Tensor, dim: int, index: Tensor) -> int:
     return dim
 
 
-def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+def gather(
+    input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False, out: Tensor | None = None
+) -> Tensor:
     """result[i][j] = input[i][index[i][j]], for dim=1."""
     if sparse_grad:
         raise unsupported("gather(sparse_grad=True)")
     dim = _checked_dim(input, dim, index)
     if not index.numel():
-        return input.flatten()[:0].reshape(index.shape).clone()
-    return _tensor.apply(Gather(dim), input, index)
+        return into(out, input.flatten()[:0].reshape(index.shape).clone())
+    return into(out, _tensor.apply(Gather(dim), input, index))
 
 
-def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+def take_along_dim(
+    input: Tensor, indices: Tensor, dim: int | None = None, *, out: Tensor | None = None
+) -> Tensor:
     if dim is None:
-        return gather(input.flatten(), 0, indices.flatten())
+        return into(out, gather(input.flatten(), 0, indices.flatten()))
     input, indices = input.movedim(dim, -1), _from_start(indices, input.size(dim)).movedim(dim, -1)
     batch = broadcast_shapes(input.shape[:-1], indices.shape[:-1])
-    return gather(input.expand(*batch, -1), -1, indices.expand(*batch, -1)).movedim(-1, dim).contiguous()
+    return into(
+        out, gather(input.expand(*batch, -1), -1, indices.expand(*batch, -1)).movedim(-1, dim).contiguous()
+    )
 
 
 def _from_start(index: Tensor, size: int) -> Tensor:
     return where(index < 0, index + size, index)
 
 
-def take(input: Tensor, index: Tensor) -> Tensor:
-    return input.flatten()[index.flatten()].view(index.shape)
+def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return into(out, input.flatten()[index.flatten()].view(index.shape))
 
 
 def scatter(
@@ -158,9 +177,10 @@ def scatter(
     *,
     value: Operand | None = None,
     reduce: str | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """A copy in which result[i][index[i][j]] = src[i][j], for dim=1."""
-    return _tensor.apply(*_scattering(input, dim, index, value if src is None else src, reduce))
+    return into(out, _tensor.apply(*_scattering(input, dim, index, value if src is None else src, reduce)))
 
 
 def scatter_(
@@ -175,8 +195,8 @@ def scatter_(
     return apply_inplace(*_scattering(input, dim, index, value if src is None else src, reduce))
 
 
-def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    return _tensor.apply(*_scattering(input, dim, index, src, "add"))
+def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return into(out, _tensor.apply(*_scattering(input, dim, index, src, "add")))
 
 
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
@@ -217,11 +237,13 @@ def _rows(input: Tensor, dim: int, index: Tensor, error: type[Exception]) -> lis
     return [*[None] * dim, index if index.ndim else index[None]]
 
 
-def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     if not array_of(input).ndim:
-        return index_select(input[None], dim, index).reshape(())
+        return into(out, index_select(input[None], dim, index).reshape(()))
     error = IndexError if wrap_dim(dim, input.ndim) == 0 else RuntimeError  # as PyTorch's two kernels do
-    return _tensor.apply(Index().named("IndexSelectBackward0"), input, *_rows(input, dim, index, error))
+    return into(
+        out, _tensor.apply(Index().named("IndexSelectBackward0"), input, *_rows(input, dim, index, error))
+    )
 
 
 def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
@@ -259,12 +281,18 @@ def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumul
     return apply_inplace(IndexPut(accumulate), input, values, *indices)
 
 
-def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
-    return index_add_(input.clone(), dim, index, source, alpha=alpha)
+def index_add(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1, out: Tensor | None = None
+) -> Tensor:
+    return into(
+        out, index_add_(input.clone(memory_format=contiguous_format), dim, index, source, alpha=alpha)
+    )
 
 
-def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
-    return index_copy_(input.clone(), dim, index, source)
+def index_copy(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, out: Tensor | None = None
+) -> Tensor:
+    return into(out, index_copy_(input.clone(memory_format=contiguous_format), dim, index, source))
 
 
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor:

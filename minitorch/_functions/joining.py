@@ -14,7 +14,7 @@ from minitorch._operands import array_of, beside
 from minitorch._ops import copying as ops
 from minitorch._ops.arithmetic import MaskedFill
 from minitorch._shape import Dims, as_ints, wrap_dim, wrap_dims
-from minitorch._views import apply_inplace
+from minitorch._views import apply_inplace, into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -27,7 +27,9 @@ __all__ = [
 
 def _shapes(tensors: Sequence[Tensor], error: type[Exception] = RuntimeError) -> list[Shape]:
     if not isinstance(tensors, tuple | list):
-        raise TypeError(f"expected a list or a tuple of tensors, but got {type(tensors).__name__}")
+        raise TypeError(
+            f"put the tensors to join in a list, as in [a, b]; this is a {type(tensors).__name__}"
+        )
     if not tensors:
         raise error("the list of tensors to join is empty")
     return [array_of(tensor, f"item {place} of the list").shape for place, tensor in enumerate(tensors)]
@@ -66,19 +68,23 @@ def _difference(first: Shape, second: Shape, ignored: int | None = None) -> str:
     return f"dimension {dim} has sizes {first[dim]} and {second[dim]}, which must be equal"
 
 
-def hstack(tensors: Sequence[Tensor]) -> Tensor:
+def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     dim = 0 if len(_shapes(tensors)[0]) <= 1 else 1
-    return cat([tensor if tensor.ndim else tensor[None] for tensor in tensors], dim)
+    return into(out, cat([tensor if tensor.ndim else tensor[None] for tensor in tensors], dim))
 
 
-def vstack(tensors: Sequence[Tensor]) -> Tensor:
+def vstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     _shapes(tensors)
-    return cat([tensor if tensor.ndim > 1 else tensor.reshape(1, tensor.numel()) for tensor in tensors])
+    return into(
+        out, cat([tensor if tensor.ndim > 1 else tensor.reshape(1, tensor.numel()) for tensor in tensors])
+    )
 
 
-def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+def column_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     _shapes(tensors)
-    return cat([tensor if tensor.ndim > 1 else tensor.reshape(tensor.numel(), 1) for tensor in tensors], 1)
+    return into(
+        out, cat([tensor if tensor.ndim > 1 else tensor.reshape(tensor.numel(), 1) for tensor in tensors], 1)
+    )
 
 
 def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
@@ -174,18 +180,23 @@ def roll(input: Tensor, shifts: Dims, dims: Dims | None = None) -> Tensor:
     return _tensor.apply(ops.Roll(steps, along or None), input)
 
 
-def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+def tril(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Keep what is on and below the diagonal, and zero the rest."""
-    return _tensor.apply(MaskedFill().named("TrilBackward0"), input, *_outside(input, diagonal, lower=True))
+    return into(
+        out, _tensor.apply(MaskedFill().named("TrilBackward0"), input, *_outside(input, diagonal, lower=True))
+    )
 
 
 def tril_(input: Tensor, diagonal: int = 0) -> Tensor:
     return apply_inplace(MaskedFill().named("TrilBackward0"), input, *_outside(input, diagonal, lower=True))
 
 
-def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+def triu(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Keep what is on and above the diagonal, and zero the rest."""
-    return _tensor.apply(MaskedFill().named("TriuBackward0"), input, *_outside(input, diagonal, lower=False))
+    return into(
+        out,
+        _tensor.apply(MaskedFill().named("TriuBackward0"), input, *_outside(input, diagonal, lower=False)),
+    )
 
 
 def triu_(input: Tensor, diagonal: int = 0) -> Tensor:
@@ -201,15 +212,15 @@ def _outside(input: Tensor, diagonal: int, lower: bool) -> tuple[Tensor, Tensor]
 
 def _matrix_shape(input: Tensor) -> Shape:
     if array_of(input).ndim < 2:
-        raise RuntimeError(f"expected a matrix or a batch of them, but got the shape {list(input.shape)}")
+        raise RuntimeError(f"the shape {list(input.shape)} has no rows and columns, and so no triangle")
     return input.shape[-2:]
 
 
-def diag(input: Tensor, diagonal: int = 0) -> Tensor:
+def diag(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
     """A matrix's diagonal, or the matrix that has a vector as its diagonal."""
     if array_of(input).ndim not in (1, 2):
         raise RuntimeError(f"diag takes a vector or a matrix, not the shape {list(input.shape)}")
-    return diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
+    return into(out, diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone())
 
 
 def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:

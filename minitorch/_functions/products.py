@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from minitorch import _tensor
 from minitorch._dtype import Number
 from minitorch._operands import array_of
 from minitorch._ops.matmul import MatMul
 from minitorch._shape import check_fits
+from minitorch._unsupported import unsupported
 from minitorch._views import into
 
 if TYPE_CHECKING:
@@ -49,41 +50,61 @@ def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     return into(out, _tensor.apply(_product(input, mat2), input, mat2))
 
 
-def mv(input: Tensor, vec: Tensor) -> Tensor:
+def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     _check_ndims("mv", input, vec, (2, 1))
-    return _tensor.apply(_product(input, vec), input, vec)
+    return into(out, _tensor.apply(_product(input, vec), input, vec))
 
 
-def dot(input: Tensor, tensor: Tensor) -> Tensor:
+def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
     _check_ndims("dot", input, tensor, (1, 1))
-    return _tensor.apply(_product(input, tensor), input, tensor)
+    return into(out, _tensor.apply(_product(input, tensor), input, tensor))
 
 
-def bmm(input: Tensor, mat2: Tensor) -> Tensor:
+def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     _check_ndims("bmm", input, mat2, (3, 3))
     if len(input) != len(mat2):
         raise RuntimeError(
             f"bmm needs equal batches: {list(input.shape)} and {list(mat2.shape)} differ in dimension 0"
         )
-    return _tensor.apply(MatMul().named("BmmBackward0"), input, mat2)
+    return into(out, _tensor.apply(MatMul().named("BmmBackward0"), input, mat2))
 
 
-def outer(input: Tensor, vec2: Tensor) -> Tensor:
+def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
     _check_ndims("outer", input, vec2, (1, 1))
-    return input[:, None] * vec2
+    return into(out, input[:, None] * vec2)
 
 
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+def addmm(
+    input: Tensor,
+    mat1: Tensor,
+    mat2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Tensor | None = None,
+) -> Tensor:
     """beta * input + alpha * (mat1 @ mat2)"""
-    return _weighted_sum(input, mm(mat1, mat2), beta, alpha)
+    return into(out, _weighted_sum(input, mm(mat1, mat2), beta, alpha))
 
 
-def addmm_(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+def addmm_(input: Tensor, mat1: Any, mat2: Any, *last: Tensor, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    if len(last) == 2:  # the old order: (beta, alpha, mat1, mat2)
+        beta, alpha, (mat1, mat2) = mat1, mat2, last
+    elif last:
+        raise unsupported("this old order of addmm_'s arguments (name beta= and alpha=)")
     return input.copy_(addmm(input, mat1, mat2, beta=beta, alpha=alpha))
 
 
-def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    return _weighted_sum(input, bmm(batch1, batch2), beta, alpha)
+def baddbmm(
+    input: Tensor,
+    batch1: Tensor,
+    batch2: Tensor,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    return into(out, _weighted_sum(input, bmm(batch1, batch2), beta, alpha))
 
 
 def _weighted_sum(input: Tensor, product: Tensor, beta: Number, alpha: Number) -> Tensor:

@@ -17,6 +17,7 @@ from minitorch._operands import array_of, beside
 from minitorch._ops import reduction as ops
 from minitorch._shape import Dims, as_ints, wrap_dim, wrap_dims
 from minitorch._unsupported import unsupported
+from minitorch._views import into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -206,6 +207,7 @@ def norm(
     keepdim: bool = False,
     *,
     dtype: DType | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The p-norm, with the elements along `dim` taken as one vector. By default it is the length."""
     input = _floating(input, dtype, "a norm")
@@ -217,12 +219,15 @@ def norm(
         raise RuntimeError(f'p is a number or "fro", not {p!r}')
     dims = _dims(input, dim)
     if p == 0:
-        return sum(input.sign().abs() + input.isnan(), dims, keepdim)
+        return into(out, sum(input.sign().abs() + input.isnan(), dims, keepdim))
     if (p < 0 or p == math.inf) and 0 in [input._array.shape[each] for each in dims]:
         raise RuntimeError(f"the {p}-norm of no elements is undefined: the shape is {list(input.shape)}")
     if math.isinf(p):
-        return _tensor.apply(ops.Extreme(dims, keepdim, largest=p > 0).named(ops.Norm.node_name), input.abs())
-    return _tensor.apply(ops.Norm(dims, keepdim, p), input)
+        return into(
+            out,
+            _tensor.apply(ops.Extreme(dims, keepdim, largest=p > 0).named(ops.Norm.node_name), input.abs()),
+        )
+    return into(out, _tensor.apply(ops.Norm(dims, keepdim, p), input))
 
 
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
@@ -236,8 +241,8 @@ def logsumexp(
     return _tensor.apply(ops.Logsumexp(_dims(input, as_ints((_required(dim),))), keepdim), input)
 
 
-def logaddexp(input: Tensor, other: Tensor) -> Tensor:
-    return logsumexp(stack(broadcast_tensors(input, other)), 0)
+def logaddexp(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return into(out, logsumexp(stack(broadcast_tensors(input, other)), 0))
 
 
 def softmax(
@@ -273,16 +278,22 @@ def cumprod(
 
 
 def diff(
-    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+    input: Tensor,
+    n: int = 1,
+    dim: int = -1,
+    prepend: Tensor | None = None,
+    append: Tensor | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Each element minus the one before it, n times over."""
     if n < 0:
         raise RuntimeError(f"n counts differences, so it cannot be {n}")
     if n == 0:
-        return input.clone()
+        return into(out, input.clone())
     input = cat([part for part in (prepend, input, append) if part is not None], dim)
     for _ in range(min(n, input.size(dim))):
         length = input.size(dim) - 1
         later, earlier = input.narrow(dim, 1, length), input.narrow(dim, 0, length)
         input = later ^ earlier if input.dtype is _dtype.bool else later - earlier
-    return input
+    return into(out, input)

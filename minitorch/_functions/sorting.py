@@ -15,6 +15,7 @@ from minitorch._operands import array_of, beside
 from minitorch._ops.indexing import Gather
 from minitorch._ops.reduction import Extreme
 from minitorch._shape import wrap_dim
+from minitorch._views import into
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -148,8 +149,11 @@ def topk(
     return return_types.topk(_tensor.apply(Gather(dim).named("TopkBackward0"), input, indices), indices)
 
 
-def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> return_types.kthvalue:
-    """The k-th smallest element, counting from 1."""
+def kthvalue(
+    input: Tensor, k: int, dim: int = -1, keepdim: bool = False, **numpy_names: Unpack[NumpyNames]
+) -> return_types.kthvalue:
+    """What would stand in place k after sorting, counting from 1."""
+    dim, keepdim = _respelt(dim, keepdim, numpy_names)
     dim = wrap_dim(dim, array_of(input).ndim)
     _check_not_empty(input, dim)
     order = _order(input, dim, descending=False)
@@ -219,6 +223,7 @@ def searchsorted(
     right: bool = False,
     side: str | None = None,
     sorter: Tensor | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
     """Where each value would go in the sequence, or in its own row of a batch of sequences."""
     if side not in (None, "right", "right" if right else "left"):
@@ -230,12 +235,19 @@ def searchsorted(
     places = np.empty(values.shape, np.int32 if out_int32 else np.int64)
     for row in np.ndindex(rows.shape[:-1]):
         places[row] = rows[row].searchsorted(values[row], "right" if right or side == "right" else "left")
-    return beside(sorted_sequence, places)
+    return into(out, beside(sorted_sequence, places))
 
 
 def bucketize(
-    input: Tensor | float, boundaries: Tensor, *, out_int32: bool = False, right: bool = False
+    input: Tensor | float,
+    boundaries: Tensor,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    out: Tensor | None = None,
 ) -> Tensor:
     if array_of(boundaries).ndim != 1:
-        raise RuntimeError(f"the boundaries must be a 1-d tensor, not one of shape {list(boundaries.shape)}")
-    return searchsorted(boundaries, input, out_int32=out_int32, right=right)
+        raise RuntimeError(
+            f"bucketize takes its boundaries as one row, not in the shape {list(boundaries.shape)}"
+        )
+    return into(out, searchsorted(boundaries, input, out_int32=out_int32, right=right))

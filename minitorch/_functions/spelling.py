@@ -2,6 +2,8 @@
 
 from typing import Any, TypedDict, TypeVar, cast
 
+from minitorch._unsupported import unsupported
+
 _Dim = TypeVar("_Dim")
 
 
@@ -16,6 +18,8 @@ def _dim_or_axis(dim: _Dim, names: NumpyNames) -> _Dim:
 
 def _respelt(dim: _Dim, keepdim: bool, names: NumpyNames) -> tuple[_Dim, bool]:
     for name in names:
+        if name == "out":
+            raise unsupported("out= for this function (assign its result instead)")
         if name not in ("axis", "keepdims"):
             raise TypeError(f"this function takes no argument named {name!r}")
     return cast(_Dim, names.get("axis", dim)), names.get("keepdims", keepdim)

@@ -163,6 +163,6 @@ def _check_index(tensor: Tensor, index: Tensor, dim: int) -> None:
         raise RuntimeError(f"a tensor on {tensor.device} cannot be indexed by one on {index.device}")
     if index._array.dtype.kind == "b" and index.shape != tensor.shape[dim : dim + index.ndim]:
         raise IndexError(
-            f"a mask of shape {list(index.shape)} does not match the shape {list(tensor.shape)} "
+            f"a mask of shape {list(index.shape)} cannot be laid over the shape {list(tensor.shape)} "
             f"from dimension {dim} on"
         )

@@ -21,6 +21,8 @@ class _Activation(Op):
 
 
 class LeakyRelu(_Activation):
+    guards_inplace_result = True
+
     def __init__(self, slope: float) -> None:
         self.slope = float(slope)
 
@@ -52,6 +54,8 @@ class Prelu(_Activation):
 
 class Elu(_Activation):
     """scale * x above zero, and scale * alpha * (exp(rate * x) - 1) below: ELU, CELU and SELU."""
+
+    guards_inplace_result = True
 
     def __init__(self, alpha: float, scale: float = 1.0, rate: float = 1.0) -> None:
         self.alpha, self.scale, self.rate = alpha, scale, rate
@@ -133,6 +137,8 @@ class Softplus(_Activation):
 
 
 class LogSigmoid(_Activation):
+    contiguous = True
+
     def forward(self, x: Array) -> Array:
         return np.asarray(-np.logaddexp(0, -self._keep(x)), x.dtype)
 

@@ -220,10 +220,11 @@ class Where(Arithmetic):
 
 class MaskedFill(Op):
     elementwise = True
+    contiguous = True
 
     def forward(self, x: Array, mask: Array, value: Array) -> Array:
         self.save(mask)
-        return np.asarray(np.where(mask, value.astype(x.dtype), x), order="C")
+        return np.where(mask, value.astype(x.dtype), x)
 
     def backward(self, grad: Array) -> Gradients:
         (mask,) = self.saved

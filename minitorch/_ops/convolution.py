@@ -1,4 +1,13 @@
-"""Convolution, for any number of dimensions. How it becomes a matrix product is told in strips.py."""
+"""Convolution, for any number of dimensions. For images, at stride 1 and without padding, it computes
+
+    for n, o, i, j in np.ndindex(output.shape):  # sample, output channel, row, column
+        output[n, o, i, j] = bias[o] + (weight[o] * x[n, :, i : i + kH, j : j + kW]).sum()
+
+That loop is far too slow in Python. So the windows of x are first copied out (`cut`), after which matrix
+products do all the sums (`multiply`). Backward takes the same products the other way: `spread` returns
+each output's gradient to the window that it came from, and `correlate` collects it for the weight.
+How those four lay out their arrays is told in strips.py, and can be skipped.
+"""
 
 import numpy as np
 
@@ -12,6 +21,7 @@ class Convolution(Op):
     """output[n, o, place] = bias[o] + the sum of weight[o] * (the window of x[n] at that place)."""
 
     promotion = "same"
+    keeps_channels_last = 1
 
     def __init__(self, window: Window, groups: int, output_size: Shape) -> None:
         self.window = window
@@ -20,15 +30,16 @@ class Convolution(Op):
 
     def forward(self, x: Array, weight: Array, bias: Array | None) -> Array:
         self.strips = Strips(self.window, self.groups, x.shape, self.output_size)
-        windows = self.strips.cut(widened(x))
+        windows = self.strips.cut(widened(x))  # `widened` changes nothing but float16
         self.save(x, weight, windows if self.needs_input_grad[1] else None)
-        output = self.strips.unpack(self.strips.multiply(widened(weight), windows))
+        products = self.strips.multiply(widened(weight), windows)
+        output = self.strips.unpack(products)  # back to (N, out_channels, H', W')
         return _add_bias(output, bias).astype(x.dtype, copy=False)
 
     def backward(self, grad: Array) -> Gradients:
         _, weight, windows = self.saved
         for_x, for_weight, for_bias = self.needs_input_grad  # a first layer's input needs none
-        packed = self.strips.pack(widened(grad))
+        packed = self.strips.pack(widened(grad))  # the same numbers, laid out for the products
         return (
             self.strips.spread(widened(weight), packed) if for_x else None,
             self.strips.correlate(packed, windows).reshape(weight.shape) if for_weight else None,
@@ -40,6 +51,7 @@ class TransposedConvolution(Op):
     """Convolution with forward and backward exchanged: each element of x stamps the kernel on the output."""
 
     promotion = "same"
+    keeps_channels_last = 1
     node_name = "ConvolutionBackward0"
 
     def __init__(self, window: Window, groups: int, output_size: Shape) -> None:

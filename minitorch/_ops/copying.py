@@ -68,6 +68,7 @@ class Cat(Op):
         self.dim = dim
 
     def forward(self, *arrays: Array) -> Array:
+        self.keeps_channels_last = len(arrays)
         # An old rule: a tensor of shape [0] goes with any others, and is left out.
         self.skipped = [array.shape == (0,) for array in arrays]
         kept = [array for array in arrays if array.shape != (0,)]
@@ -106,6 +107,8 @@ class Flip(Op):
 
 
 class Roll(Op):
+    keeps_channels_last = 1
+
     def __init__(self, shifts: tuple[int, ...], dims: tuple[int, ...] | None) -> None:
         self.shifts = shifts
         self.dims = dims

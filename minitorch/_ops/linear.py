@@ -15,6 +15,7 @@ class Affine(Op):
 
     def forward(self, x: Array, weight: Array, bias: Array | None) -> Array:
         for_x, for_weight, _ = self.needs_input_grad
+        # Each one's gradient is computed from the other, so keep one only if the other needs a gradient.
         self.save(x if for_weight else None, weight if for_x else None)
         output = (_as_rows(x) @ widened(weight).T).reshape(*x.shape[:-1], len(weight))
         if bias is not None:
@@ -22,6 +23,7 @@ class Affine(Op):
         return np.asarray(output, x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
+        """For x it is grad @ weight, for the weight grad.T @ x, and for the bias grad itself."""
         x, weight = self.saved
         for_x, for_weight, for_bias = self.needs_input_grad
         rows = _as_rows(grad)

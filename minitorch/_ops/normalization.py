@@ -18,6 +18,7 @@ class BatchNorm(Op):
     `forward` leaves the statistics that it used in `mean` and `variance`.
     """
 
+    keeps_channels_last = 1
     node_name = "NativeBatchNormBackward0"
 
     def __init__(self, training: bool, eps: float) -> None:
@@ -98,6 +99,7 @@ class LayerNorm(Op):
 class GroupNorm(LayerNorm):
     """LayerNorm over each group of channels of each sample, with one weight for each channel."""
 
+    keeps_channels_last = 1
     node_name = "NativeGroupNormBackward0"
 
     def __init__(self, groups: int, eps: float) -> None:

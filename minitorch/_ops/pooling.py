@@ -16,10 +16,13 @@ class MaxPool(Op):
     `forward` leaves each maximum's position within its flattened plane in `indices`.
     """
 
+    keeps_channels_last = 1
+
     def __init__(self, window: Window, output_size: Shape, return_indices: bool) -> None:
         self.window = window
         self.output_size = output_size
         self.return_indices = return_indices
+        self.contiguous = len(output_size) != 2
         self.node_name = f"MaxPool{len(output_size)}DWithIndicesBackward0"
 
     def forward(self, x: Array) -> Array:
@@ -78,8 +81,11 @@ class MaxPool(Op):
 class AdaptiveMaxPool(Op):
     """MaxPool with windows chosen to give `output_size`. They may differ in size, and overlap."""
 
+    keeps_channels_last = 1
+
     def __init__(self, output_size: Shape) -> None:
         self.output_size = output_size
+        self.contiguous = len(output_size) != 2
         self.node_name = f"AdaptiveMaxPool{len(output_size)}DBackward0"
 
     def forward(self, x: Array) -> Array:
@@ -100,6 +106,8 @@ class AdaptiveMaxPool(Op):
 class AvgPool(Op):
     """The sum of each window, divided by `divisor` or else by how many of its elements count."""
 
+    keeps_channels_last = 1
+
     def __init__(self, window: Window, output_size: Shape, count_padding: bool, divisor: int | None) -> None:
         if divisor == 0:
             raise RuntimeError("each window's sum is divided by divisor_override, so it cannot be 0")
@@ -107,6 +115,7 @@ class AvgPool(Op):
         self.output_size = output_size
         self.count_padding = count_padding
         self.divisor = divisor
+        self.contiguous = len(output_size) != 2
         self.node_name = f"AvgPool{len(output_size)}DBackward0"
 
     def forward(self, x: Array) -> Array:

@@ -43,8 +43,11 @@ class Recipe(NamedTuple):
 class Resample(Op):
     """Follow one recipe along each of the last dimensions. The gradient follows their transposes."""
 
+    keeps_channels_last = 1
+
     def __init__(self, recipes: Sequence[Recipe]) -> None:
         self.recipes = recipes
+        self.contiguous = len(recipes) != 2
 
     def forward(self, x: Array) -> Array:
         output = x
@@ -61,6 +64,7 @@ class Resample(Op):
 class ConstantPad(Op):
     """Surround the last dimensions with one value. A negative margin crops."""
 
+    keeps_channels_last = 1
     node_name = "ConstantPadNdBackward0"
 
     def __init__(self, margins: Margins, value: float) -> None:

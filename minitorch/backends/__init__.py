@@ -2,13 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.backends import cuda, cudnn, mps
 
 __all__ = ["cuda", "cudnn", "mps"]
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("backends", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

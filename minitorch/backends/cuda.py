@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from minitorch import _device
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = ["is_built", "matmul"]
 
@@ -16,6 +16,4 @@ def is_built() -> bool:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("backends.cuda", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = ["allow_tf32", "benchmark", "deterministic", "enabled", "is_available", "version"]
 
@@ -21,6 +21,4 @@ def version() -> int | None:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("backends.cudnn", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -8,7 +8,7 @@ init        gives parameters their first values        init.py
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.nn import functional as functional
 from minitorch.nn import init as init
 from minitorch.nn import parallel as parallel
@@ -21,6 +21,8 @@ from minitorch.nn.parameter import UninitializedBuffer as UninitializedBuffer
 from minitorch.nn.parameter import UninitializedParameter as UninitializedParameter
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("nn", name)
+    __all__ = [
+        *(name for name, value in globals().items() if isinstance(value, type)),
+        *("functional", "init", "modules", "parallel", "parameter", "utils"),
+    ]
+    __getattr__, __dir__ = namespace_hooks(globals())

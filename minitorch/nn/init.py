@@ -15,7 +15,7 @@ import numpy as np
 import minitorch
 from minitorch._random import Generator
 from minitorch._tensor import Tensor
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.autograd import no_grad
 
 __all__ = [
@@ -252,6 +252,4 @@ kaiming_uniform, kaiming_normal = kaiming_uniform_, kaiming_normal_
 orthogonal, sparse = orthogonal_, sparse_
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("nn.init", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name as _missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.optim import lr_scheduler
 from minitorch.optim.adadelta import Adadelta
 from minitorch.optim.adagrad import Adagrad
@@ -15,6 +15,4 @@ from minitorch.optim.sgd import SGD
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise _missing_name("optim", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

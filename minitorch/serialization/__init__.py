@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from minitorch._unsupported import missing_name, unsupported
+from minitorch._unsupported import namespace_hooks, unsupported
 from minitorch.serialization._plain import reduce_tensor as reduce_tensor
 
 if TYPE_CHECKING:
@@ -104,6 +104,4 @@ def _check_pickle_module(module: ModuleType | None) -> None:
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("serialization", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -19,7 +19,6 @@ from minitorch._random import Generator
 from minitorch._tensor import Tensor
 from minitorch._unsupported import unsupported
 from minitorch.nn.modules._hooks import _WrappedHook
-from minitorch.nn.modules.attention import NonDynamicallyQuantizableLinear
 from minitorch.nn.parameter import Parameter
 from minitorch.serialization import _storage, _tensors
 
@@ -84,7 +83,6 @@ _PYTORCH_MODULES = {
 }
 _MOVED: dict[object, Name] = {
     Generator: ("torch._C", "Generator"),
-    NonDynamicallyQuantizableLinear: ("torch.nn.modules.linear", "NonDynamicallyQuantizableLinear"),
     _WrappedHook: ("torch.nn.modules.module", "_WrappedHook"),
 }
 _FOUND_AT: dict[Name, object] = {

@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
-from minitorch.utils import data as data
-from minitorch.utils import hooks as hooks
+from minitorch._unsupported import namespace_hooks
+from minitorch.utils import checkpoint, data, hooks, model_zoo
+
+__all__ = ["checkpoint", "data", "hooks", "model_zoo"]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("utils", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

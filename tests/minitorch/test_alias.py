@@ -62,11 +62,12 @@ def test_uninstall_leaves_nothing(without_torch):
     alias.install()
     assert alias.is_installed()
     importlib.import_module("torch.cuda")
+    importlib.import_module("torch.random")
     alias.uninstall()
     assert not alias.is_installed()
     assert sys.meta_path == finders
     assert "torch" not in sys.modules and "torch.cuda" not in sys.modules
-    assert not hasattr(minitorch.cuda, "__path__")
+    assert not hasattr(minitorch.random, "__path__")
 
 
 def test_the_real_pytorch_came_first(monkeypatch):

@@ -3,7 +3,7 @@
 # ruff: noqa: F403
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.nn.functional.activation import *
 from minitorch.nn.functional.attention import *
 from minitorch.nn.functional.classification import *
@@ -19,6 +19,5 @@ from minitorch.nn.functional.sparse import *
 from minitorch.nn.functional.vision import *
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        raise missing_name("nn.functional", name)
+    __all__ = [name for name, value in globals().items() if callable(value) and value is not namespace_hooks]
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -12,6 +12,7 @@ from minitorch._views import apply_inplace
 
 __all__ = [
     "celu",
+    "celu_",
     "elu",
     "elu_",
     "gelu",
@@ -21,6 +22,7 @@ __all__ = [
     "hardsigmoid",
     "hardswish",
     "hardtanh",
+    "hardtanh_",
     "leaky_relu",
     "leaky_relu_",
     "log_softmax",
@@ -31,6 +33,7 @@ __all__ = [
     "relu6",
     "relu_",
     "selu",
+    "selu_",
     "sigmoid",
     "silu",
     "softmax",
@@ -41,6 +44,7 @@ __all__ = [
     "tanh",
     "tanhshrink",
     "threshold",
+    "threshold_",
 ]
 
 
@@ -123,11 +127,21 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     return _run(activations.Threshold(threshold, value), input, inplace)
 
 
+def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
+    """`threshold`, in place."""
+    return apply_inplace(activations.Threshold(threshold, value), input)
+
+
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     """x, clamped between `min_val` and `max_val`."""
     if min_val > max_val:
         raise ValueError(f"min_val={min_val} and max_val={max_val} leave no range to clamp to")
     return _run(activations.Hardtanh(min_val, max_val), input, inplace)
+
+
+def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """`hardtanh`, in place."""
+    return hardtanh(input, min_val, max_val, inplace=True)
 
 
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
@@ -152,9 +166,19 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     return _run(activations.Elu(alpha, rate=1 / alpha).named("CeluBackward0"), input, inplace)
 
 
+def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """`celu`, in place."""
+    return celu(input, alpha, inplace=True)
+
+
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """An ELU, scaled so that activations keep mean 0 and variance 1."""
     return _run(activations.Elu(alpha=1.6732632423543772, scale=1.0507009873554805), input, inplace)
+
+
+def selu_(input: Tensor) -> Tensor:
+    """`selu`, in place."""
+    return selu(input, inplace=True)
 
 
 def gelu(input: Tensor, *, approximate: str = "none") -> Tensor:

@@ -116,9 +116,8 @@ def multi_head_attention_forward(
     if bias_k is not None or bias_v is not None:
         if bias_k is None or bias_v is None or static_k is not None or static_v is not None:
             raise AssertionError("bias_k and bias_v come as a pair, and not with static_k or static_v")
-        k, v, mask = _add_position(
-            k, v, mask, _split_heads(bias_k, num_heads), _split_heads(bias_v, num_heads)
-        )
+        new_k, new_v = (_split_heads(bias.reshape(1, 1, -1), num_heads) for bias in (bias_k, bias_v))
+        k, v, mask = _add_position(k, v, mask, new_k, new_v)
     if add_zero_attn:
         zeros = k.new_zeros((1, num_heads, 1, k.shape[-1]))
         k, v, mask = _add_position(k, v, mask, zeros, zeros)

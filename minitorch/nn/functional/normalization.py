@@ -77,14 +77,20 @@ def instance_norm(
             f"each channel of each sample of {list(input.shape)} is one value, and has no variance"
         )
     _check_channel_state(input, running_mean, running_var, weight, bias, use_input_stats)
+    op = (
+        GroupNorm(input.shape[1] or 1, eps).named("ViewBackward0")
+        if use_input_stats
+        else BatchNorm(False, eps)
+    )
+    op.contiguous = True
     if not use_input_stats:
-        return apply(BatchNorm(False, eps), input, weight, bias, running_mean, running_var)
+        return apply(op, input, weight, bias, running_mean, running_var)
 
     if running_mean is not None and input._array.size:
         samples = input._array.reshape(*input.shape[:2], count)
         _move_towards(running_mean, samples.mean(axis=2).mean(axis=0), momentum)
         _move_towards(running_var, samples.var(axis=2, ddof=1).mean(axis=0), momentum)
-    return apply(GroupNorm(input.shape[1] or 1, eps).named("ViewBackward0"), input, weight, bias)
+    return apply(op, input, weight, bias)
 
 
 def layer_norm(
@@ -133,7 +139,7 @@ def rms_norm(
     require_float(input._array.dtype, "rms_norm")
     if weight is not None and weight.shape != tuple(normalized_shape):
         raise RuntimeError(f"weight has shape {list(weight.shape)} instead of {list(normalized_shape)}")
-    x = input.float() if input.dtype is float16 else input
+    x = (input.float() if input.dtype is float16 else input).contiguous()
     mean_square = (x * x).mean(tuple(range(-len(normalized_shape), 0)), keepdim=True)
     output = x * (mean_square + (finfo(x.dtype).eps if eps is None else eps)).rsqrt()
     return (output if weight is None else output * weight).type_as(input)

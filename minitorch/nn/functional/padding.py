@@ -40,7 +40,9 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     recipes = [
         resampling.padding(array.shape[dim], *sides, mode) for dim, sides in enumerate(margins, -len(margins))
     ]
-    return apply(resampling.Resample(recipes).named(_NODE_NAMES[mode].format(len(margins))), input)
+    op = resampling.Resample(recipes).named(_NODE_NAMES[mode].format(len(margins)))
+    op.contiguous |= mode == "circular"
+    return apply(op, input)
 
 
 def _check_crop(shape: tuple[int, ...], margins: Margins) -> None:

@@ -3,7 +3,7 @@
 # ruff: noqa: F403
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.nn.modules.activation import *
 from minitorch.nn.modules.attention import *
 from minitorch.nn.modules.batchnorm import *
@@ -32,6 +32,4 @@ from minitorch.nn.modules.upsampling import *
 if not TYPE_CHECKING:
     # The classes, and not the files they came from: `nn.utils` is a package of its own.
     __all__ = [name for name, value in globals().items() if isinstance(value, type)]
-
-    def __getattr__(name):
-        raise missing_name("nn.modules", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

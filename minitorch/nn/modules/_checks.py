@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypeVar
 
 from minitorch._tensor import Tensor
+from minitorch._unsupported import missing_name
 from minitorch.nn.parameter import Parameter
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ def attribute_of_type(module: Module, name: str, kind: type[T]) -> T:
 
 
 def no_attribute(module: Module, name: str) -> AttributeError:
+    if name in ("ipu", "mtia", "xpu"):  # PyTorch's methods for moving to other accelerators
+        return missing_name("Module", name)
     message = f"{type(module).__name__!r} object has no attribute {name!r}"
     if isinstance(getattr(type(module), name, None), property):
         # Python falls back on __getattr__ when a property raises AttributeError, and drops that first error.

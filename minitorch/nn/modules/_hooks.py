@@ -63,7 +63,7 @@ def forbid_result(hook: Any) -> None:
 
 def require_result_allowed(hook: Hook) -> None:
     if getattr(hook, "_from_public_api", False):
-        raise RuntimeError("a state_dict post-hook must return None: edit the dict in place")
+        raise RuntimeError("state_dict takes no result from this kind of hook: edit the dict in place")
 
 
 class _WrappedHook:

@@ -119,8 +119,17 @@ class Threshold(Module):
 class Hardtanh(Module):
     """x, clamped between `min_val` and `max_val`."""
 
-    def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
+    def __init__(
+        self,
+        min_val: float = -1.0,
+        max_val: float = 1.0,
+        inplace: bool = False,
+        min_value: float | None = None,
+        max_value: float | None = None,
+    ) -> None:
         super().__init__()
+        min_val = min_val if min_value is None else min_value  # the older names
+        max_val = max_val if max_value is None else max_value
         if max_val <= min_val:
             raise AssertionError(f"min_val={min_val} and max_val={max_val} leave no range to clamp to")
         self.min_val = min_val

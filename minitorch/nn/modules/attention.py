@@ -8,25 +8,11 @@ from minitorch._dtype import DType
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn import init
-from minitorch.nn.modules.linear import Linear
+from minitorch.nn.modules.linear import NonDynamicallyQuantizableLinear
 from minitorch.nn.modules.module import Module
 from minitorch.nn.parameter import Parameter
 
 __all__ = ["MultiheadAttention"]
-
-
-class NonDynamicallyQuantizableLinear(Linear):
-    """A plain Linear. PyTorch's quantisation tools know by this name that they must leave it alone."""
-
-    def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        bias: bool = True,
-        device: DeviceLike | None = None,
-        dtype: DType | None = None,
-    ) -> None:
-        super().__init__(in_features, out_features, bias, device, dtype)
 
 
 class MultiheadAttention(Module):
@@ -60,7 +46,7 @@ class MultiheadAttention(Module):
         dtype: DType | None = None,
     ) -> None:
         if min(embed_dim, num_heads) < 1:
-            raise ValueError(f"embed_dim and num_heads must be 1 or more, not {embed_dim} and {num_heads}")
+            raise ValueError(f"attention cannot work with {embed_dim} features in {num_heads} heads")
         if embed_dim % num_heads:
             raise AssertionError(f"embed_dim={embed_dim} cannot be split evenly among {num_heads} heads")
         super().__init__()

@@ -174,6 +174,6 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> type:
         """PyTorch keeps the lazy layers in this file, so imports and pickles look here."""
-        if name.startswith("LazyBatchNorm"):
+        if name.startswith(("LazyBatchNorm", "_LazyNormBase")):
             return getattr(import_module(f"{__package__}.lazy_batchnorm"), name)
         raise missing_name("nn.modules.batchnorm", name)

@@ -59,6 +59,7 @@ class _ConvNd(Module):
         self.output_padding = output_padding
         self.groups = groups
         self.padding_mode = padding_mode
+        # The same padding as F.pad spells it, for the modes other than "zeros".
         self._reversed_padding_repeated_twice = _margins(padding, kernel_size, dilation)
 
         # Parameters: Module.__setattr__ files these in _parameters.
@@ -141,7 +142,8 @@ class Conv2d(_ConvNd):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":  # the function itself can only pad with zeros
-            input, padding = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode), _pair(0)
+            input = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
+            padding = _pair(0)
         return F.conv2d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 
@@ -184,10 +186,8 @@ class Conv1d(_ConvNd):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":  # the function itself can only pad with zeros
-            input, padding = (
-                F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode),
-                _single(0),
-            )
+            input = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
+            padding = _single(0)
         return F.conv1d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 
@@ -230,10 +230,8 @@ class Conv3d(_ConvNd):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":  # the function itself can only pad with zeros
-            input, padding = (
-                F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode),
-                _triple(0),
-            )
+            input = F.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
+            padding = _triple(0)
         return F.conv3d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 

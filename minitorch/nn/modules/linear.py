@@ -150,3 +150,17 @@ class LazyLinear(LazyModuleMixin, Linear):
                     f"the input has {input.shape[-1]} features; the weight takes {self.weight.shape[-1]}"
                 )
             self.in_features = input.shape[-1]
+
+
+class NonDynamicallyQuantizableLinear(Linear):
+    """A plain Linear, under the name that a printed MultiheadAttention shows for its `out_proj`."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        super().__init__(in_features, out_features, bias, device, dtype)

@@ -670,7 +670,7 @@ class Module:
     def _run_load_state_dict_post_hooks(self, keys: _IncompatibleKeys) -> None:
         for hook in tuple(self._load_state_dict_post_hooks.values()):
             if hook(self, keys) is not None:
-                raise AssertionError("a load_state_dict post-hook must return None: edit the lists in place")
+                raise AssertionError("load_state_dict takes no result from a hook: edit the lists in place")
 
     # ---- 6. Printing and copying ---------------------------------------------------------------------------
 

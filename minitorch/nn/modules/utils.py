@@ -1,6 +1,6 @@
 """Small helpers of the layers, such as spelling out `kernel_size=3` as `(3, 3)`."""
 
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from typing import TypeVar
 
 from minitorch._tensor import Tensor
@@ -12,6 +12,10 @@ T = TypeVar("T")
 
 def _repeated(value: T | Iterable[T], times: int) -> tuple[T, ...]:
     return tuple(value) if isinstance(value, Iterable) else (value,) * times
+
+
+def _ntuple(n: int, name: str = "parse") -> Callable[[int | Iterable[int]], tuple[int, ...]]:
+    return lambda value: _repeated(value, n)
 
 
 def _single(value: int | Iterable[int]) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.nn.parallel.data_parallel import DataParallel, data_parallel
 from minitorch.nn.parallel.parallel_apply import parallel_apply
 from minitorch.nn.parallel.replicate import replicate
@@ -11,6 +11,4 @@ from minitorch.nn.parallel.scatter_gather import gather, scatter
 __all__ = ["DataParallel", "data_parallel", "gather", "parallel_apply", "replicate", "scatter"]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("nn.parallel", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.nn.utils import rnn as rnn
 from minitorch.nn.utils.clip_grad import *  # noqa: F403
 from minitorch.nn.utils.convert_parameters import *  # noqa: F403
-from minitorch.nn.utils.weight_norms import *  # noqa: F403
+from minitorch.nn.utils.spectral_norm import *  # noqa: F403
+from minitorch.nn.utils.weight_norm import *  # noqa: F403
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("nn.utils", name)
+    __all__ = [name for name, value in globals().items() if callable(value) and value is not namespace_hooks]
+    __all__ += ["rnn"]
+    __getattr__, __dir__ = namespace_hooks(globals())

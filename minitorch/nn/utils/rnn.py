@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import minitorch
 from minitorch._tensor import Tensor
-from minitorch._unsupported import missing_name
+from minitorch._unsupported import namespace_hooks
 
 __all__ = [
     "PackedSequence",
@@ -187,7 +187,7 @@ def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
 def _check_lengths(lengths: Tensor, padded: Tensor, enforce_sorted: bool) -> None:
     steps, batch = padded.size(0), padded.size(1)
     if lengths.device.type != "cpu":
-        raise RuntimeError(f"lengths must be on the CPU, not on {lengths.device}: pass lengths.cpu()")
+        raise RuntimeError(f"packing cannot read lengths from {lengths.device}: pass lengths.cpu()")
     if lengths.shape != (batch,):
         raise RuntimeError(
             f"a batch of {batch} sequences needs {batch} lengths, "
@@ -205,6 +205,4 @@ def _check_lengths(lengths: Tensor, padded: Tensor, enforce_sorted: bool) -> Non
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("nn.utils.rnn", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

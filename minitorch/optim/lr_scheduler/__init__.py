@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import missing_name as _missing_name
+from minitorch._unsupported import namespace_hooks
 from minitorch.optim.lr_scheduler._base import LRScheduler, _LRScheduler
 from minitorch.optim.lr_scheduler._combined import ChainedScheduler, SequentialLR
 from minitorch.optim.lr_scheduler._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, OneCycleLR
@@ -38,6 +38,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise _missing_name("optim.lr_scheduler", name)
+    __getattr__, __dir__ = namespace_hooks(globals())

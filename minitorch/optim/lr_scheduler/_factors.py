@@ -12,7 +12,7 @@ Factor: TypeAlias = Callable[[int], float]
 
 
 class StepLR(LRScheduler):
-    """Multiplies by `gamma` every `step_size` epochs."""
+    """A staircase: each stair is `step_size` epochs long, and `gamma` times as high as the last."""
 
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1

@@ -74,7 +74,7 @@ class DataLoader(Generic[Sample]):
             raise ValueError("shuffle=True and sampler both set the order: give one of them")
         if batch_sampler is not None and (batch_size != 1 or shuffle or sampler is not None or drop_last):
             raise ValueError(
-                "a batch_sampler makes the batches: leave out batch_size, shuffle, sampler and drop_last"
+                "a batch_sampler makes the batches: leave out sampler, shuffle, drop_last and batch_size"
             )
         if batch_size is None and drop_last:
             raise ValueError("with batch_size=None there are no batches, so drop_last has nothing to drop")

@@ -140,7 +140,7 @@ def random_split(
 
 def _counts_from_fractions(fractions: Sequence[float], total: int) -> list[int]:
     if not all(0 <= fraction <= 1 for fraction in fractions):
-        raise ValueError(f"each fraction must be between 0 and 1, got {list(fractions)}")
+        raise ValueError(f"{list(fractions)} asks for less than none, or more than all, of the dataset")
     counts = [math.floor(total * fraction) for fraction in fractions]
     for leftover in range(total - sum(counts)):
         counts[leftover % len(counts)] += 1

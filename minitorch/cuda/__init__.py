@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 from minitorch import _device, random
 from minitorch._creation import legacy
 from minitorch._device import DeviceLike
-from minitorch._unsupported import missing_name, unsupported
+from minitorch._unsupported import namespace_hooks, unsupported
+from minitorch.cuda import amp
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
 
 __all__ = [
     "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
-    "LongTensor", "ShortTensor", "current_device", "device", "device_count", "empty_cache", "get_device_name",
-    "get_rng_state_all", "is_available", "is_bf16_supported", "manual_seed", "manual_seed_all",
-    "max_memory_allocated", "memory_allocated", "memory_reserved", "set_device", "set_rng_state_all",
-    "synchronize",
+    "LongTensor", "ShortTensor", "amp", "current_device", "device", "device_count", "empty_cache",
+    "get_device_name", "get_rng_state_all", "is_available", "is_bf16_supported", "manual_seed",
+    "manual_seed_all", "max_memory_allocated", "memory_allocated", "memory_reserved", "set_device",
+    "set_rng_state_all", "synchronize",
 ]  # fmt: skip
 
 
@@ -142,6 +143,4 @@ class BoolTensor(legacy.BoolTensor):
 
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        raise missing_name("cuda", name)
+    __getattr__, __dir__ = namespace_hooks(globals())
