@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TextIO
 
-from tracer.values import Argument, Value
+from tracer.values import Argument, TensorValue, Value
 
 Kind = Literal[
     "init", "setattr", "getattr", "add_module", "register", "call",
@@ -24,6 +24,19 @@ Detail = Literal["story", "calls", "all"]
 
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 ATTRIBUTES = "__dict__"
+
+
+class SavedEntry(NamedTuple):
+    key: str
+    shape: tuple[int, ...] | None = None  # None for anything but a tensor
+
+
+class Load(NamedTuple):
+    """What `load_state_dict` was given, and which keys it could not match, even if it then raised."""
+
+    entries: tuple[SavedEntry, ...] = ()
+    missing: tuple[str, ...] = ()
+    unexpected: tuple[str, ...] = ()
 
 
 class Event(NamedTuple):
@@ -56,12 +69,19 @@ class Event(NamedTuple):
     replaced: bool | None = None
     tensor: int | None = None  # the tensor that a tensor hook belongs to
 
-    hooks: int | None = None  # how many hooks a module call found, local and global
+    hooks: int | None = None  # how many hooks a module call found, or a direct `forward` passed by
     training: bool | None = None
     grad_enabled: bool | None = None
 
     graph: int | None = None  # an index into `Trace.graphs`
     node: int | None = None  # the node of that graph that a backward step ran
+
+    optimizer: int | None = None  # an index into `Trace.optimizers`
+    stale: tuple[int, ...] = ()  # at its step: the parameters whose gradients outlived its previous step
+    input_from: tuple[str, ...] = ()  # the autograd nodes that made a classification loss's input
+    computed_from: tuple[TensorValue, ...] = ()  # the leaves behind an assigned tensor that has a grad_fn
+    discarded: bool | None = None  # an outermost call under no_grad whose result the program threw away
+    load: Load | None = None
 
     thread: int = 0
     started_by: int | None = None  # for a thread's outermost call: the open step that started the thread
@@ -126,6 +146,11 @@ class Graph(NamedTuple):
     complete: bool = True
 
 
+class OptimizerInfo(NamedTuple):
+    name: str
+    parameters: tuple[int, ...] = ()  # every tensor that it ever held
+
+
 class Failure(NamedTuple):
     """The exception that ended the program, and the last line of the user's code that it passed."""
 
@@ -133,6 +158,8 @@ class Failure(NamedTuple):
     message: str = ""
     file: str | None = None
     line: int | None = None
+    operation: str | None = None  # what failed on that line, such as "add" or "view", if it took tensors
+    operands: tuple[Argument, ...] = ()  # named by their source text
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,6 +176,8 @@ class Trace:
     classes: tuple[ClassInfo, ...] = ()
     changes: tuple[Change, ...] = ()
     graphs: tuple[Graph, ...] = ()
+    optimizers: tuple[OptimizerInfo, ...] = ()
+    updated_by_hand: tuple[int, ...] = ()  # parameters with gradients that changed, though in no optimizer
     files: Mapping[str, SourceFile] = field(default_factory=dict)
 
     def __repr__(self) -> str:

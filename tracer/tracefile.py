@@ -91,8 +91,11 @@ def _check_references(trace: Trace) -> None:
         check(where, modules, event.module, *modules_in(event.result))
         for argument in event.args:
             check(where, modules, *modules_in(argument.value))
+        check(where, len(trace.optimizers), event.optimizer)
         check(where, len(trace.graphs), event.graph)
         check(where, 0 if event.graph is None else len(trace.graphs[event.graph].nodes), event.node)
+    for operand in trace.failure.operands if trace.failure else ():
+        check("failure", modules, *modules_in(operand.value))
     for index, change in enumerate(trace.changes):
         check(f"changes[{index}]", modules, change.module, *modules_in(change.value))
         check(f"changes[{index}]", steps, change.step, first=1)

@@ -47,6 +47,7 @@ class PlainValue(NamedTuple):
 Value = TensorValue | ModuleValue | GroupValue | PlainValue
 
 NONE = PlainValue("NoneType", "None")
+UNKNOWN = PlainValue("?")  # an operand that could be found only by running code
 
 
 class Argument(NamedTuple):

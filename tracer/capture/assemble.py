@@ -5,8 +5,9 @@ from types import CodeType
 
 from tracer.capture.draft import Draft
 from tracer.capture.excerpts import Excerpts
-from tracer.capture.inspection import bases, class_dict, class_name, mro
+from tracer.capture.inspection import bases, class_dict, class_name, is_subclass, mro
 from tracer.capture.modules import Shadow
+from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
 from tracer.capture.syntax import CallSites
@@ -38,6 +39,8 @@ class _Assembler:
         for step, draft in enumerate(drafts, 1):
             draft.step = step
         self._find_native_results(drafts)
+        failure = None if error is None else self._failure(error)  # first: it may meet a module
+        recorder.clues.updates.look_for_changes()
         shadows = list(recorder.modules.shadows)
         places = place_modules(shadows)
         events = tuple([self._event(draft, places, len(drafts)) for draft in drafts])
@@ -56,7 +59,6 @@ class _Assembler:
                 for c in recorder.modules.changes
             ]
         )
-        failure = None if error is None else self._failure(error)
         used = [backend for backend in recorder.backends if backend.used] or recorder.backends[:1]
         return Trace(
             backend="+".join(backend.name for backend in used),
@@ -70,6 +72,8 @@ class _Assembler:
             classes=tuple(self._classes),
             changes=changes,
             graphs=tuple(recorder.graphs.graphs),
+            optimizers=recorder.clues.updates.optimizers(),
+            updated_by_hand=tuple(recorder.clues.updates.by_hand),
             files=self._excerpts.files(),
         )
 
@@ -106,9 +110,19 @@ class _Assembler:
             grad_enabled=draft.grad_enabled,
             graph=draft.graph,
             node=draft.node,
+            optimizer=draft.optimizer,
+            stale=draft.stale,
+            input_from=draft.input_from,
+            computed_from=draft.computed_from,
+            discarded=(draft.grad_enabled is False and self._is_discarded(draft)) or None,
+            load=draft.load if draft.end is not None else None,
             thread=draft.thread,
             started_by=_step_of(starter),
         )
+
+    def _is_discarded(self, draft: Draft) -> bool:
+        is_outermost = draft.parent is None or draft.parent.kind not in ("call", "forward")
+        return is_outermost and self._is_users(draft) and self._sites.is_discarded(draft)
 
     def _site(self, code: CodeType, offset: int) -> tuple[str, int]:
         site = self._known_sites.get((id(code), offset))
@@ -176,14 +190,19 @@ class _Assembler:
         return self._class_numbers[id(cls)]
 
     def _failure(self, error: BaseException) -> Failure:
-        file = line = None
+        file = line = last = None
         entry = error.__traceback__
         while entry is not None:
             code = entry.tb_frame.f_code
             if self._origins.of(code.co_filename) == "user":
-                line = entry.tb_lineno
+                last, line = entry, entry.tb_lineno
                 file = self._excerpts.add_lines(code, line, line)
             entry = entry.tb_next
         # Not str(error): that could run the user's __str__.
         message = error.args[0] if error.args and type(error.args[0]) is str else ""
-        return Failure(class_name(type(error)), message[:2000], file, line)
+        failure = Failure(class_name(type(error)), message[:2000], file, line)
+        if last is None or is_subclass(RecursionError, type(error)):
+            return failure
+        expression = self._sites.expression(last.tb_frame.f_code, last.tb_lasti)
+        operation, operands = OperandReader(last.tb_frame, self._recorder.modules.describer).read(expression)
+        return failure._replace(operation=operation, operands=operands)

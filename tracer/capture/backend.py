@@ -33,6 +33,9 @@ class Backend:
             class_attribute(self.tensor_class, name).__get__
             for name in ("shape", "dtype", "device", "requires_grad", "grad_fn")
         )
+        self._grad, self._is_leaf = (
+            class_attribute(self.tensor_class, n).__get__ for n in ("grad", "is_leaf")
+        )
         self._lazy_dtype = class_attribute(self._lazy_classes[0], "dtype").__get__
         self._is_jit_tracing: Callable[[], bool] = self.namespace("_C").get("_is_tracing", bool)
         # On PyTorch even those would call a subclass's or a mode's __torch_function__.
@@ -75,6 +78,25 @@ class Backend:
             try:
                 return self._grad_fn(tensor)
             except RuntimeError:  # PyTorch refuses for some views that were changed in place
+                return None
+
+    def grad(self, tensor: object) -> object:
+        with self._quietly():
+            return self._grad(tensor) if self._is_leaf(tensor) else None
+
+    def magnitude(self, tensor: Any) -> float | None:
+        """The sum of the absolute values, unseen by autograd and by any mode. None if it has none."""
+        if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:
+            return None
+        if self.op_class is not None:
+            return float(abs(tensor._array).sum(dtype="float64"))
+        with self._quietly(), self.namespace("_C")["_DisableTorchDispatch"]():
+            if self._is_jit_tracing():
+                return None
+            try:
+                values = tensor.data._values() if tensor.is_sparse else tensor.data
+                return float(values.abs().sum())
+            except (RuntimeError, TypeError):  # on the meta device, or inside vmap
                 return None
 
     def _text(self, dtype_or_device: object) -> str:

@@ -42,6 +42,13 @@ class Describer:
             found = self._readers[id(type(obj))] = (self._reader_for(type(obj)), type(obj))
         return found[0](obj, depth)
 
+    def serial(self, tensor: object) -> int:
+        serial = self.tensors.get(tensor)
+        if serial is None:
+            serial = next(self._serials)
+            self.tensors.put(tensor, serial)
+        return serial
+
     def backend_of_tensor(self, obj: object) -> Backend | None:
         for backend in self._backends:
             if is_subclass(backend.tensor_class, type(obj)):
@@ -77,11 +84,7 @@ class Describer:
         return lambda obj, depth: opaque
 
     def _tensor(self, backend: Backend, tensor: object, depth: int) -> TensorValue:
-        serial = self.tensors.get(tensor)
-        if serial is None:
-            serial = next(self._serials)
-            self.tensors.put(tensor, serial)
-        return backend.describe_tensor(tensor, serial)
+        return backend.describe_tensor(tensor, self.tensors.get(tensor) or self.serial(tensor))
 
     def _module(self, module: object, depth: int) -> ModuleValue:
         return ModuleValue(self._module_number(module))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Literal
 
-from tracer.trace import HookKind, Kind
-from tracer.values import Argument, Value
+from tracer.trace import HookKind, Kind, Load
+from tracer.values import Argument, TensorValue, Value
 
 if TYPE_CHECKING:
     from tracer.capture.modules import Shadow
@@ -36,6 +36,11 @@ class Draft:
     grad_enabled: bool | None = None
     graph: int | None = None
     node: int | None = None
+    optimizer: int | None = None
+    stale: tuple[int, ...] = ()
+    input_from: tuple[str, ...] = ()
+    computed_from: tuple[TensorValue, ...] = ()
+    load: Load | None = None
     thread = 0
     started_by: Draft | None = None
 
@@ -48,6 +53,8 @@ class Draft:
     frame: FrameType | None = None
     subject: Any = None  # the module whose method this is
     offered: Any = None  # what a hook's result would replace
+    optimizer_object: Any = None
+    key_lists: tuple[object, object] | None = None  # a load's missing and unexpected keys
 
     silent = False  # nothing inside is recorded
     may_run_hooks = False
@@ -63,3 +70,5 @@ class Draft:
 
     def release(self) -> None:
         self.frame = self.subject = self.offered = None
+        if self.optimizer_object is not None or self.key_lists:
+            self.optimizer_object = self.key_lists = None

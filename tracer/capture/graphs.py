@@ -1,6 +1,6 @@
 """Reading the autograd graph from `grad_fn`, which both backends offer and which changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tracer.capture.describer import Describer
@@ -10,12 +10,15 @@ from tracer.values import TensorValue
 
 
 class GraphReader:
-    def __init__(self, describer: Describer, max_nodes: int) -> None:
+    def __init__(
+        self, describer: Describer, max_nodes: int, note_leaf: Callable[[object, TensorValue], None]
+    ) -> None:
         self.graphs: dict[Graph, int] = {}  # a training loop makes the same graph again and again
         self.op_modules: WeakTable[int] = WeakTable()  # minitorch: the module that each op ran in
         self.already_read: set[int | str] = set()  # module numbers and loss functions
         self._describer = describer
         self._nodes_left = max_nodes
+        self._note_leaf = note_leaf
 
     def read(self, outputs: object) -> tuple[int, dict[int, int]] | None:
         """The number of the graph behind some tensors, and the numbers of its nodes by their ids."""
@@ -51,6 +54,7 @@ class GraphReader:
         if name == "AccumulateGrad":
             leaf = self._describer.describe(node.variable)
             if isinstance(leaf, TensorValue):
+                self._note_leaf(node.variable, leaf)
                 return GraphNode(name, (), leaf.shape, leaf.tensor)
         return GraphNode(name, tuple(inputs), _output_shape(node), None, self.op_modules.get(node))
 

@@ -144,6 +144,8 @@ REPLACED_ARGUMENT: dict[HookKind, int] = {
 BACKWARD_ENTRIES = {("Tensor", "backward"), ("autograd", "backward"), ("autograd", "grad")}
 STATE_FUNCTIONS = {("torch", "save"), ("torch", "load")}
 OPTIMIZER_METHODS = {"__init__", "step", "zero_grad", "add_param_group", "state_dict", "load_state_dict"}
+CLASSIFICATION_LOSSES = {"cross_entropy", "nll_loss"}
+LOAD, LOAD_ONE = "load_state_dict", "_load_from_state_dict"
 LOSS_SUFFIXES = ("_loss", "cross_entropy", "_with_logits", "kl_div")
 
 OPERATORS = {

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tracer.capture import hooks
 from tracer.capture.backend import Backend
+from tracer.capture.clues import Clues
 from tracer.capture.draft import Draft
 from tracer.capture.graphs import GraphReader
 from tracer.capture.inspection import (
@@ -29,7 +30,10 @@ class Recorder:
         self.on_halt: Callable[[], None] = lambda: None
         self.catalogue = Catalogue(backends)
         self.modules = ModuleWatcher(backends, self.events)
-        self.graphs = GraphReader(self.modules.describer, max(max_events, 10_000))
+        self.clues = Clues(self.modules.describer)
+        self.graphs = GraphReader(
+            self.modules.describer, max(max_events, 10_000), self.clues.updates.note_leaf
+        )
         self.tensor_hooks = hooks.TensorHookOwners()
         self.thread_starters: WeakTable[Draft] = WeakTable()
         self.threads: list[CallStack] = []
@@ -51,5 +55,6 @@ class Recorder:
                 draft.release()
             thread.stack.clear()
         self.modules.forget_objects()
+        self.clues.updates.forget_objects()
         self.graphs.op_modules.clear()
         self.thread_starters.clear()

@@ -61,6 +61,25 @@ class CallSites:
         _, node = self._call(draft)
         return _simple_name(node.func) if node else None
 
+    def is_discarded(self, draft: Draft) -> bool:
+        """`net(x)` as a statement of its own, or `_ = net(x)`."""
+        file, node = self._call(draft)
+        parent = file.parents[node] if file and node else None
+        is_throwaway = isinstance(parent, ast.Assign) and _simple_name(parent.targets[0]) == "_"
+        return is_throwaway or isinstance(parent, ast.Expr)
+
+    def expression(self, code: CodeType, offset: int) -> ast.AST | None:
+        """The call or the operation that the instruction at `offset` carries out."""
+        first_line, last_line, first_column, last_column = self._position(code, offset)
+        file = self._file(code.co_filename)
+        for node in file.parents:
+            if not isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare):
+                continue
+            start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+            if (start, end) == ((first_line, first_column), (last_line, last_column)):
+                return node
+        return file.calls.get((last_line, last_column))
+
     def result_of_native(self, native: Draft, later_siblings: list[Draft]) -> Value | None:
         """Native code does not show its result, but the Python frame that it goes straight into does."""
         file, node = self._call(native)
@@ -103,15 +122,18 @@ class CallSites:
     def _call(self, draft: Draft, through_wrappers: bool = False) -> tuple[_File | None, ast.Call | None]:
         if draft.caller is None or not (draft.called_directly or through_wrappers):
             return None, None
-        filename = draft.caller.co_filename
-        if filename not in self._files:
-            self._files[filename] = _File(filename)
+        file = self._file(draft.caller.co_filename)
         _, last_line, _, last_column = self._position(draft.caller, draft.caller_offset)
-        call = self._files[filename].calls.get((last_line, last_column))
+        call = file.calls.get((last_line, last_column))
         if call and not draft.called_directly:
             spelled = call.func.attr if isinstance(call.func, ast.Attribute) else _simple_name(call.func)
             call = call if spelled == draft.function else None
-        return self._files[filename], call
+        return file, call
+
+    def _file(self, filename: str) -> _File:
+        if filename not in self._files:
+            self._files[filename] = _File(filename)
+        return self._files[filename]
 
 
 def _uses(file: _File, call: ast.Call) -> list[ast.expr]:

@@ -12,6 +12,7 @@ from tracer.capture.inspection import (
     class_name,
     first_to_run,
     instance_dict,
+    is_subclass,
     mro,
 )
 from tracer.capture.modules import Shadow
@@ -19,6 +20,8 @@ from tracer.capture.recorder import Recorder
 from tracer.capture.routines import Native, Role, Routine, is_query
 from tracer.capture.stack import CallStack
 from tracer.values import Argument, GroupValue, TensorValue, tensors_in
+
+_METHODS_WITH_CLUES = {"__setattr__", names.LOAD, names.LOAD_ONE}
 
 
 class ThreadRecorder(CallStack):
@@ -29,6 +32,7 @@ class ThreadRecorder(CallStack):
         self._routines = recorder.catalogue.routines
         self._modules = recorder.modules
         self._describe = recorder.modules.describer.describe
+        self._clues = recorder.clues
         self._suspended: dict[int, Draft] = {}  # generators, by the id of their frame
 
     # ---- Python functions
@@ -97,6 +101,8 @@ class ThreadRecorder(CallStack):
         module = variables.get(routine.positional[0])
         shadow = self._modules.find(module)
         kind, name = routine.kind, routine.name
+        if name == "step" and shadow is None and self._enter_own_optimizer(frame, routine, top, module):
+            return
         if shadow is None or (
             kind == "method" and not routine.backend and not _is_method_of(routine, module)
         ):
@@ -117,6 +123,8 @@ class ThreadRecorder(CallStack):
 
         if routine.is_generator:
             draft.result = GroupValue("generator", 0)
+        elif name in _METHODS_WITH_CLUES and (routine.backend or name == names.LOAD_ONE):
+            self._clues.enter_module_method(draft, name, variables)
         if name in names.NAMED_WRITERS or name == "__getattr__":
             if len(routine.positional) > 1:
                 draft.name = key_text(variables[routine.positional[1]])
@@ -127,6 +135,12 @@ class ThreadRecorder(CallStack):
             shadow.first_init = shadow.first_init or draft
         elif kind == "forward":
             draft.training = _mode(shadow, module)
+            if (
+                top is None
+                or top.subject is not module
+                or not (top.routine and top.routine.name in names.FORWARD_CALLERS)
+            ):
+                self._note_direct_forward(draft, shadow, module)
         elif kind == "register":
             draft.hook, draft.scope = names.HOOK_REGISTRARS.get(name), "local"
         else:
@@ -145,6 +159,27 @@ class ThreadRecorder(CallStack):
             if not shadow.parents:
                 callers = [d.shadow for d in reversed(self.stack[-12:]) if d.shadow and d.kind == "forward"]
                 self._modules.find_holder(shadow, module, callers)
+
+    def _note_direct_forward(self, draft: Draft, shadow: Shadow, module: object) -> None:
+        if any(outer.subject is module and outer.kind in ("call", "forward") for outer in self.stack[:-1]):
+            return
+        draft.hooks = hooks.count_call_hooks(shadow.backend, shadow.vars(module)) or None
+        draft.grad_enabled = shadow.backend.is_grad_enabled()
+        if not shadow.parents and shadow.holder is None:
+            callers = [d.shadow for d in reversed(self.stack[-12:]) if d.shadow and d.kind == "forward"]
+            self._modules.find_holder(shadow, module, callers)
+
+    def _enter_own_optimizer(
+        self, frame: FrameType, routine: Routine, top: Draft | None, owner: object
+    ) -> bool:
+        """The `step` of an optimizer that the user or a library wrote."""
+        bases = (backend.optimizer_class for backend in self.recorder.backends)
+        if not any(base is not None and is_subclass(base, type(owner)) for base in bases):
+            return False
+        draft = self._open("method", routine.function, top, frame, routine)
+        draft.namespace, draft.optimizer_object = names.OPTIMIZER_NAMESPACE, owner
+        draft.args = describe_arguments(self._describe, routine, variables_at_entry(frame), 1)
+        return True
 
     def _enter_odd_forward(self, frame: FrameType, routine: Routine, top: Draft) -> bool:
         """A `forward` under another name: a lambda, a partial, or `forward = encode` in the class."""
@@ -173,6 +208,8 @@ class ThreadRecorder(CallStack):
         )
         draft = self._open(routine.kind, routine.function, top, frame, routine)
         draft.namespace, draft.args = routine.namespace, args
+        if routine.positional and (routine.kind != "function" or routine.name in names.CLASSIFICATION_LOSSES):
+            self._clues.enter_function(draft, routine.name, variables.get(routine.positional[0]))
         if routine.kind == "backward":
             draft.may_run_hooks = True
             if top is not None and top.kind == "backward" and top.node is None:
@@ -271,7 +308,11 @@ class ThreadRecorder(CallStack):
             elif routine.name == names.REPLICATE and (replica := self._modules.find(result)):
                 replica.replica_of = shadow
 
-        if shadow is None or module is None or routine.role is Role.OP:
+        if draft.load is not None:
+            self._clues.leave_load(draft)
+        if draft.optimizer_object is not None:
+            self._clues.leave_optimizer(draft, routine.name)
+        elif shadow is None or module is None or routine.role is Role.OP:
             if kind == "method" and routine.origin == "user":
                 self._drop_if_idle(draft)
         elif kind == "getattr":

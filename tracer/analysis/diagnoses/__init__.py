@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from tracer.analysis.diagnoses import calling
+from tracer.analysis.diagnoses import calling, crashes, learning, loading, losses, modes, registration
 from tracer.analysis.diagnoses.evidence import Evidence
 from tracer.analysis.diagnoses.finding import SEVERITIES, Finding, Severity
 from tracer.trace import Trace
@@ -11,7 +11,19 @@ from tracer.trace import Trace
 __all__ = ["Finding", "Severity", "diagnose"]
 
 _RULES: tuple[Callable[[Evidence], Iterable[Finding]], ...] = (
+    registration.unregistered_module,
+    registration.unregistered_tensor,
     calling.missing_super_init,
+    calling.direct_forward,
+    crashes.shape_mismatch,
+    crashes.device_mismatch,
+    loading.load_mismatch,
+    modes.train_mode_inference,
+    modes.functional_dropout,
+    learning.stale_gradients,
+    learning.not_optimized,
+    losses.broadcast_loss,
+    losses.double_softmax,
     calling.unused_module,
 )
 _ALLOWANCE = re.compile(r"#\s*tracer:\s*allow\s+([a-z, -]+)")

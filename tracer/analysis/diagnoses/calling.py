@@ -52,10 +52,8 @@ def _needs_registries(event: Event, evidence: Evidence) -> bool:
 
 def direct_forward(evidence: Evidence) -> Iterator[Finding]:
     for event in evidence.of_kind("forward"):
+        # Only a forward outside any call of its module has `hooks`, so super().forward(x) has none.
         if not event.hooks or event.module is None or not evidence.is_users(event.caller_file):
-            continue
-        # super().forward(x), or a hook or a wrapper that goes on to the real forward
-        if any(e.module == event.module and e.kind in ("call", "forward") for e in evidence.enclosing(event)):
             continue
         name = evidence.name(event.module)
         yield evidence.finding(

@@ -13,6 +13,7 @@ from tracer.views.labels import Labels
 
 Place = tuple[str | None, int | None]
 MAX_LISTED = 3
+COMMAND_LINE = "<command line>"  # the file of an expression target
 
 
 class Evidence:
@@ -32,7 +33,8 @@ class Evidence:
 
     def functions(self, *names: str) -> list[Event]:
         """The calls of these functions or tensor methods, in order."""
-        return sorted(event for name in names for event in self._functions.get(name, ()))
+        found = (event for name in names for event in self._functions.get(name, ()))
+        return sorted(found, key=lambda event: event.step)
 
     def methods(self, name: str) -> list[Event]:
         return self._methods.get(name, [])
@@ -71,6 +73,19 @@ class Evidence:
 
     def severity_of_failure(self, event: Event) -> Severity:
         return "error" if self.is_fatal(event) else "warning"
+
+    @cached_property
+    def optimizer_steps(self) -> list[Event]:
+        return [event for event in self.methods("step") if event.optimizer is not None and not event.error]
+
+    @cached_property
+    def backward_passes(self) -> list[Event]:
+        return [e for e in self.of_kind("backward") if e.namespace and short_name(e) == "backward"]
+
+    @cached_property
+    def learning(self) -> list[Event]:
+        """The optimizer steps or, in a program that updates its weights by hand, the backward passes."""
+        return self.optimizer_steps or self.backward_passes
 
     # ---- Modules
 
@@ -122,6 +137,11 @@ class Evidence:
         return owners
 
     @cached_property
+    def models(self) -> set[int]:
+        """The roots that have state."""
+        return {self.trace.modules[owner].root for owners in self.owners.values() for owner in owners}
+
+    @cached_property
     def in_graphs(self) -> set[int]:
         """The tensors that some autograd graph sends a gradient to."""
         return {node.tensor for graph in self.trace.graphs for node in graph.nodes if node.tensor is not None}
@@ -134,7 +154,7 @@ class Evidence:
 
     def is_users(self, file: str | None) -> bool:
         source = self.trace.files.get(file or "")
-        return source is not None and source.origin == "user" and bool(source.lines)
+        return source is not None and source.origin == "user" and file != COMMAND_LINE
 
     def place(self, event: Event) -> Place:
         """The nearest line of the user's own that led to an event."""
