@@ -103,6 +103,7 @@ class Checking:
         exercise = self.exercise_of(item)
         if exercise and report.failed and PROBLEM in item.stash:
             report.longrepr = f"{item.stash[PROBLEM]}\n\n{exercise.advice()}"
+            report.location = (*report.location[:2], f"{exercise.name}: {item.name}")  # the heading
         return report
 
     def pytest_enter_pdb(self) -> None:
@@ -123,7 +124,7 @@ class Checking:
             if self._is_from_the_user(error):
                 raise
             item.stash[PROBLEM] = explain(error, self.code)
-            # Without pytrace, pytest spends no time on a traceback that nobody will see.
+            # The traceback is kept for --pdb.
             raise pytest.fail.Exception(item.stash[PROBLEM], pytrace=False).with_traceback(
                 error.__traceback__
             ) from None

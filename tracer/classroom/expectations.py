@@ -55,11 +55,12 @@ def expect_raises(what: str, error: type[Exception], why: str = "") -> Iterator[
     """The block must raise `error`."""
     try:
         yield
-    except error:
-        return
-    except (Unmet, NotImplementedError):
-        raise
     except Exception as other:
+        # An unwritten function raises NotImplementedError, which is also a RuntimeError.
+        if isinstance(other, Unmet | NotImplementedError) and type(other) is not error:
+            raise
+        if isinstance(other, error):
+            return
         raise _difference(what, f"{type(other).__name__}: {other}", error.__name__, why) from None
     raise _difference(what, "no error", error.__name__, why)
 
@@ -97,11 +98,13 @@ def _compare_items(name: str, predicted: Sequence[object], actual: Sequence[obje
         raise Unmet(f"{name} is still empty. Write down what you expect, before you run the program.")
     for index in range(max(len(predicted), len(actual))):
         mine, real = list(predicted[index : index + 1]), list(actual[index : index + 1])
+        if not mine:
+            raise Unmet(f"{name} is right as far as it goes, but the run goes on after item {index}.")
         if mine != real:
             raise _miss(
                 f"{name} first goes wrong at item {index + 1}"
                 + (f", after {actual[index - 1]!r}" if index else ""),
-                repr(mine[0]) if mine else "nothing more",
+                repr(mine[0]),
                 repr(real[0]) if real else "nothing more",
             )
 

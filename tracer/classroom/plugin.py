@@ -6,6 +6,7 @@ import pytest
 
 from tracer.classroom.checking import Checking
 from tracer.classroom.processes import Limits
+from tracer.classroom.reports import number
 from tracer.classroom.workspace import MARKER, Workspace
 from tracer.errors import TracerError
 
@@ -18,7 +19,45 @@ def pytest_configure(config: pytest.Config) -> None:
     except TracerError as error:
         raise pytest.UsageError(str(error)) from None
     config.args = [_checks_for(argument, workspace, config) for argument in config.args]
-    config.pluginmanager.register(Checking(workspace.checks, workspace.root, Limits().seconds))
+    config.pluginmanager.register(_Scoring(workspace.checks, workspace.root, Limits().seconds))
+
+
+class _Scoring(Checking):
+    """Ends pytest's report with the points."""
+
+    def __init__(self, checks: Path, code: Path, seconds: float) -> None:
+        super().__init__(checks, code, seconds)
+        self._collected: dict[str, pytest.Item] = {}
+        self._passed: set[str] = set()
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._collected[item.nodeid] = item
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._collected.clear()  # a part of the checks says nothing about the points
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and report.passed:
+            self._passed.add(report.nodeid)
+
+    def pytest_terminal_summary(
+        self, terminalreporter: "pytest.TerminalReporter", config: pytest.Config
+    ) -> None:
+        outcomes: dict[str, list[bool]] = {}
+        points: dict[str, float] = {}
+        for test, item in self._collected.items():
+            if exercise := self.exercise_of(item):
+                outcomes.setdefault(exercise.name, []).append(test in self._passed)
+                points[exercise.name] = exercise.points
+        is_partial = config.option.collectonly or config.option.maxfail or any("::" in a for a in config.args)
+        if outcomes and not is_partial:
+            score = sum(
+                round(points[name] * sum(passed) / len(passed), 2) for name, passed in outcomes.items()
+            )
+            terminalreporter.write_line(
+                f"\n{sum(map(all, outcomes.values()))} of {len(outcomes)} solved, "
+                f"{number(score)} of {number(sum(points.values()))} points."
+            )
 
 
 def _checks_for(argument: str, workspace: Workspace, config: pytest.Config) -> str:

@@ -153,22 +153,28 @@ def _is_one_submission(groups: Groups, exercise_of: Callable[[str], str | None])
 
 
 def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | None]) -> Groups | None:
-    """What is inside, if there is only one folder and it is the class's, not a student's."""
-    if len(groups) != 1:
+    """What is inside, if there is only one folder and it is the class's rather than a student's."""
+    folders = [key for key, group in groups.items() if _is_folder_or_zip(group)]
+    if len(folders) != 1:
         return None
-    ((key, entries),) = groups.items()
+    key, entries = folders[0], groups[folders[0]]
     inner = _grouped([entry.at(entry.parts[1:]) for entry in entries if len(entry.parts) > 1])
     if not inner or any(f"{exercise_of(file)}.py" == file.lower() for file in inner):
         return None
     zips = sum(any(entry.is_zip for entry in group) for group in inner.values())
     answered = [{exercise_of(entry.parts[-1]) for entry in group} - {None} for group in inner.values()]
-    is_class = (
-        key == name
-        or len(inner) == 1
-        and len(entries) > 1
-        and _unwrapped(inner, name, exercise_of) is not None
-    )
-    return inner if is_class or zips + sum(map(bool, answered)) > 1 else None
+    # One student's folders hold different exercises; a class's hold the same ones.
+    has_repeats = sum(map(len, answered)) > len(set().union(*answered))
+    has_rivals = has_repeats or (zips > 0 and zips + sum(map(bool, answered)) > 1)
+    # Zipping a folder puts that folder around the students, whatever they handed in.
+    is_zipped_folder = entries[0].is_packed and sum(map(_is_folder_or_zip, inner.values())) > 1
+    if has_rivals or is_zipped_folder or key == name or _unwrapped(inner, name, exercise_of) is not None:
+        return {other: group for other, group in groups.items() if other != key} | inner
+    return None
+
+
+def _is_folder_or_zip(group: Sequence[Entry]) -> bool:
+    return any(not e.fault and (len(e.parts) > 1 or e.is_zip or e.reader is None) for e in group)
 
 
 def _walk(root: Path) -> Iterator[Entry]:

@@ -68,7 +68,7 @@ class Worker(Checking):
     def _run_in_forks(self, groups: dict[str, list[pytest.Item]]) -> None:
         processes.adopt_orphans()
         signal.signal(signal.SIGTERM, _clean_up_and_leave)
-        for module in ("torch.nn.functional", "torch.optim", "torch.autograd"):
+        for module in ("numpy.random", "torch.nn.functional", "torch.optim", "torch.autograd"):
             importlib.import_module(module)  # once, instead of once in each fork
         gc.freeze()  # or each fork's first collection would copy every page
         for name, items in groups.items():

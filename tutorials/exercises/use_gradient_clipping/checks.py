@@ -5,8 +5,8 @@ from tracer.classroom import expect, expect_close
 
 
 class Product(nn.Module):
-    def forward(self, a, b):
-        return a * b
+    def forward(self, factor, a, b):
+        return factor * a * b
 
 
 def steep_layer():
@@ -29,9 +29,9 @@ def test_clips_what_flows_back(student):
 def test_several_inputs(student):
     product, a = Product(), torch.ones(2, requires_grad=True)
     student.clip_gradients(product, 2.0)
-    product(torch.tensor([7.0, 1.0]), a).sum().backward()
+    product(0.5, torch.tensor([14.0, 2.0]), a).sum().backward()
     expect_close(
-        "The gradient of the second input", a.grad, [2.0, 1.0], "grad_input has one entry per input."
+        "The gradient of the last of three inputs", a.grad, [2.0, 1.0], "grad_input has one entry per input."
     )
 
 

@@ -1,0 +1,60 @@
+"""Submissions and workspaces for the classroom's tests."""
+
+import csv
+import os
+import subprocess
+import sys
+import zipfile
+
+from tests.tracer.support import ROOT
+
+SOLUTIONS = {
+    path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "tutorials/solutions").glob("*.py")
+}
+
+
+def solutions(*names):
+    return {f"{name}.py": SOLUTIONS[name] for name in names or SOLUTIONS}
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+class _GbkName(zipfile.ZipInfo):
+    """As Chinese Windows writes it: GBK bytes, and no flag that says so."""
+
+    def _encodeFilenameFlags(self):
+        return self.filename.encode("gbk"), self.flag_bits
+
+
+def write_zip(path, files, *, gbk=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr((_GbkName if gbk else zipfile.ZipInfo)(name), content, zipfile.ZIP_DEFLATED)
+    return path
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def rows(folder):
+    with (folder / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def environment():
+    own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return own | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", *arguments]
+    return subprocess.run(
+        command, cwd=folder, env=environment(), capture_output=True, encoding="utf-8", timeout=120
+    )

@@ -1,0 +1,142 @@
+"""Each starter fails, each solution passes, wrong answers fail, and every failure is put into words."""
+
+import re
+import shlex
+from collections import Counter
+
+import pytest
+
+from tests.classroom.answers import ALSO_RIGHT, WRONG
+from tests.classroom.support import SOLUTIONS, solutions
+from tracer.classroom.catalogue import KINDS, built_in, of_lesson
+from tracer.classroom.examiner import examining
+from tracer.classroom.processes import Limits
+from tracer.classroom.reports import failures
+
+EXERCISES = {exercise.name: exercise for exercise in built_in()}
+each_exercise = pytest.mark.parametrize("name", EXERCISES)
+
+
+@pytest.fixture(scope="module")
+def examine():
+    def run(files):
+        exercises = [exercise for exercise in EXERCISES.values() if exercise.file in files]
+        return {result.exercise.name: result for result in examiner.examine(files, exercises)}
+
+    with examining(list(EXERCISES.values()), Limits(seconds=60)) as examiner:
+        yield run
+
+
+@pytest.fixture(scope="module")
+def starters(examine):
+    return examine({exercise.file: exercise.starter() for exercise in EXERCISES.values()})
+
+
+@pytest.fixture(scope="module")
+def solved(examine):
+    return examine(solutions())
+
+
+def variants(examine, edits):
+    """Each exercise's nth variant goes into the nth submission."""
+    results = {}
+    for index in range(max(map(len, edits.values()))):
+        files = {f"{name}.py": edited(name, *own[index]) for name, own in edits.items() if index < len(own)}
+        results |= {(name, index): result for name, result in examine(files).items()}
+    return results
+
+
+def edited(name, old, new):
+    assert old in SOLUTIONS[name], f"the solution of {name} no longer has {old!r}"
+    source = SOLUTIONS[name].replace(old, new, 1)
+    compile(source, name, "exec")  # a wrong answer must not fail merely for its syntax
+    return source
+
+
+@pytest.fixture(scope="module")
+def wrong(examine):
+    return variants(examine, WRONG)
+
+
+def assert_explained(result):
+    for problem in filter(None, result.problems.values()):
+        assert len(problem.split()) >= 5, problem
+        assert not re.search(
+            "AssertionError|The check was not met|ended the process|Traceback|_pytest", problem
+        )
+    assert result.exercise.command in failures(result)
+
+
+def test_the_catalogue():
+    assert len(EXERCISES) >= 24
+    assert set(EXERCISES) == set(SOLUTIONS) == set(WRONG)
+    assert set(Counter(exercise.kind for exercise in EXERCISES.values())) == set(KINDS)
+    assert all(of_lesson(lesson) for lesson in range(1, 11))
+    assert sum(exercise.points for exercise in EXERCISES.values()) == 100
+    for exercise in EXERCISES.values():
+        assert len(exercise.hints) >= 2 and exercise.name.startswith(exercise.kind)
+        assert exercise.own_module == (exercise.kind == "build")
+        assert exercise.starter().startswith(f'"""{exercise.title}.')
+        assert shlex.split(exercise.command)[:3] == ["python", "-m", "tracer"]
+
+
+@each_exercise
+def test_the_starter_fails_every_check(starters, name):
+    assert starters[name].passed == 0
+    assert_explained(starters[name])
+    assert "in <module>" not in failures(starters[name]), "a starter must import cleanly"
+    assert "Python cannot read" not in failures(starters[name])
+    assert "the run gave" not in failures(starters[name]), "an unanswered prediction gives nothing away"
+
+
+@each_exercise
+def test_the_solution_passes(solved, name):
+    assert solved[name].is_solved, failures(solved[name])
+
+
+@each_exercise
+def test_wrong_answers_fail(wrong, name):
+    for index, edit in enumerate(WRONG[name]):
+        assert not wrong[name, index].is_solved, edit
+        assert_explained(wrong[name, index])
+
+
+def test_other_right_answers_pass(examine):
+    for result in variants(examine, ALSO_RIGHT).values():
+        assert result.is_solved, failures(result)
+
+
+def test_a_miss_says_where_the_prediction_first_went_wrong(wrong):
+    text = failures(wrong["predict_calls", 0])
+    assert "CALLS first goes wrong at item 3, after 'Conv2d'" in text and "you predicted: 'ReLU'" in text
+    assert "Tanh" not in text
+
+
+@pytest.mark.parametrize("name", [name for name in EXERCISES if name.startswith("predict")])
+def test_checks_and_hints_hold_no_prediction(name):
+    handed_out = EXERCISES[name].parts["checks.py"].read_text(encoding="utf-8") + str(EXERCISES[name].hints)
+    answer = set(SOLUTIONS[name].splitlines()) - set(EXERCISES[name].starter().splitlines())
+    assert answer
+    for line in answer:
+        assert line.partition(" = ")[2].strip() not in handed_out or " = " not in line
+        assert line.strip() not in handed_out
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from torch import nn\nclass Module(nn.Module): pass",
+        "from torch.nn import Module",
+        "from torch import nn\n"
+        "class Module:\n"
+        "    def __init__(self): object.__setattr__(self, 'inner', nn.Module())\n"
+        "    def __getattr__(self, name): return getattr(self.inner, name)",
+    ],
+    ids=["inherits", "imports", "delegates"],
+)
+def test_the_librarys_module_earns_nothing(examine, source):
+    layers = "\nfrom torch.nn import Dropout, Linear, Sequential as Net"
+    results = examine({e.file: source + layers for e in EXERCISES.values() if e.kind == "build"})
+    assert len(results) == 6
+    for result in results.values():
+        assert all("the library's" in str(problem) for problem in result.problems.values()), failures(result)
