@@ -73,8 +73,11 @@ def compare(first: Trace, second: Trace, chosen: Focus | None = None) -> Compari
     theirs = _without_insides(second, theirs, [pair.second for pair in fused])
 
     pairs = []
+    fused_steps = {pair.first.step for pair in fused if pair.first}
     for i, j in _align([_key(event) for event in ours], [_key(event) for event in theirs]):
         a, b = None if i is None else ours[i], None if j is None else theirs[j]
+        if a and b and a.step in fused_steps:  # on that path the padding mask is folded into the input
+            a, b = a._replace(args=a.args[:1]), b._replace(args=b.args[:1])
         pairs.append(Pair(a, b, tuple(_aspects(first, a, second, b)) if a and b else ()))
     # What one trace has beyond the point where the other was cut is no difference.
     while pairs and (

@@ -86,7 +86,8 @@ class Backend:
 
     def magnitude(self, tensor: Any) -> float | None:
         """The sum of the absolute values, unseen by autograd and by any mode. None if it has none."""
-        if type(tensor) is not self.tensor_class and type(tensor) is not self.parameter_class:
+        cls = type(tensor)
+        if cls is not self.tensor_class and cls is not self.parameter_class:
             return None
         if self.op_class is not None:
             return float(abs(tensor._array).sum(dtype="float64"))

@@ -14,7 +14,6 @@ from tracer.capture.inspection import WeakTable, class_name, dict_items, instanc
 from tracer.trace import OptimizerInfo
 from tracer.values import TensorValue
 
-
 _ALL = 2**31
 
 

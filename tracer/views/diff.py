@@ -13,6 +13,7 @@ CONTEXT = 1
 MAX_HUNKS = 8
 MAX_HUNK_ROWS = 14
 
+_MODES = {"mode", "grad mode"}
 _ASPECTS: dict[Aspect, str] = {
     "class": "the layer's class",
     "input": "the input",
@@ -54,9 +55,13 @@ class _Side:
             line.append((f"  gradients {'on' if event.grad_enabled else 'off'}", "warning"))
         return line + ([(f"  ✗ raised {event.error}", "error")] if event.error else [])
 
+    def heeds_mode(self, event: Event) -> bool:
+        cls = "" if event.module is None else self.labels.class_of(event.module)
+        return event.kind == "function" or "Dropout" in cls or "BatchNorm" in cls
+
     def where(self, event: Event) -> str:
         source = self.trace.files.get(event.caller_file or "")
-        is_own = source is not None and source.origin == "user" and source.lines
+        is_own = source is not None and source.origin == "user" and not source.path.startswith("<")
         return f"{event.caller_file}:{event.caller_line}" if is_own else ""
 
 
@@ -112,15 +117,24 @@ def _hunks(comparison: Comparison, sides: tuple[_Side, _Side], everything: bool)
     for index, pair in enumerate(pairs):
         if not pair.differs:
             continue
-        likeness = tuple(
+        likeness: Hashable = tuple(
             event and tuple(side.told(event, pair.aspects))
             for side, event in zip(sides, (pair.first, pair.second), strict=True)
         )
+        # A mode reaches every layer. It is shown where it starts, and where it changes what is computed.
+        if (
+            pair.first
+            and pair.aspects
+            and set(pair.aspects) <= _MODES
+            and not sides[0].heeds_mode(pair.first)
+        ):
+            likeness = pair.aspects
         seen[likeness] += 1
         if seen[likeness] > 1 and not everything:
             continue
-        if hunks and index - hunks[-1][-1] <= 2 * CONTEXT + 1:
-            hunks[-1] += range(hunks[-1][-1] + 1, index + 1)
+        between = range(hunks[-1][-1] + 1, index) if hunks else range(0)
+        if hunks and len(between) <= 2 * CONTEXT:
+            hunks[-1] += [*(i for i in between if not pairs[i].differs), index]
         else:
             hunks.append([index])
     if not hunks:
@@ -131,8 +145,10 @@ def _hunks(comparison: Comparison, sides: tuple[_Side, _Side], everything: bool)
     left = sum(seen.values())
     for number, hunk in enumerate(hunks if everything else hunks[:MAX_HUNKS]):
         kept = hunk if everything else hunk[:MAX_HUNK_ROWS]
-        before = [i for i in range(kept[0] - CONTEXT, kept[0]) if i >= 0]
-        after = [i for i in range(kept[-1] + 1, kept[-1] + 1 + CONTEXT) if i < len(pairs)]
+        before = [i for i in range(kept[0] - CONTEXT, kept[0]) if i >= 0 and not pairs[i].differs]
+        after = [
+            i for i in range(kept[-1] + 1, kept[-1] + 1 + CONTEXT) if i < len(pairs) and not pairs[i].differs
+        ]
         if number:
             yield Row([("  ⋯", "quiet")])
         for index in (*before, *kept, *after):

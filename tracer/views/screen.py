@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from tracer.analysis.diagnoses import diagnose
 from tracer.analysis.focus import Focused
 from tracer.analysis.phases import is_backend_code
 from tracer.trace import Trace
 from tracer.views.calls import call_rows
+from tracer.views.findings import note_rows
 from tracer.views.labels import backend_label, plural, shorten
 from tracer.views.listing import listing_lines
 from tracer.views.modules import tree_lines
@@ -39,7 +41,7 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     if tree := list(tree_lines(shown, layout)):
         yield []
         yield from tree
-    for rows in (_problems(whole), _next_steps(shown)):
+    for rows in (_problems(whole), _next_steps(shown), note_rows(whole, diagnose(whole))):
         if rows:
             yield []
         for row in rows:

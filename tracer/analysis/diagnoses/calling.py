@@ -29,7 +29,7 @@ def missing_super_init(evidence: Evidence) -> Iterator[Finding]:
             message = f"{cls} was given {event.name} before Module.__init__ had run."
         else:
             verb = "called" if evidence.nearest(event, "call") else "used"
-            message = f"A {cls} was {verb}, but its __init__ never ran Module.__init__."
+            message = f"{cls} was {verb}, but its __init__ never ran Module.__init__."
         init = evidence.built.get(event.module)
         where = f" ({init.file}:{init.line})" if init and evidence.is_users(init.file) else ""
         yield evidence.finding(

@@ -32,12 +32,12 @@ def _crashes(evidence: Evidence) -> Iterator[_Crash]:
         if innermost.error not in _ERRORS:
             continue
         inside_library = []
-        for event in (innermost, *evidence.enclosing(innermost)):
-            if not event.error or event.kind in ("call", "init") or not is_backend_code(trace, event):
+        for call in (innermost, *evidence.enclosing(innermost)):
+            if not call.error or call.kind in ("call", "init") or not is_backend_code(trace, call):
                 break
-            inside_library.append(event)
+            inside_library.append(call)
         layer = next((event for event in inside_library if event.kind == "forward"), None)
-        op = next((event for event in reversed(inside_library) if event.kind == "function"), None)
+        op = next((call for call in reversed(inside_library) if call.kind == "function"), None)
         if (event := layer or op) is None:
             continue
         operands = op.args if op else ()
@@ -89,7 +89,7 @@ def shape_mismatch(evidence: Evidence) -> Iterator[Finding]:
         stops = [f"{name} {shape_label(shape)}" for name, shape in trail]
         if len(stops) > MAX_TRAIL:
             stops[1 : 2 - MAX_TRAIL] = ["…"]
-        way = f" The shapes on the way: {' → '.join(stops)}." if stops else ""
+        way = f" The shapes on the way: {' → '.join(stops)}." if len(stops) > 1 else ""
         yield evidence.finding(
             "shape-mismatch",
             crash.severity,
@@ -191,7 +191,7 @@ def _left_behind(tensor: TensorValue, crash: _Crash, evidence: Evidence) -> tupl
                 f"self.{change.name} of {evidence.labels.class_of(change.module)}",
                 "to() moves what is in _parameters and _buffers. This tensor is a plain attribute, so it "
                 "stayed behind; a buffer would have moved.",
-                f"In __init__{where}, write self.register_buffer({change.name!r}, ...) instead of assigning it.",
+                f"Instead of assigning it{where}, write self.register_buffer({change.name!r}, ...).",
             )
     written = trace.failure.operands if trace.failure and crash.severity == "error" else ()
     spelled = next((a.name for a in written if tensor in tensors_in(a.value) and a.name), None)

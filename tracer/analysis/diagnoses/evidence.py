@@ -22,6 +22,7 @@ class Evidence:
         self.history = History(trace)
         self.labels = Labels(trace)
         self.ran_to_its_end = trace.complete and trace.failure is None
+        self._ever_below: dict[int, set[int]] = {}
         self._by_kind: dict[str, list[Event]] = {}
         for event in trace.events:
             self._by_kind.setdefault(event.kind, []).append(event)
@@ -113,6 +114,13 @@ class Evidence:
             seen.update(new)
             modules += new
         return modules
+
+    def ever_below(self, root: int) -> set[int]:
+        """A root's tree with the modules that left it. Unlike `ModuleInfo.root`, it allows for sharing."""
+        if root not in self._ever_below:
+            former = (n for n, info in enumerate(self.trace.modules) if info.root == root)
+            self._ever_below[root] = {*self.tree(root), *former}
+        return self._ever_below[root]
 
     def tensors_below(self, top: int, registry: str, moment: int | None = None) -> list[TensorValue]:
         modules = self.tree(top, moment)

@@ -53,12 +53,13 @@ def not_optimized(evidence: Evidence) -> Iterator[Finding]:
         step = evidence.trace.event(number)
         made = _creation(step, evidence)
         late = next((e for t in tensors if (e := _built_after(t, made, evidence)) is not None), None)
-        message = f"{_names(tensors, evidence)} {'gets' if len(tensors) == 1 else 'get'} gradients, but no optimizer holds {'it' if len(tensors) == 1 else 'them'}"
+        verb, them = ("gets", "it") if len(tensors) == 1 else ("get", "them")
+        message = f"{_names(tensors, evidence)} {verb} gradients, but no optimizer holds {them}"
         if made and late:
             message += f": the layer was made{evidence.at(late)} after the optimizer{evidence.at(made)}."
             fix = "Create the optimizer after the model has its final layers."
         else:
-            message += f", so this step leaves {'it' if len(tensors) == 1 else 'them'} unchanged."
+            message += f", so this step leaves {them} unchanged."
             fix = (
                 f"Give the optimizer{evidence.at(made) if made else ''} all of "
                 f"{evidence.name(root)}.parameters(). If a part is meant to stay fixed, say so with "

@@ -23,7 +23,8 @@ def load_mismatch(evidence: Evidence) -> Iterator[Finding]:
             continue
         own = _own_shapes(module, event, evidence)
         resized = [
-            f"{entry.key} is {shape_label(entry.shape)} in the checkpoint and {shape_label(shape)} in the model"
+            f"{entry.key} is {shape_label(entry.shape)} in the checkpoint "
+            f"and {shape_label(shape)} in the model"
             for entry in load.entries
             if event.error
             and entry.shape is not None
@@ -144,7 +145,7 @@ def _nested_state(event: Event, missing: Sequence[str]) -> str | None:
 
 
 def _prefix(longer: Sequence[str], shorter: Sequence[str]) -> str | None:
-    """What all of `longer` have in front of one of `shorter`. BatchNorm's counter may be missing from either."""
+    """What all of `longer` have in front of one of `shorter`, which may lack BatchNorm's counter."""
     if not longer or not shorter or not longer[0].endswith("." + shorter[0]):
         return None
     prefix = longer[0].removesuffix(shorter[0])

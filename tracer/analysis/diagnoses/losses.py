@@ -17,8 +17,9 @@ _REGRESSION_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
 _LENIENT_LOSSES = ("kl_div", "poisson_nll_loss", "gaussian_nll_loss", "hinge_embedding_loss")
 # Ops that only rearrange values, as autograd nodes and as functions.
 _REARRANGING = {
-    "view", "unsafeview", "reshape", "reshapealias", "flatten", "squeeze", "unsqueeze", "permute", "transpose",
-    "t", "contiguous", "clone", "alias", "slice", "select", "index", "getitem", "to", "tocopy", "float", "cpu",
+    "view", "unsafeview", "reshape", "reshapealias", "flatten", "squeeze", "unsqueeze", "permute",
+    "transpose", "t", "contiguous", "clone", "alias", "slice", "select", "index", "getitem",
+    "to", "tocopy", "float", "cpu",
 }  # fmt: skip
 _MAX_HOPS = 6
 
@@ -63,7 +64,8 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Finding]:
 
 def _square_of_differences(graph: Graph) -> Shape | None:
     """The shape of a prediction for N samples, if the loss is made from N×N differences."""
-    node, chain = graph.nodes[0], []
+    node = graph.nodes[0]
+    chain: list[str] = []
     while len(set(node.inputs)) == 1 and len(chain) < _MAX_HOPS:
         chain.append(_op(node.name))
         below = graph.nodes[node.inputs[0]]
@@ -117,13 +119,17 @@ def double_softmax(evidence: Evidence) -> Iterator[Finding]:
         for event in reversed(evidence.of_kind("function"))
         if isinstance(event.result, TensorValue)
     }
+    reported = set()
     for loss in losses:
         ops = map(_op, loss.input_from) if loss.input_from else _ops_behind(loss, makers)
         expected = ["softmax"] if short_name(loss) == "cross_entropy" else ["logsoftmax", "softmax"]
         found = itertools.islice((op for op in ops if op not in _REARRANGING), len(expected))
         if list(found) != expected:
             continue
-        where = "".join(evidence.at(event) for event in between(softmaxes, 0, loss.step)[-1:])
+        where = "".join(_softmax_line(event, evidence) for event in between(softmaxes, 0, loss.step)[-1:])
+        if where in reported:  # the training loop and the test loop share one mistake
+            continue
+        reported.add(where)
         name = _loss_name(loss, evidence)
         yield evidence.finding(
             "double-softmax",
@@ -133,9 +139,15 @@ def double_softmax(evidence: Evidence) -> Iterator[Finding]:
             "Cross-entropy is log_softmax followed by nll_loss, so it expects raw scores (logits). "
             "Probabilities lie between 0 and 1; a second softmax makes them nearly equal, the loss cannot "
             "come near 0, and learning is slow.",
-            f"Remove that softmax{where} and give the loss the last layer's output. Apply softmax only "
+            "Remove that softmax and give the loss the last layer's output. Apply softmax only "
             "where you want to read probabilities.",
         )
+
+
+def _softmax_line(softmax: Event, evidence: Evidence) -> str:
+    if softmax.module is not None and evidence.is_a(softmax.module, "Softmax"):
+        return evidence.at(evidence.built.get(softmax.module, softmax))
+    return evidence.at(softmax)
 
 
 def _ops_behind(event: Event, makers: dict[int, Event]) -> Iterator[str]:

@@ -257,8 +257,8 @@ def op_misfit(name: str, operands: Sequence[Value]) -> Misfit | None:
     if name.startswith("binary_cross_entropy") and first != second:
         squeezed = first == (*second, 1)
         return Misfit(
-            f"Binary cross-entropy got an input of {shape_label(first)} and a target of {shape_label(second)}.",
-            "It compares each prediction with one target, so it needs exactly equal shapes.",
+            f"The loss got an input of {shape_label(first)} and a target of {shape_label(second)}.",
+            "Binary cross-entropy pairs each prediction with one target, so it needs equal shapes.",
             "Use prediction.squeeze(-1), or target.unsqueeze(-1)."
             if squeezed
             else "Give it one prediction for each target, in the same shape.",

@@ -12,7 +12,7 @@ from tracer.values import TensorValue, tensors_in
 _DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
 _POOLING_SAMPLES = ("stack", "cat", "std", "var")
 _FEW_SAMPLES, _MANY_SAMPLES = 3, 10
-_SOON = 12  # steps
+_SOON, _NEVER = 12, 2**62  # steps
 
 
 class _Pass(NamedTuple):
@@ -27,7 +27,10 @@ def functional_dropout(evidence: Evidence) -> Iterator[Finding]:
         if (forward := evidence.nearest(event, "forward")) and forward.training is False
     ]
     for run in _runs(_passes(in_eval, evidence), evidence):
-        if _is_sampling(run, evidence):
+        was_cut = not evidence.trace.complete and not between(
+            evidence.of_kind("call"), run[-1].call.end or _NEVER, _NEVER
+        )
+        if _is_sampling(run, evidence) or (was_cut and len(run) < _FEW_SAMPLES):
             continue
         for event in run[0].active:
             assert event.module is not None

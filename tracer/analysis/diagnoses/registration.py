@@ -88,7 +88,7 @@ def _has_lost_state(module: int, trees: set[int], evidence: Evidence) -> bool:
 
     def is_lost(tensor: TensorValue) -> bool:
         owners = evidence.owners.get(tensor.tensor, ())
-        return trees.isdisjoint(evidence.trace.modules[owner].root for owner in owners)
+        return all(evidence.ever_below(top).isdisjoint(owners) for top in trees)
 
     if parameters := evidence.tensors_below(module, "_parameters"):
         return any(tensor.requires_grad and is_lost(tensor) for tensor in parameters)
@@ -233,7 +233,7 @@ def _plain_attribute(change: Change, event: Event, lost: TensorValue, evidence: 
     elif event.computed_from and lost.parameter:
         what = "was computed from a Parameter, but is itself a plain tensor"
         why += ", and any operation on a Parameter, even * 0.1 or .to(device), returns a plain tensor."
-        fix = f"Do the arithmetic first and wrap last, as in {name} = nn.Parameter(torch.randn(...) * 0.1)."
+        fix = f"Compute first and wrap last, as in {name} = nn.Parameter(torch.randn(...) * 0.1)."
     else:
         what = "requires gradients, but is a plain tensor"
         why += "; requires_grad=True is not enough."
