@@ -26,8 +26,8 @@ def page(trace: Trace, chosen: Focus) -> str:
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     return string.Template(_asset("page.html")).substitute(
         # By their hashes, only our own style and script can run, whatever the trace holds.
-        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}; "
-        "base-uri 'none'; form-action 'none'",
+        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; "
+        f"script-src {_digest(script)}; base-uri 'none'; form-action 'none'",
         target=html.escape(printable(trace.target or "Trace")),
         backend=html.escape(printable(backend_label(trace))),
         style=style,

@@ -1,6 +1,7 @@
 // The call stack, and the two source panels that follow it.
 
-const FOLD_FROM = 4; // lines; a shorter run that did not run is only faded
+// Ever tighter ways to show a function. The first that fits is taken, so that the tests stay in sight.
+const FOLDINGS = [{ from: 4 }, { from: 2 }, { from: 2, onlyTests: true }];
 
 // Outermost first, as Cursor.stack gives it.
 function framesAt(stop) {
@@ -21,9 +22,14 @@ function framesAt(stop) {
 }
 
 function showStack(frames) {
+  let lastOwner;
   const rows = frames.map((frame, index) => {
     const name = frame.step ? spans(valueOf(frame.step, "title")) : [frame.excerpt.name];
     const row = element("button", "frame", span("name", ...name));
+    // A module is named where the stack comes to it, which leaves the room to its further functions.
+    const owner = row.querySelector(".module");
+    if (owner && owner.textContent === lastOwner) owner.classList.add("again");
+    lastOwner = owner?.textContent;
     row.classList.toggle("own", frame.excerpt?.origin === "user");
     row.title = row.textContent + (frame.excerpt && frame.line ? `  ${frame.excerpt.file}:${frame.line}` : "");
     row.onclick = () => select(index);
@@ -57,12 +63,16 @@ function showSource(id, frame, heading) {
     body.replaceChildren(element("p", "nothing", "No source was recorded here."));
     return;
   }
-  body.replaceChildren(...sourceRows(frame));
+  const hasChoice = frame.step && valueOf(frame.step, "branch").tests.some(([, held]) => held);
+  for (const folding of FOLDINGS.slice(0, hasChoice ? 3 : 2)) {
+    body.replaceChildren(...sourceRows(frame, folding));
+    if (body.scrollHeight <= body.clientHeight) break;
+  }
   body.scrollTop = 0;
   reveal(body, body.querySelector(".current"));
 }
 
-function sourceRows({ step, excerpt, line }) {
+function sourceRows({ step, excerpt, line }, { from, onlyTests }) {
   const branch = step ? valueOf(step, "branch") : {};
   const tests = new Map(branch.tests);
   const skipped = new Set(branch.skipped);
@@ -89,7 +99,7 @@ function sourceRows({ step, excerpt, line }) {
   }
 
   function folded(run, words) {
-    if (run.filter((number) => !isBlank(number)).length < FOLD_FROM) return run.map(row);
+    if (run.filter((number) => !isBlank(number)).length < from) return run.map(row);
     const button = element("button", "fold", `⋯ ${run.length} ${words}`);
     button.onclick = () => {
       button.parentElement.focus({ preventScroll: true });
@@ -98,8 +108,11 @@ function sourceRows({ step, excerpt, line }) {
     return [button];
   }
 
-  const kindOf = (number) =>
-    number === line ? "" : skipped.has(number) ? "lines that did not run" : aside.has(number) ? "lines" : "";
+  function kindOf(number) {
+    if (number === line || number === excerpt.first || tests.has(number)) return "";
+    if (skipped.has(number)) return "lines that did not run";
+    return aside.has(number) || (onlyTests && Math.abs(number - line) > 2) ? "lines" : "";
+  }
   const rows = [];
   for (let start = 0, end = 1; start < numbers.length; start = end++) {
     const words = kindOf(numbers[start]);
