@@ -1,13 +1,19 @@
 """Each starter fails, each solution passes, wrong answers fail, and every failure is put into words."""
 
+import contextlib
 import re
+import runpy
 import shlex
-from collections import Counter
 
 import pytest
 
+import minitorch
+import tracer
+from minitorch import alias
 from tests.classroom.answers import ALSO_RIGHT, WRONG
 from tests.classroom.support import SOLUTIONS, solutions
+from tests.tracer.support import ROOT
+from tracer.analysis.diagnoses import diagnose
 from tracer.classroom.catalogue import KINDS, built_in, of_lesson
 from tracer.classroom.examiner import examining
 from tracer.classroom.processes import Limits
@@ -70,7 +76,7 @@ def assert_explained(result):
 def test_the_catalogue():
     assert len(EXERCISES) >= 24
     assert set(EXERCISES) == set(SOLUTIONS) == set(WRONG)
-    assert set(Counter(exercise.kind for exercise in EXERCISES.values())) == set(KINDS)
+    assert {exercise.kind for exercise in EXERCISES.values()} == set(KINDS)
     assert all(of_lesson(lesson) for lesson in range(1, 11))
     assert sum(exercise.points for exercise in EXERCISES.values()) == 100
     for exercise in EXERCISES.values():
@@ -140,3 +146,51 @@ def test_the_librarys_module_earns_nothing(examine, source):
     assert len(results) == 6
     for result in results.values():
         assert all("the library's" in str(problem) for problem in result.problems.values()), failures(result)
+
+
+RULES = {
+    "fix_missing_init": "missing-super-init",
+    "fix_shapes": "shape-mismatch",
+    "fix_layer_list": "unregistered-module",
+    "fix_direct_forward": "direct-forward",
+    "fix_lost_parameter": "unregistered-tensor",
+    "fix_silent_load": "load-mismatch",
+    "fix_eval_mode": "train-mode-inference",
+    "fix_functional_dropout": "functional-dropout",
+    "fix_device": "device-mismatch",
+    "fix_stale_gradients": "stale-gradients",
+    "fix_late_head": "not-optimized",
+    "fix_broadcast_loss": "broadcast-loss",
+    "fix_double_softmax": "double-softmax",
+    "fix_unused_layer": "unused-module",
+}
+
+
+def traced(file, exercise):
+    alias.install()
+    minitorch.simulate_devices(3 if "--devices" in exercise.show else 0)
+    recording = tracer.record("minitorch")
+    try:
+        with contextlib.suppress(AttributeError, RuntimeError), recording:
+            runpy.run_path(str(file), run_name="__main__")
+    finally:
+        minitorch.simulate_devices(0)
+        alias.uninstall()
+    return recording.trace
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", [name for name in EXERCISES if name.startswith("fix")])
+def test_tracer_check_shows_the_fault(name):
+    exercise = EXERCISES[name]
+    assert RULES[name] in {
+        finding.rule for finding in diagnose(traced(exercise.parts["starter.py"], exercise))
+    }
+
+
+@each_exercise
+def test_the_solution_runs_as_a_script_without_a_warning(name):
+    trace = traced(ROOT / "tutorials/solutions" / f"{name}.py", EXERCISES[name])
+    assert trace.failure is None
+    if not name.startswith("predict"):  # those programs are odd on purpose
+        assert [finding.message for finding in diagnose(trace) if finding.severity != "note"] == []

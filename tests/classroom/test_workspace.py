@@ -51,6 +51,25 @@ def test_the_plugin_does_nothing_outside_a_workspace(tmp_path):
     assert run_pytest(tmp_path, "-p", "tracer.classroom.plugin").returncode == 0
 
 
+def test_a_workspace_of_version_1_still_opens(tmp_path):
+    """These files are what version 1 wrote. Never update them: add a test for the next version."""
+    files = {
+        "tracer-workspace.json": '{"format": "minitorch-workspace", "version": 1, "hints_shown": {"old": 1}}',
+        "pytest.ini": "[pytest]\npython_files = checks.py hidden.py\n"
+        "addopts = --import-mode=importlib -p tracer.classroom.plugin -rN\ntestpaths = checks\n",
+        "old.py": "KEYS = ['a']",
+        "checks/old/starter.py": "KEYS = []",
+        "checks/old/exercise.toml": 'title = "Old"\nkind = "predict"\nlesson = 1\norder = 10\npoints = 2\n'
+        'hints = ["one", "two"]\nshow = "{file}"\nown_module = false\n',
+        "checks/old/checks.py": "from tracer.classroom import "
+        "expect, expect_close, expect_equal, expect_prediction, expect_raises\n"
+        "def test_keys(student, starter): expect_prediction(student, 'KEYS', starter.KEYS + ['a'])",
+    }
+    write(tmp_path, files)
+    assert "1 of 1 solved, 2 of 2 points." in run_pytest(tmp_path).stdout
+    assert "Hint 2 of 2: two" in run_cli("exercises", "hint", cwd=tmp_path).stdout
+
+
 def test_check_and_hint_follow_the_student(work):
     write(
         work,

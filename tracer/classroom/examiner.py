@@ -21,6 +21,7 @@ from tracer.errors import TracerError
 
 _STARTUP_SECONDS = 120  # Python, numpy and pytest on a busy machine; not charged to the student
 _OUTPUT_KEPT = 1500
+_LINES_KEPT = 12
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,9 @@ class Examiner:
             ending = f"The checks could not be started, through no fault of this file.\n{log}"
         reported = {fact["test"]: fact["problem"] for fact in facts if "test" in fact}
         problems = {test: reported.get(test, ending) for test in self._expected[exercise.name]}
-        return Result(exercise, problems, _tail(job.output(exercise.name)).replace(str(job.code), "."))
+        lines = _tail(job.output(exercise.name)).replace(str(job.code), ".").splitlines()
+        shown = lines if len(lines) <= _LINES_KEPT else ["...", *lines[-_LINES_KEPT:]]
+        return Result(exercise, problems, "\n".join(shown))
 
 
 @contextlib.contextmanager
