@@ -1,13 +1,13 @@
-"""A speed trick: no garbage collection while a large trace is being built or read."""
+"""A speed trick. A trace is many small objects and no garbage, and each full collection walks them all."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """It would walk the growing heap over and over, and find nothing. Never use this around the program."""
+    """For our own work on a finished recording. Never use this around the program."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -15,3 +15,19 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def make_full_collections_rare() -> Callable[[], None]:
+    """While recording, our objects would set off collections that the program alone would not have.
+
+    Young garbage is collected as ever, and gc.collect() works. Gives the function that undoes this.
+    """
+    usual = gc.get_threshold()
+    gc.set_threshold(*usual[:2], usual[2] * 20)
+    ours = gc.get_threshold()
+
+    def undo() -> None:
+        if gc.get_threshold() == ours:  # else the program has chosen its own
+            gc.set_threshold(*usual)
+
+    return undo

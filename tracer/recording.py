@@ -1,12 +1,14 @@
 """`with tracer.record() as recording:`, which hands capture its backends and keeps the resulting Trace."""
 
-import gc
 import importlib
+import os
 import sys
 import warnings
+from collections.abc import Callable
 from types import ModuleType, TracebackType
 from typing import Literal, Self
 
+from tracer._collector import collector_paused, make_full_collections_rare
 from tracer.capture.assemble import assemble
 from tracer.capture.backend import Backend
 from tracer.capture.listeners import Listener, choose_listener
@@ -17,6 +19,8 @@ from tracer.trace import Trace
 BackendName = Literal["minitorch", "torch"]
 BACKENDS: tuple[BackendName, ...] = ("minitorch", "torch")
 DEFAULT_MAX_EVENTS = 200_000
+
+_recorders: set[Recorder] = set()  # those that are running
 
 _DEAF = (
     "Python reports no calls from inside a debugger's prompt or another tracer's callback, so nothing was "
@@ -40,7 +44,13 @@ def record(backend: BackendName | None = None, max_events: int | None = DEFAULT_
 class Recording:
     """What `record` returns."""
 
-    def __init__(self, backend: BackendName | None, max_events: int) -> None:
+    def __init__(
+        self,
+        backend: BackendName | None,
+        max_events: int,
+        _on_milestone: Callable[[int], None] = lambda count: None,
+    ) -> None:
+        self._on_milestone = _on_milestone
         self._backend = backend
         self._max_events = max_events
         self._running: tuple[Recorder, Listener] | None = None
@@ -58,6 +68,9 @@ class Recording:
         recorder = Recorder([Backend(package) for package in _packages(self._backend)], self._max_events)
         listener = choose_listener(recorder)
         self._running = recorder, listener
+        recorder.on_milestone = self._on_milestone
+        _recorders.add(recorder)
+        recorder.on_halt.append(make_full_collections_rare())
         listener.start()
         _test_call()
         if id(_test_call.__code__) not in recorder.catalogue.routines:
@@ -71,22 +84,30 @@ class Recording:
         assert self._running is not None
         (recorder, listener), self._running = self._running, None
         listener.stop()
-        was_cut, recorder.active = not recorder.active, False
+        recorder.deactivate()
+        _recorders.discard(recorder)
         if isinstance(error, KeyboardInterrupt):
-            recorder.gaps[:] = [*(recorder.gaps if was_cut else ()), "the program was interrupted"]
-        elif any(thread.stack for thread in recorder.threads[1:]) and not was_cut:
+            recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), "the program was interrupted"]
+        elif any(thread.stack for thread in recorder.threads[1:]) and not recorder.was_cut:
             recorder.note_gap("another thread was still inside a call when the recording ended")
-        collecting = gc.isenabled()
-        gc.disable()  # the collector would walk the growing heap of events over and over, and find nothing
         try:
-            if not was_cut:
-                recorder.modules.compare_all()
-            recorder.threads[0].close_all(error if not was_cut else None)
-            self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
+            with collector_paused():
+                if not recorder.was_cut:
+                    recorder.modules.compare_all()
+                    recorder.threads[0].close_all(error)
+                self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
         finally:
             recorder.forget_objects()
-            if collecting:
-                gc.enable()
+
+
+def _stop_in_forked_child() -> None:
+    """A DataLoader's worker would otherwise go on recording, slowly, for nobody."""
+    for recorder in _recorders:
+        recorder.halt("this process is a fork of the one that was being recorded")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stop_in_forked_child)
 
 
 def _test_call() -> None:

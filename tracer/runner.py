@@ -1,5 +1,6 @@
 """From a target to a Trace, also when the program fails. A run takes over the process, as a script does."""
 
+import contextlib
 import dataclasses
 import importlib.util
 import os
@@ -12,8 +13,9 @@ from types import ModuleType, TracebackType
 
 from tracer import examples, programs
 from tracer.capture.origins import is_tracer_file
+from tracer.capture.recorder import MILESTONE
 from tracer.errors import TracerError
-from tracer.recording import DEFAULT_MAX_EVENTS, BackendName, import_backend, record
+from tracer.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.targets import Expression, InputSpec, SavedTrace, Script, Target
 from tracer.trace import Trace
 from tracer.tracefile import load
@@ -79,7 +81,7 @@ def run(request: Request) -> Run:
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
         import_backend("minitorch")
-    recording = record(None, request.max_events)
+    recording = Recording(None, request.max_events or sys.maxsize, _progress(request.max_events))
     try:
         with recording:
             try:
@@ -98,6 +100,19 @@ def run(request: Request) -> Run:
         sys.exit(Run(trace, error).report())
     streams.restore()
     return Run(trace, error, _advice(request, trace, error, backend))
+
+
+def _progress(limit: int | None) -> Callable[[int], None]:
+    """Whole lines, and few: they come between the program's own."""
+    stream = sys.stderr
+
+    def report(count: int) -> None:
+        rest = "; that is the limit, so the rest of the program runs unrecorded" if count == limit else ""
+        with contextlib.suppress(OSError, ValueError):  # the program closed it
+            if stream.isatty() and count >= MILESTONE:
+                print(f"tracer: {count:,} steps recorded{rest}", file=stream, flush=True)
+
+    return report
 
 
 def _advice(request: Request, trace: Trace, error: BaseException | None, backend: ModuleType) -> str:

@@ -63,6 +63,7 @@ class Event(NamedTuple):
     return_line: int | None = None
     caller_file: str | None = None
     caller_line: int | None = None
+    indirect: bool = False  # that line made this call through library code that is no event
 
     hook: HookKind | None = None
     scope: Literal["local", "global"] | None = None

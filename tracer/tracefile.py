@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from tracer import _schema
+from tracer._collector import collector_paused
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace
@@ -16,7 +17,8 @@ MAX_BYTES = 2**30
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
-    write_whole(path, dumps(trace))
+    with collector_paused():
+        write_whole(path, dumps(trace))
 
 
 def dumps(trace: Trace) -> str:
@@ -34,6 +36,11 @@ def dumps(trace: Trace) -> str:
 
 def load(path: str | os.PathLike[str]) -> Trace:
     """Read a saved trace. Raises TracerError, naming the cause, for anything else."""
+    with collector_paused():
+        return _load(path)
+
+
+def _load(path: str | os.PathLike[str]) -> Trace:
     name = os.fspath(path)
     document = _read_json(Path(path))
     if not isinstance(document, dict) or document.get("format") != FORMAT:

@@ -518,9 +518,94 @@ class TestTheProgramIsUnchanged:
         def installed():
             tools = [sys.monitoring.get_tool(n) for n in range(6)] if hasattr(sys, "monitoring") else None
             classes = (dict(vars(torch.nn.Module)), dict(vars(torch.Tensor)))
-            return sys.getprofile(), sys.gettrace(), threading.getprofile(), gc.isenabled(), tools, classes
+            return (
+                sys.getprofile(),
+                sys.gettrace(),
+                threading.getprofile(),
+                (gc.isenabled(), gc.get_threshold()),
+                tools,
+                classes,
+            )
 
         before, names = installed(), {}
         trace_of_source(NET + "net = Net(); net(torch.ones(4))", torch, raises=RuntimeError, names=names)
         assert installed() == before
         assert weakref.getweakrefcount(names["net"].fc.weight) == 0
+
+    def test_a_deleted_argument_is_freed_at_once(self, torch):
+        source = """
+            import weakref
+            class Frugal(nn.Module):
+                def shrink(self, big):
+                    reference = weakref.ref(big)
+                    del big
+                    return reference() is None
+            freed = Frugal().shrink(torch.ones(9))
+        """
+        names = {}
+        trace_of_source(source, torch, names=names)
+        assert names["freed"]
+
+    def test_a_closure_shared_by_threads_loses_no_write(self, torch):
+        source = """
+            import sys, threading
+            def main():
+                count, lock, layer = 0, threading.Lock(), nn.Identity()
+                def hook(*args):
+                    nonlocal count
+                    with lock:
+                        count += 1
+                layer.register_forward_hook(hook)
+                threads = [threading.Thread(target=lambda: [layer(1) for _ in range(150)]) for _ in range(3)]
+                [t.start() for t in threads]; [t.join() for t in threads]
+                return count
+            interval = sys.getswitchinterval()
+            sys.setswitchinterval(1e-6)
+            try:
+                count = main()
+            finally:
+                sys.setswitchinterval(interval)
+        """
+        names = {}
+        trace = trace_of_source(source, torch, names=names)
+        assert names["count"] == len(events(trace, kind="hook")) == 450
+
+
+class TestNames:
+    def test_a_model_from_a_factory_goes_by_the_name_that_calls_it(self, torch):
+        source = """
+            import copy
+            def make():
+                model = nn.Linear(1, 1)
+                return model
+            teacher, student = make(), make()
+            teacher(torch.ones(1)), student(torch.ones(1))
+            best = copy.deepcopy(student)
+            state = nn.Linear(1, 1).state_dict()
+        """
+        assert [m.variable for m in trace_of_source(source, torch).modules] == [
+            "teacher",
+            "student",
+            "best",
+            None,
+        ]
+
+    def test_a_model_keeps_its_name_when_it_is_wrapped_later(self, torch):
+        trace = trace_of_source("net = Net()\nnet.eval()\nwrapped = nn.Sequential(net)", torch, before=NET)
+        assert "net: eval" in screen(trace)
+        assert "net.fc: Linear.__init__" in screen(trace, module="net.fc")
+
+    def test_the_failure_says_what_python_says(self, torch):
+        trace = trace_of_source("open('no such file')", torch, raises=FileNotFoundError)
+        assert "'no such file'" in trace.failure.message
+
+    def test_an_exception_that_native_code_swallows_keeps_its_type(self, torch):
+        source = """
+            class Done(nn.Module):
+                def forward(self, x):
+                    raise StopIteration
+            list(map(Done(), [1]))
+        """
+        assert {e.error for e in trace_of_source(source, torch).events if e.kind != "init"} == {
+            "StopIteration"
+        }

@@ -75,7 +75,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     def wanted(node: Node, parent: Node | None) -> bool:
         event = node.event
         if event.kind == "kernel":
-            return parent is not None and parent.event.kind == "function"
+            return parent is not None and parent.event.namespace == "F"
         if event.kind == "function":
             return (
                 bool(event.error)
@@ -126,7 +126,7 @@ def _is_lookup(node: Node) -> bool:
 
 def _is_users_call(event: Event, trace: Trace) -> bool:
     source = trace.files.get(event.caller_file or "")
-    return source is not None and source.origin == "user"
+    return source is not None and source.origin == "user" and not event.indirect
 
 
 def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:

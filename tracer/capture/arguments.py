@@ -1,35 +1,65 @@
-"""A call's arguments, read from its frame."""
+"""A call's arguments, read from its frame as it starts."""
 
-from collections.abc import Callable
+import ctypes
+import sys
 from types import FrameType
 from typing import Any
 
-from tracer.capture.describer import ITEMS_AT_DEPTH, key_text
+from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, key_text
 from tracer.capture.routines import Routine
-from tracer.values import Argument, Value
+from tracer.values import Argument
+
+_MAX_SHARED = 20_000
 
 
-def variables_at_entry(frame: FrameType) -> dict[str, Any]:
-    """Only for a frame that is starting. Later, this would add to the dict that locals() gave the program."""
-    return frame.f_locals
+def variables_at_entry(frame: FrameType, routine: Routine) -> dict[str, Any]:
+    """Only for a frame that is starting. Later, this would alter the dict that locals() gave the program."""
+    if routine.backend is not None or sys.version_info >= (3, 13):
+        return frame.f_locals
+    # Before 3.13, f_locals is a copy that stays in the frame. It would keep a deleted argument alive, and
+    # Python would write it back, over what another thread has put in a closure. So write it back now, while
+    # nothing can have changed; then it may be emptied.
+    reference, write_back = ctypes.py_object(frame), ctypes.pythonapi.PyFrame_LocalsToFast
+    snapshot = frame.f_locals
+    write_back(reference, 0)
+    variables = snapshot.copy()
+    snapshot.clear()
+    return variables
 
 
 def positional_arguments(routine: Routine, variables: dict[str, Any]) -> list[Any]:
-    return [variables.get(name) for name in routine.positional] + list(
-        variables.get(routine.star_args or "", ())
-    )
+    return [*map(variables.get, routine.positional), *variables.get(routine.star_args or "", ())]
 
 
-def describe_arguments(
-    describe: Callable[[object], Value], routine: Routine, variables: dict[str, Any], skip: int
-) -> tuple[Argument, ...]:
-    """All but the first `skip`, with *args and **kwargs spread out."""
-    args = [Argument(describe(variables.get(name)), name) for name in routine.positional[skip:]]
-    if routine.star_args:
-        extra = variables[routine.star_args][max(0, skip - len(routine.positional)) :]
-        args += [Argument(describe(value)) for value in extra[: ITEMS_AT_DEPTH[0]]]
-    if routine.keyword_only:
-        args += [Argument(describe(variables.get(name)), name) for name in routine.keyword_only]
-    if routine.star_kwargs:
-        args += [Argument(describe(v), key_text(k)) for k, v in variables[routine.star_kwargs].items()]
-    return tuple(args)
+class ArgumentReader:
+    def __init__(self, describer: Describer) -> None:
+        self._describe = describer.describe
+        # A speed trick: the same small literals come up all the time, so their records are shared.
+        self._shared: dict[tuple[str, type, object], Argument] = {}
+
+    def read(self, routine: Routine, variables: dict[str, Any], skip: int) -> tuple[Argument, ...]:
+        """All but the first `skip`, with *args and **kwargs spread out."""
+        describe, shared = self._describe, self._shared
+        args = []
+        for name in routine.positional[skip:]:
+            value: Any = variables.get(name)
+            cls: type = type(value)
+            if value is None or cls is int or cls is bool or (cls is str and len(value) <= MAX_TEXT):
+                argument = shared.get((name, cls, value))
+                if argument is None:
+                    argument = Argument(describe(value), name)
+                    if len(shared) < _MAX_SHARED:
+                        shared[name, cls, value] = argument
+                args.append(argument)
+            else:
+                args.append(Argument(describe(value), name))
+        if routine.star_args:
+            extra = variables[routine.star_args][max(0, skip - len(routine.positional)) :]
+            for value in extra[: ITEMS_AT_DEPTH[0]]:
+                args.append(Argument(describe(value)))
+        for name in routine.keyword_only:
+            args.append(Argument(describe(variables.get(name)), name))
+        if routine.star_kwargs:
+            for key, value in variables[routine.star_kwargs].items():
+                args.append(Argument(describe(value), key_text(key)))
+        return tuple(args)

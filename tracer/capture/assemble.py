@@ -5,7 +5,7 @@ from types import CodeType
 
 from tracer.capture.draft import Draft
 from tracer.capture.excerpts import Excerpts
-from tracer.capture.inspection import bases, class_dict, class_name, is_subclass, mro
+from tracer.capture.inspection import bases, class_attribute, class_dict, class_name, is_subclass, mro
 from tracer.capture.modules import Shadow
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
@@ -21,6 +21,14 @@ def assemble(recorder: Recorder, error: BaseException | None) -> Trace:
 def _step_of(draft: Draft | None) -> int | None:
     """None also for a draft that did not become an event."""
     return draft.step if draft is not None and draft.step else None
+
+
+def _message(error: BaseException) -> str:
+    """`str(error)`, unless that could run the user's code."""
+    is_builtin = type(class_attribute(type(error), "__str__")) is type(object.__str__)
+    if is_builtin and all(type(argument) is str or type(argument) is int for argument in error.args):
+        return str(error)
+    return error.args[0] if error.args and type(error.args[0]) is str else ""
 
 
 class _Assembler:
@@ -101,6 +109,7 @@ class _Assembler:
             return_line=draft.return_line,
             caller_file=caller_file,
             caller_line=caller_line,
+            indirect=not draft.called_directly,
             hook=draft.hook,
             scope=draft.scope,
             replaced=draft.replaced,
@@ -158,15 +167,24 @@ class _Assembler:
         )
 
     def _variable(self, shadow: Shadow, is_root: bool) -> str | None:
-        """The program's own name for a root, or for a module that it calls from outside any tree."""
+        """The program's own name for a root, or for a model that it also uses outside its tree."""
         built, called = shadow.first_init, shadow.first_call
         if shadow.holder is not None and not shadow.parents:
             return None
-        if is_root and built and self._is_users(built) and (name := self._sites.assigned_name(built)):
-            return name
-        if called and self._is_users(called) and (is_root or called.parent is None):
-            return self._sites.called_name(called)
-        return None
+        is_model = bool(shadow.entries["_modules"])
+        if not (built and self._is_users(built) and (is_root or (is_model and built.parent is None))):
+            built = None
+        if not (called and self._is_users(called) and (is_root or called.parent is None)):
+            called = None
+        assigned = self._sites.assigned_name(built) if built else None
+        # Inside a factory function, every model that it makes has the same local name.
+        if (
+            built
+            and built.caller
+            and (built.caller.co_name == "<module>" or (called and called.caller is built.caller))
+        ):
+            return assigned or (self._sites.called_name(called) if called else None)
+        return (self._sites.called_name(called) if called else None) or (assigned if is_root else None)
 
     def _is_users(self, draft: Draft) -> bool:
         return draft.caller is not None and self._origins.of(draft.caller.co_filename) == "user"
@@ -198,9 +216,7 @@ class _Assembler:
                 last, line = entry, entry.tb_lineno
                 file = self._excerpts.add_lines(code, line, line)
             entry = entry.tb_next
-        # Not str(error): that could run the user's __str__.
-        message = error.args[0] if error.args and type(error.args[0]) is str else ""
-        failure = Failure(class_name(type(error)), message[:2000], file, line)
+        failure = Failure(class_name(type(error)), _message(error)[:2000], file, line)
         if last is None or is_subclass(RecursionError, type(error)):
             return failure
         expression = self._sites.expression(last.tb_frame.f_code, last.tb_lasti)

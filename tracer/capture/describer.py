@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
@@ -29,7 +30,7 @@ class Describer:
     def __init__(self, backends: Sequence[Backend], module_number: Callable[[Any], int]) -> None:
         self._backends = backends
         self._module_number = module_number
-        self.tensors: WeakTable[int] = WeakTable()
+        self.tensors: WeakTable[TensorValue] = WeakTable()
         self._serials = itertools.count(1)
         # By id, as a metaclass may define __hash__. The class is held so that its id stays its own.
         self._readers: dict[int, tuple[Reader, type]] = {}
@@ -43,11 +44,9 @@ class Describer:
         return found[0](obj, depth)
 
     def serial(self, tensor: object) -> int:
-        serial = self.tensors.get(tensor)
-        if serial is None:
-            serial = next(self._serials)
-            self.tensors.put(tensor, serial)
-        return serial
+        known = self.tensors.get(tensor) or self.describe(tensor)
+        assert isinstance(known, TensorValue)
+        return known.tensor
 
     def backend_of_tensor(self, obj: object) -> Backend | None:
         for backend in self._backends:
@@ -78,13 +77,20 @@ class Describer:
             return _function
         if is_subclass(type, cls):
             return _class
+        if cls is getattr(sys.modules.get("numpy"), "ndarray", None):
+            return _array
         if _is_group(cls):
             return self._group
         opaque = PlainValue(class_name(cls))
         return lambda obj, depth: opaque
 
     def _tensor(self, backend: Backend, tensor: object, depth: int) -> TensorValue:
-        return backend.describe_tensor(tensor, self.tensors.get(tensor) or self.serial(tensor))
+        known = self.tensors.get(tensor)
+        value = backend.describe_tensor(tensor, known.tensor if known else next(self._serials))
+        if value == known:
+            return known  # one record serves every mention
+        self.tensors.put(tensor, value)
+        return value
 
     def _module(self, module: object, depth: int) -> ModuleValue:
         return ModuleValue(self._module_number(module))
@@ -148,6 +154,10 @@ def _library_literal(obj: object, depth: int) -> PlainValue:
 
 def _string(text: str, depth: int) -> PlainValue:
     return PlainValue("str", repr(text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "..."))
+
+
+def _array(array: Any, depth: int) -> PlainValue:
+    return PlainValue("ndarray", f"array[{','.join(map(str, array.shape))}]")
 
 
 def _function(function: object, depth: int) -> PlainValue:

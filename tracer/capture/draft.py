@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,12 +14,18 @@ if TYPE_CHECKING:
     from tracer.capture.routines import Routine
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Draft:
-    """Most fields mean what they do in `Event`. The defaults are on the class, as few are ever set."""
+    """Most fields mean what they do in `Event`."""
 
-    step = 0  # given when the trace is assembled
+    kind: Kind
+    function: str
+    parent: Draft | None
+    frame: FrameType | None  # until the call is over
+    routine: Routine | None  # None for native code
+
+    step: int = 0  # given when the trace is assembled
     end: int | None = None
-    routine: Routine | None = None  # None for native code
     namespace: str | None = None
     shadow: Shadow | None = None
     name: str | None = None
@@ -41,34 +48,25 @@ class Draft:
     input_from: tuple[str, ...] = ()
     computed_from: tuple[TensorValue, ...] = ()
     load: Load | None = None
-    thread = 0
+    thread: int = 0
     started_by: Draft | None = None
 
     # The call site: the code, the offset of the instruction in it, and whether it made the call itself.
     caller: CodeType | None = None
-    caller_offset = 0
-    called_directly = False
+    caller_offset: int = 0
+    called_directly: bool = False
 
     # Live objects, which `release` drops when the call is over.
-    frame: FrameType | None = None
     subject: Any = None  # the module whose method this is
     offered: Any = None  # what a hook's result would replace
     optimizer_object: Any = None
     key_lists: tuple[object, object] | None = None  # a load's missing and unexpected keys
 
-    silent = False  # nothing inside is recorded
-    may_run_hooks = False
-    did_its_work = False  # tells a pre-hook from a post-hook when one function is both
+    silent: bool = False  # nothing inside is recorded
+    may_run_hooks: bool = False
+    did_its_work: bool = False  # tells a pre-hook from a post-hook when one function is both
     hook_runs: dict[tuple[str, int, int], int] | None = None
     node_numbers: dict[int, int] | None = None
 
-    def __init__(self, kind: Kind, function: str, parent: Draft | None, frame: FrameType) -> None:
-        self.kind = kind
-        self.function = function
-        self.parent = parent
-        self.frame = frame
-
     def release(self) -> None:
-        self.frame = self.subject = self.offered = None
-        if self.optimizer_object is not None or self.key_lists:
-            self.optimizer_object = self.key_lists = None
+        self.frame = self.subject = self.offered = self.optimizer_object = self.key_lists = None

@@ -1,7 +1,7 @@
 """Recognising a hook: any callable, known by who calls it. Also its kind, its owner, and what it replaced."""
 
 import weakref
-from collections import deque
+from collections import OrderedDict, deque
 from types import FrameType, FunctionType
 from typing import Any, Literal, NamedTuple
 
@@ -29,7 +29,7 @@ def count_call_hooks(backend: Backend, attributes: dict[str, Any]) -> int:
     count = 0
     for local_name, global_name in _CALL_HOOK_DICTS:
         local = attributes.get(local_name)
-        count += len(backend.module_globals[global_name]) + (0 if local is None else len(dict_items(local)))
+        count += len(backend.module_globals[global_name]) + (len(local) if type(local) is OrderedDict else 0)
     return count
 
 
@@ -39,7 +39,7 @@ _CALL_HOOK_DICTS = [
 
 
 def has_registration_hooks(backend: Backend) -> bool:
-    return any(backend.module_globals[name] for name in names.REGISTRATION_HOOK_DICTS)
+    return any(map(backend.module_globals.get, names.REGISTRATION_HOOK_DICTS))
 
 
 def recognise(

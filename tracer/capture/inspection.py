@@ -54,6 +54,10 @@ def first_to_run(callee: Any) -> tuple[object, int]:
             callee, bound = callee.func, bound + len(callee.args)
         elif type(call := class_attribute(cls, "__call__")) is FunctionType:
             callee, bound = call, bound + 1
+        elif is_subclass(type, cls) and type(init := class_attribute(callee, "__init__")) is FunctionType:
+            callee, bound = init, bound + 1
+        elif "__wrapped__" in instance_dict(callee):  # a native wrapper, such as lru_cache
+            callee = instance_dict(callee)["__wrapped__"]
         else:
             break
     return callee, bound

@@ -15,7 +15,7 @@ class Listener(Protocol):
     def start(self) -> None: ...
 
     def stop(self) -> None:
-        """Leave the interpreter as it was found, and note a gap if something displaced us."""
+        """Leave the interpreter as it was found. Note a gap if we were displaced."""
 
 
 def choose_listener(recorder: Recorder) -> Listener:

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from tracer.capture.describer import Describer, contents, key_text
 from tracer.capture.draft import Draft
 from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
 from tracer.trace import ATTRIBUTES, REGISTRIES
-from tracer.values import NONE, ModuleValue, Value
+from tracer.values import NONE, ModuleValue, TensorValue, Value
 
 # Comparing N entries around each of N calls would cost N². So a module with more entries than this is
 # compared in full only once the events since its last comparison have paid for it.
@@ -19,6 +20,7 @@ SMALL = 64
 ENTRIES_PER_EVENT = 2
 
 _HOOK_DICTS = tuple(names.HOOK_DICTS.values())
+_ALL_REGISTRIES = (*REGISTRIES, *_HOOK_DICTS)
 _NOTHING: dict[str, Any] = {}
 
 
@@ -32,7 +34,8 @@ class Shadow:
         self.backend = backend
         self.cls = type(module)
         self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
-        self.entries: dict[str, dict[str, Value]] = {registry: {} for registry in REGISTRIES}
+        self.entries: dict[str, dict[str, Value]] = {name: {} for name in (*REGISTRIES, ATTRIBUTES)}
+        self.training: bool | None = None
         self.transient: set[str] = set()  # the buffers that are not persistent
         self.compared_at = -(2**62)
         self.parents = 0
@@ -58,6 +61,7 @@ class ModuleWatcher:
         self.describer = Describer(backends, lambda module: self.shadow_of(module).number)
         self.shadows: list[Shadow] = []
         self.changes: list[DraftChange] = []
+        self.parameter_owners: dict[int, Shadow] = {}
         self._backends = backends
         self._events = events
         self._known: WeakTable[Shadow] = WeakTable()
@@ -110,7 +114,8 @@ class ModuleWatcher:
         attributes, entries = shadow.vars(module), shadow.entries
         for registry in REGISTRIES:
             live = attributes.get(registry, _NOTHING)
-            if _size(live) != len(entries[registry]) and not self._read_appended(shadow, registry, live, by):
+            size = len(live) if type(live) is dict else _size(live)
+            if size != len(entries[registry]) and not self._read_appended(shadow, registry, live, by):
                 self._compare_registry(shadow, registry, attributes, by)
 
     def look(self, shadow: Shadow, module: object, by: Draft | None) -> None:
@@ -122,13 +127,15 @@ class ModuleWatcher:
             self.glance(shadow, module, by)
 
     def compare(self, shadow: Shadow, module: object, by: Draft | None) -> None:
-        attributes = shadow.vars(module)
+        attributes, entries = shadow.vars(module), shadow.entries
         shadow.cls = type(module)  # a lazy layer changes its class
         shadow.compared_at = len(self._events)
-        for registry in (*REGISTRIES, *_HOOK_DICTS):
-            if _size(attributes.get(registry)) or shadow.entries.get(registry):
+        for registry in _ALL_REGISTRIES:
+            live = attributes.get(registry)
+            is_filled = bool(live) if type(live) is OrderedDict else _size(live) > 0
+            if is_filled or entries.get(registry):
                 self._compare_registry(shadow, registry, attributes, by)
-        if "training" in attributes:
+        if "training" in attributes and attributes["training"] is not shadow.training:
             self._note_attribute(shadow, "training", attributes["training"], by)
 
     def compare_all(self) -> None:
@@ -138,7 +145,7 @@ class ModuleWatcher:
     def read_entry(self, shadow: Shadow, module: object, name: str, by: Draft) -> str | None:
         """Note what became of one name, and say where it is now."""
         attributes = shadow.vars(module)
-        if name in REGISTRIES or name in _HOOK_DICTS:  # a whole registry was replaced
+        if name in _ALL_REGISTRIES:  # a whole registry was replaced
             self.compare(shadow, module, by)
             return ATTRIBUTES
         place = None
@@ -154,7 +161,7 @@ class ModuleWatcher:
         if place is None and name in attributes:
             self._note_attribute(shadow, name, attributes[name], by)
             return ATTRIBUTES
-        if name in shadow.entries.get(ATTRIBUTES, _NOTHING) and name not in attributes:
+        if name in shadow.entries[ATTRIBUTES] and name not in attributes:
             self._remove(shadow, ATTRIBUTES, name, by)
         return place
 
@@ -196,6 +203,8 @@ class ModuleWatcher:
         describe = self.describer.describe
         live = {key_text(name): describe(value) for name, value in dict_items(attributes.get(registry))}
         known = shadow.entries.setdefault(registry, {})
+        if registry != "_buffers" and list(known.items()) == list(live.items()):
+            return
         for name in [name for name in known if name not in live]:
             self._remove(shadow, registry, name, by)
         # Setting an entry keeps its place or appends it, so those out of order must leave first.
@@ -208,8 +217,11 @@ class ModuleWatcher:
             self._put(shadow, registry, name, value, attributes, by)
 
     def _note_attribute(self, shadow: Shadow, name: str, value: object, by: Draft | None) -> None:
-        shadow.entries.setdefault(ATTRIBUTES, {})
-        self._put(shadow, ATTRIBUTES, name, self.describer.describe(value), _NOTHING, by)
+        if name == "training":
+            shadow.training = value if type(value) is bool else None
+        described = self.describer.describe(value)
+        if shadow.entries[ATTRIBUTES].get(name) != described:
+            self._put(shadow, ATTRIBUTES, name, described, _NOTHING, by)
 
     def _put(
         self,
@@ -235,6 +247,8 @@ class ModuleWatcher:
             self._count_parent(known.get(name, NONE), -1)
             if child := self._count_parent(value, +1):
                 child.last_place = (shadow, name)
+        elif registry == "_parameters" and isinstance(value, TensorValue):
+            self.parameter_owners.setdefault(value.tensor, shadow)
         elif registry in _HOOK_DICTS:
             self._hook_owners.setdefault(name, shadow)
         known[name] = value

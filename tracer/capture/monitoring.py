@@ -29,7 +29,7 @@ class MonitoringListener:
 
     def start(self) -> None:
         self._threads.recorder = ThreadRecorder(self._recorder)
-        self._recorder.on_halt = lambda: _monitoring.set_events(self._tool_id, 0)
+        self._recorder.on_halt.append(self._stop_events)
         _monitoring.use_tool_id(self._tool_id, _TOOL_NAME)
         for event, callback in self._callbacks.items():
             _monitoring.register_callback(self._tool_id, event, callback)
@@ -47,6 +47,10 @@ class MonitoringListener:
             _monitoring.free_tool_id(self._tool_id)
         if self._recorder.active and not listening:
             self._recorder.note_gap("something took over the recorder's place in sys.monitoring")
+
+    def _stop_events(self) -> None:
+        if _monitoring.get_tool(self._tool_id) == _TOOL_NAME:
+            _monitoring.set_events(self._tool_id, 0)
 
     def _make_callbacks(self) -> dict[int, Callable[..., None]]:
         recorder, threads = self._recorder, self._threads

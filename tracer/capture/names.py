@@ -35,6 +35,7 @@ MODULE_METHOD_KINDS: dict[str, Kind] = {
 }
 CALL_IMPL = "_call_impl"
 FORWARD_CALLERS = {CALL_IMPL, "_call_with_hooks"}
+SET_STATE = "__setstate__"
 REPLICATE = "_replicate_for_data_parallel"
 REMOVE_HANDLE = "RemovableHandle.remove"
 SWAP_TENSORS = "swap_tensors"  # refuses tensors that have weak references, such as ours
@@ -147,6 +148,12 @@ OPTIMIZER_METHODS = {"__init__", "step", "zero_grad", "add_param_group", "state_
 CLASSIFICATION_LOSSES = {"cross_entropy", "nll_loss"}
 LOAD, LOAD_ONE = "load_state_dict", "_load_from_state_dict"
 LOSS_SUFFIXES = ("_loss", "cross_entropy", "_with_logits", "kl_div")
+
+# Module methods that return the module, so that `net = Net().to(device)` still names it.
+SELF_RETURNING = {
+    "to", "cuda", "cpu", "float", "double", "half", "bfloat16", "type",
+    "train", "eval", "apply", "requires_grad_",
+}  # fmt: skip
 
 OPERATORS = {
     f"__{prefix}{name}__"

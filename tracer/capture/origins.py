@@ -1,6 +1,7 @@
 """Whose code a file is: the user's, a library's, the backend's or Python's own."""
 
 import os
+import sys
 from collections.abc import Sequence
 
 from tracer.capture.backend import Backend
@@ -29,6 +30,9 @@ class Origins:
     def short_name(self, filename: str) -> str:
         """A name that means the same on another machine: below the package folder or the current one."""
         folders = [_EXAMPLES, _STANDARD_LIBRARY, os.getcwd() + os.sep]
+        folders += sorted(
+            (os.path.join(entry, "") for entry in sys.path if entry and type(entry) is str), key=len
+        )[::-1]
         for marker in _INSTALL_FOLDERS:
             if marker in filename:
                 folders.insert(1, filename[: filename.rindex(marker) + len(marker)])

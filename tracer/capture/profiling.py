@@ -5,7 +5,7 @@ import dis
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType, FunctionType, MethodType
+from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from tracer.capture.faults import STACK_FULL, give_up
@@ -36,8 +36,10 @@ class ProfileListener:
         self._previous: Any = sys.getprofile()
         self._previous_for_threads = threading.getprofile()
         self._own = _ThreadListener(recorder, self._previous)
+        self._threads = [self._own]
 
     def start(self) -> None:
+        self._recorder.on_halt.append(self._alert_threads)
         if _is_cprofile(self._previous):
             self._previous.disable()
         threading.setprofile(self._join_new_thread)
@@ -63,9 +65,16 @@ class ProfileListener:
             )
 
     def _join_new_thread(self, frame: FrameType, event: str, argument: Any) -> None:
-        callback = _ThreadListener(self._recorder, self._previous_for_threads).callback
-        sys.setprofile(callback)
-        callback(frame, event, argument)
+        listener = _ThreadListener(self._recorder, self._previous_for_threads)
+        self._threads.append(listener)
+        listener.is_alert = True
+        sys.setprofile(listener.callback)
+        listener.callback(frame, event, argument)
+
+    def _alert_threads(self) -> None:
+        """Only a thread itself can remove its profile function. Each does so at its next event."""
+        for listener in self._threads:
+            listener.is_alert = True
 
 
 def _is_cprofile(profiler: object) -> bool:
@@ -79,6 +88,7 @@ def _ignore(frame: FrameType, event: str, argument: Any) -> None:
 class _ThreadListener:
     def __init__(self, recorder: Recorder, previous: Any) -> None:
         self.thread = ThreadRecorder(recorder)
+        self.is_alert = False  # something rare is going on, and `_tidy_up` must see the next event
         self.wary_for = 0
         self._recorder = recorder
         self._previous: ProfileFunction | None = previous if callable(previous) else None
@@ -86,41 +96,47 @@ class _ThreadListener:
         self.callback = self._make_callback()
 
     def _make_callback(self) -> ProfileFunction:
+        """This runs for every call in the program, so it turns away what it can without a further call."""
         recorder, thread, stack, previous = self._recorder, self.thread, self.thread.stack, self._previous
-        enter, enter_native, setprofile = thread.enter, thread.enter_native, sys.setprofile
+        routines, idle_builtins = recorder.catalogue.routines, recorder.catalogue.idle_builtins
 
         def callback(frame: FrameType, event: str, argument: Any) -> None:
             if previous is not None:
                 previous(frame, event, argument)
             try:
-                if self._watched or self.wary_for or not recorder.active:  # all three are rare
+                if self.is_alert:
                     self._tidy_up(frame, event)
                     if not recorder.active:
                         return
                 if event == "c_call":
                     owner = argument.__self__
-                    if argument is setprofile or (argument.__name__ == "enable" and _is_lsprof(owner)):
-                        self._note_rival(frame)
-                    enter_native(frame, argument, owner)
+                    key = id(argument if owner is None or type(owner) is ModuleType else type(owner))
+                    if key in idle_builtins and not (stack and stack[-1].may_run_hooks):
+                        return
+                    if argument is sys.setprofile or _is_lsprof(owner):
+                        self._note_rival(frame, argument)
+                    else:
+                        thread.enter_native(frame, argument, owner)
                 elif event == "call":
+                    routine = routines.get(id(frame.f_code))
+                    if routine is not None and routine.is_idle and not (stack and stack[-1].may_run_hooks):
+                        return
                     if frame.f_code.co_flags & _GENERATOR:
                         self._enter_generator(frame)
                     else:
-                        enter(frame)
-                        if frame.f_code.co_freevars and stack and stack[-1].frame is frame:
-                            # Python writes the locals we read back into the frame. Read them again, as our
-                            # last act, so that this cannot undo another thread's write to a closure.
-                            frame.f_locals  # noqa: B018
+                        thread.enter(frame)
                 elif stack and stack[-1].frame is frame:
                     if event == "return":
                         self._leave(frame, argument)
+                    elif stack[-1].routine is not None:
+                        return
                     elif event == "c_return":
                         thread.leave_native(frame)
-                    elif ended := thread.leave_native(frame, "Exception"):
-                        thread.awaiting_error_name = ended
+                    else:
+                        thread.awaiting_error_name = thread.leave_native(frame, "Exception")
                         self._learn_error_name(frame)
             except RecursionError:
-                thread.lost_its_place, self.wary_for = True, _WARY_EVENTS
+                thread.lost_its_place, self.is_alert, self.wary_for = True, True, _WARY_EVENTS
                 # Python removes a profile function that it has no room to call. It calls a trace
                 # function first, so one that does nothing takes the blow instead.
                 try:  # noqa: SIM105  # no room for contextlib.suppress
@@ -152,9 +168,11 @@ class _ThreadListener:
             self.wary_for -= 1
             if not self.wary_for:
                 self.stand_down()
+        self.is_alert = bool(self._watched or self.wary_for or not self._recorder.active)
 
-    def _note_rival(self, frame: FrameType) -> None:
-        if not is_tracer_file(frame.f_code.co_filename):  # a nested recording passes our events on
+    def _note_rival(self, frame: FrameType, builtin: Any) -> None:
+        is_nested_recording = is_tracer_file(frame.f_code.co_filename)  # it passes our events on
+        if builtin.__name__ in ("setprofile", "enable") and not is_nested_recording:
             self._recorder.note_gap(DISPLACED)
 
     def _enter_generator(self, frame: FrameType) -> None:
@@ -174,10 +192,8 @@ class _ThreadListener:
         elif value is not None or opcode in _RETURNS:
             self.thread.leave(frame, value)
         else:
-            unless_told = (
-                "RecursionError" if self.wary_for else _SWALLOWED.get(code.co_name, "AttributeError")
-            )
-            ended = self.thread.leave(frame, None, unless_told)
+            unless_told = self.thread.error_in_flight() or _SWALLOWED.get(code.co_name, "AttributeError")
+            ended = self.thread.leave(frame, None, "RecursionError" if self.wary_for else unless_told)
             is_probe = ended[0].kind == "getattr" and opcode == _RAISE  # hasattr asks this all the time
             if not is_probe and frame.f_back is not None:
                 self.thread.awaiting_error_name = ended
@@ -198,7 +214,7 @@ class _ThreadListener:
 
         if type(tracer) not in (FunctionType, MethodType):
             sys.settrace(tracer or _ignore)  # a native tracer, such as coverage's, would bypass f_trace
-        self._watched, frame.f_trace = (frame, frames_own), watch
+        self._watched, frame.f_trace, self.is_alert = (frame, frames_own), watch, True
 
     def _stop_watching(self) -> None:
         if self._watched:

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from tracer.capture.stack import CallStack
 
 
+MILESTONE = 50_000
+
+
 class Recorder:
     def __init__(self, backends: Sequence[Backend], max_events: int) -> None:
         self.backends = backends
@@ -27,7 +30,10 @@ class Recorder:
         self.events: list[Draft] = []
         self.gaps: list[str] = []
         self.active = True
-        self.on_halt: Callable[[], None] = lambda: None
+        self.was_cut = False
+        self.next_milestone = min(max_events, MILESTONE)
+        self.on_milestone: Callable[[int], None] = lambda count: None
+        self.on_halt: list[Callable[[], None]] = []
         self.catalogue = Catalogue(backends)
         self.modules = ModuleWatcher(backends, self.events)
         self.clues = Clues(self.modules.describer)
@@ -42,12 +48,30 @@ class Recorder:
         if reason not in self.gaps:
             self.gaps.append(reason)
 
+    def pass_milestone(self) -> bool:
+        """Report progress, and say whether there is room for more events."""
+        count = len(self.events)
+        if self.active:
+            self.on_milestone(count)
+        if count >= self.max_events:
+            self.halt(
+                f"recording stopped at the limit of {self.max_events:,} events; raise it with --max-events"
+            )
+        else:
+            self.next_milestone = min(self.max_events, count + MILESTONE)
+        return count < self.max_events
+
     def halt(self, reason: str) -> None:
         """Stop early, and let the program go on at full speed."""
         if self.active:
-            self.active = False
+            self.was_cut = True
             self.note_gap(reason)
-            self.on_halt()
+            self.deactivate()
+
+    def deactivate(self) -> None:
+        self.active = False
+        while self.on_halt:
+            self.on_halt.pop()()
 
     def forget_objects(self) -> None:
         for thread in self.threads:

@@ -39,7 +39,11 @@ class Routine:
         self.kind: Kind = "method"
         self.namespace: str | None = None
         self.is_generator = bool(code.co_flags & inspect.CO_GENERATOR)
+        self.is_idle = False  # it is never an event, unless it is called as a hook
         self.hook_kinds = names.HOOK_CALLERS.get(self.function, ()) if backend else ()
+
+        # "<string>" is code that namedtuple, dataclass and their like generate.
+        self.may_be_helper = origin == "user" and not self.is_generator and code.co_filename != "<string>"
 
         owner = self.function.rpartition(".")[0].rpartition(".")[2]
         self.owner = None if owner in ("", "<locals>") else owner
@@ -65,6 +69,9 @@ class Catalogue:
         self.origins = Origins(backends)
         self.routines: dict[int, Routine] = {}
         self.natives: dict[Any, Native | None] = {}
+        # The ids of builtins, and of the classes that own builtin methods, that are never events. The
+        # objects are held so that the ids stay theirs.
+        self.idle_builtins: dict[int, object] = {}
         self._backends = backends
 
     def routine(self, frame: FrameType) -> Routine:
@@ -74,6 +81,7 @@ class Catalogue:
             file = code.co_filename
             routine = Routine(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(routine, frame.f_globals)
+            routine.is_idle = routine.role is None and routine.origin in ("backend", "python")
             self.routines[id(code)] = routine
         return routine
 
@@ -112,7 +120,7 @@ def _classify(routine: Routine, module_globals: dict[str, Any]) -> None:
         _classify_backend_code(routine, routine.backend, module_globals)
     elif routine.positional and (routine.owner or name in ("__init__", "forward")):
         _as_method(routine)
-    elif routine.origin == "user" and not routine.is_generator:
+    elif routine.may_be_helper:
         routine.role = Role.HELPER
 
 

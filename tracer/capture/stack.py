@@ -22,12 +22,18 @@ class CallStack:
         recorder.threads.append(self)
         self._events = recorder.events
         self._catalogue = recorder.catalogue
+        self._last_error = ("", -1)  # its name, and how many events there were
 
     def name_error(self, name: str) -> None:
         """Some events say only that a call raised. The exception's type follows a moment later."""
         for draft in self.awaiting_error_name:
             draft.error = name
-        self.awaiting_error_name = []
+        self.awaiting_error_name, self._last_error = [], (name, len(self._events))
+
+    def error_in_flight(self) -> str | None:
+        """The exception that was named last, if nothing has been called since."""
+        name, moment = self._last_error
+        return name if moment == len(self._events) else None
 
     def leave_native(self, frame: FrameType, error: str | None = None) -> list[Draft]:
         ended = []
@@ -63,41 +69,40 @@ class CallStack:
     def _open(
         self, kind: Kind, function: str, parent: Draft | None, frame: FrameType, routine: Routine | None
     ) -> Draft:
-        draft = Draft(kind, function, parent, frame)
-        draft.routine = routine
+        draft = Draft(kind, function, parent, frame, routine)
+        caller = site = frame if routine is None else frame.f_back
         if parent is not None:
             draft.shadow = parent.shadow
-        if self._number:
-            draft.thread = self._number
-            if parent is None:
-                starter = self.recorder.thread_starters.get(threading.current_thread())
-                draft.started_by = _innermost_open(starter)
-        self._note_call_site(draft, frame if routine is None else frame.f_back, parent)
-        if len(self._events) >= self.recorder.max_events:
-            limit = self.recorder.max_events
-            self.recorder.halt(
-                f"recording stopped at the limit of {limit:,} events; raise it with --max-events"
-            )
-        else:
-            self._events.append(draft)
-            self.stack.append(draft)
-        return draft
-
-    def _note_call_site(self, draft: Draft, caller: FrameType | None, parent: Draft | None) -> None:
-        """The nearest line in the enclosing event or in the user's code: frames between are plumbing."""
-        enclosing = None if parent is None else parent.frame
-        site, origin_of = caller, self._catalogue.origins.of
-        while site is not None and site is not enclosing and origin_of(site.f_code.co_filename) != "user":
-            if enclosing is not None and any(site.f_code is inner for inner in enclosing.f_code.co_consts):
-                break  # a function defined inside the enclosing one: its lines are that one's too
-            site = site.f_back
-        site = site or caller
+        if parent is None or caller is not parent.frame:
+            site = self._call_site(caller, parent) or caller
         if site is not None:
             draft.caller, draft.caller_offset, draft.called_directly = (
                 site.f_code,
                 site.f_lasti,
                 site is caller,
             )
+        if self._number:
+            draft.thread = self._number
+            if parent is None:
+                starter = self.recorder.thread_starters.get(threading.current_thread())
+                draft.started_by = _innermost_open(starter)
+        if len(self._events) < self.recorder.next_milestone or self.recorder.pass_milestone():
+            self._events.append(draft)
+            self.stack.append(draft)
+        return draft
+
+    def _call_site(self, site: FrameType | None, parent: Draft | None) -> FrameType | None:
+        """The nearest frame of the enclosing event or of the user's code: those between are plumbing."""
+        enclosing = None if parent is None else parent.frame
+        while site is not None and site is not enclosing:
+            routine = self._catalogue.routine(site)
+            # A function that is defined inside the enclosing one shares its lines.
+            if routine.origin == "user" or (
+                parent and routine.function.startswith(parent.function + ".<locals>")
+            ):
+                break
+            site = site.f_back
+        return site
 
 
 def _innermost_open(draft: Draft | None) -> Draft | None:

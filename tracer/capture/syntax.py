@@ -46,14 +46,15 @@ class CallSites:
         return first or code.co_firstlineno, last or first or code.co_firstlineno
 
     def assigned_name(self, draft: Draft) -> str | None:
-        """`net` in `net = LeNet()`, and in `net = LeNet().to(device)`."""
-        file, node = self._call(draft)
+        """`net` in `net = LeNet()`, in `net = LeNet().to(device)`, and in `net = copy.deepcopy(other)`."""
+        file, node = self._call(draft, through="deepcopy")
         while file and node:
             parent = file.parents[node]
             if isinstance(parent, ast.Assign | ast.AnnAssign):
                 return _simple_name(parent.targets[0] if isinstance(parent, ast.Assign) else parent.target)
             outer = file.parents.get(parent)
-            node = outer if isinstance(outer, ast.Call) and outer.func is parent else None
+            gives_self = isinstance(parent, ast.Attribute) and parent.attr in names.SELF_RETURNING
+            node = outer if gives_self and isinstance(outer, ast.Call) and outer.func is parent else None
         return None
 
     def called_name(self, draft: Draft) -> str | None:
@@ -99,7 +100,7 @@ class CallSites:
         return None
 
     def _received(self, draft: Draft, use: ast.expr) -> Value | None:
-        _, call = self._call(draft, through_wrappers=draft.kind == "function")
+        _, call = self._call(draft, through=draft.function if draft.kind == "function" else None)
         if call is None or not draft.args:
             return None
         if draft.namespace == names.TENSOR_NAMESPACE:
@@ -119,15 +120,16 @@ class CallSites:
             self._positions[key] = next(positions, (None,) * 4)
         return self._positions[key]
 
-    def _call(self, draft: Draft, through_wrappers: bool = False) -> tuple[_File | None, ast.Call | None]:
-        if draft.caller is None or not (draft.called_directly or through_wrappers):
+    def _call(self, draft: Draft, through: str | None = None) -> tuple[_File | None, ast.Call | None]:
+        """The call in the source that made this event: directly, or else by calling the name `through`."""
+        if draft.caller is None or not (draft.called_directly or through):
             return None, None
         file = self._file(draft.caller.co_filename)
         _, last_line, _, last_column = self._position(draft.caller, draft.caller_offset)
         call = file.calls.get((last_line, last_column))
         if call and not draft.called_directly:
             spelled = call.func.attr if isinstance(call.func, ast.Attribute) else _simple_name(call.func)
-            call = call if spelled == draft.function else None
+            call = call if spelled == through else None
         return file, call
 
     def _file(self, filename: str) -> _File:

@@ -4,35 +4,26 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from tracer.capture import hooks, names
-from tracer.capture.arguments import describe_arguments, positional_arguments, variables_at_entry
-from tracer.capture.describer import ITEMS_AT_DEPTH, key_text
+from tracer.capture.arguments import positional_arguments, variables_at_entry
+from tracer.capture.describer import ITEMS_AT_DEPTH
 from tracer.capture.draft import Draft
 from tracer.capture.inspection import (
-    class_attribute,
     class_name,
-    first_to_run,
     instance_dict,
     is_subclass,
-    mro,
 )
-from tracer.capture.modules import Shadow
+from tracer.capture.methods import MethodRecorder
 from tracer.capture.recorder import Recorder
 from tracer.capture.routines import Native, Role, Routine, is_query
-from tracer.capture.stack import CallStack
 from tracer.values import Argument, GroupValue, TensorValue, tensors_in
 
-_METHODS_WITH_CLUES = {"__setattr__", names.LOAD, names.LOAD_ONE}
 
-
-class ThreadRecorder(CallStack):
+class ThreadRecorder(MethodRecorder):
     """The listeners call `enter`, `leave` and their like, on the thread that this belongs to."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(recorder)
         self._routines = recorder.catalogue.routines
-        self._modules = recorder.modules
-        self._describe = recorder.modules.describer.describe
-        self._clues = recorder.clues
         self._suspended: dict[int, Draft] = {}  # generators, by the id of their frame
 
     # ---- Python functions
@@ -57,13 +48,18 @@ class ThreadRecorder(CallStack):
         if role is None:
             return
         if role is Role.METHOD:
-            self._enter_method(frame, routine, top)
+            variables = variables_at_entry(frame, routine)
+            if routine.is_generator:
+                self._suspended.pop(id(frame), None)
+            if not self._enter_method(frame, routine, top, variables):
+                self._enter_other(frame, routine, top, variables)
         elif role is Role.FUNCTION:
             self._enter_function(frame, routine, top)
         elif role is Role.OP:
             self._enter_op(frame, routine, top)
         elif role is Role.HELPER:
-            self._enter_helper(frame, routine, top)
+            if top is not None:
+                self._enter_other(frame, routine, top, variables_at_entry(frame, routine))
         else:
             self._enter_special(frame, routine, top)
 
@@ -96,116 +92,11 @@ class ThreadRecorder(CallStack):
             draft.frame = frame
             self.stack.append(draft)
 
-    def _enter_method(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
-        variables = variables_at_entry(frame)
-        module = variables.get(routine.positional[0])
-        shadow = self._modules.find(module)
-        kind, name = routine.kind, routine.name
-        if name == "step" and shadow is None and self._enter_own_optimizer(frame, routine, top, module):
-            return
-        if shadow is None or (
-            kind == "method" and not routine.backend and not _is_method_of(routine, module)
-        ):
-            if routine.origin == "user" and not routine.is_generator:
-                self._enter_helper(frame, routine, top)
-            return
-        if routine.is_generator:
-            self._suspended.pop(id(frame), None)
-
-        if kind == "call":
-            self._modules.look(shadow, module, top)
-        elif name not in names.READERS:
-            self._modules.glance(shadow, module, top)
-        is_call_impl = name == names.CALL_IMPL and top is not None and top.kind == "call"
-        args = top.args if top and is_call_impl else describe_arguments(self._describe, routine, variables, 1)
-        draft = self._open(kind, routine.function, top, frame, routine)
-        draft.shadow, draft.subject, draft.args = shadow, module, args
-
-        if routine.is_generator:
-            draft.result = GroupValue("generator", 0)
-        elif name in _METHODS_WITH_CLUES and (routine.backend or name == names.LOAD_ONE):
-            self._clues.enter_module_method(draft, name, variables)
-        if name in names.NAMED_WRITERS or name == "__getattr__":
-            if len(routine.positional) > 1:
-                draft.name = key_text(variables[routine.positional[1]])
-            draft.may_run_hooks = name != "__getattr__" and hooks.has_registration_hooks(shadow.backend)
-        elif kind == "call":
-            self._note_call(draft, shadow, module)
-        elif kind == "init":
-            shadow.first_init = shadow.first_init or draft
-        elif kind == "forward":
-            draft.training = _mode(shadow, module)
-            if (
-                top is None
-                or top.subject is not module
-                or not (top.routine and top.routine.name in names.FORWARD_CALLERS)
-            ):
-                self._note_direct_forward(draft, shadow, module)
-        elif kind == "register":
-            draft.hook, draft.scope = names.HOOK_REGISTRARS.get(name), "local"
-        else:
-            draft.may_run_hooks = routine.backend is not None and (
-                not is_call_impl or bool(top and top.hooks)
-            )
-        if top is not None and (kind == "forward" or name == names.WORK_BETWEEN_HOOKS):
-            top.did_its_work = True
-
-    def _note_call(self, draft: Draft, shadow: Shadow, module: object) -> None:
-        draft.hooks = hooks.count_call_hooks(shadow.backend, shadow.vars(module))
-        draft.training = _mode(shadow, module)
-        draft.grad_enabled = shadow.backend.is_grad_enabled()
-        if shadow.first_call is None:
-            shadow.first_call = draft
-            if not shadow.parents:
-                callers = [d.shadow for d in reversed(self.stack[-12:]) if d.shadow and d.kind == "forward"]
-                self._modules.find_holder(shadow, module, callers)
-
-    def _note_direct_forward(self, draft: Draft, shadow: Shadow, module: object) -> None:
-        if any(outer.subject is module and outer.kind in ("call", "forward") for outer in self.stack[:-1]):
-            return
-        draft.hooks = hooks.count_call_hooks(shadow.backend, shadow.vars(module)) or None
-        draft.grad_enabled = shadow.backend.is_grad_enabled()
-        if not shadow.parents and shadow.holder is None:
-            callers = [d.shadow for d in reversed(self.stack[-12:]) if d.shadow and d.kind == "forward"]
-            self._modules.find_holder(shadow, module, callers)
-
-    def _enter_own_optimizer(
-        self, frame: FrameType, routine: Routine, top: Draft | None, owner: object
-    ) -> bool:
-        """The `step` of an optimizer that the user or a library wrote."""
-        bases = (backend.optimizer_class for backend in self.recorder.backends)
-        if not any(base is not None and is_subclass(base, type(owner)) for base in bases):
-            return False
-        draft = self._open("method", routine.function, top, frame, routine)
-        draft.namespace, draft.optimizer_object = names.OPTIMIZER_NAMESPACE, owner
-        draft.args = describe_arguments(self._describe, routine, variables_at_entry(frame), 1)
-        return True
-
-    def _enter_odd_forward(self, frame: FrameType, routine: Routine, top: Draft) -> bool:
-        """A `forward` under another name: a lambda, a partial, or `forward = encode` in the class."""
-        if top.routine is None or top.shadow is None or top.routine.name not in names.FORWARD_CALLERS:
-            return False
-        module = top.subject
-        forward = top.shadow.vars(module).get("forward") or class_attribute(type(module), "forward")
-        if type(forward) is type(_mode) and "__wrapped__" in vars(forward):
-            return False  # a decorator: the real forward comes next
-        if first_to_run(forward)[0] is not routine.code:
-            return False
-        variables = variables_at_entry(frame)
-        has_self = bool(routine.positional) and variables.get(routine.positional[0]) is module
-        args = describe_arguments(self._describe, routine, variables, int(has_self))
-        draft = self._open("forward", routine.function, top, frame, routine)
-        draft.subject, draft.args, draft.training = module, args, _mode(top.shadow, module)
-        top.did_its_work = True
-        return True
-
     def _enter_function(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
         assert routine.backend is not None
         routine.backend.used = True
-        variables = variables_at_entry(frame)
-        args = describe_arguments(
-            self._describe, routine, variables, int(routine.namespace == names.OPTIMIZER_NAMESPACE)
-        )
+        variables = variables_at_entry(frame, routine)
+        args = self._read_arguments(routine, variables, int(routine.namespace == names.OPTIMIZER_NAMESPACE))
         draft = self._open(routine.kind, routine.function, top, frame, routine)
         draft.namespace, draft.args = routine.namespace, args
         if routine.positional and (routine.kind != "function" or routine.name in names.CLASSIFICATION_LOSSES):
@@ -224,11 +115,11 @@ class ThreadRecorder(CallStack):
                 self.recorder.tensor_hooks.add(variables.get("hook"), owner)
 
     def _enter_op(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
-        variables = variables_at_entry(frame)
+        variables = variables_at_entry(frame, routine)
         op = variables[routine.positional[0]]
         if top is not None and top.subject is op:
             return  # an op that extends another through super() is still one step
-        args = describe_arguments(self._describe, routine, variables, 1)
+        args = self._read_arguments(routine, variables, 1)
         function = f"{class_name(type(op))}.{routine.name}"
         draft = self._open(routine.kind, function, top, frame, routine)
         draft.subject, draft.args = op, args
@@ -242,19 +133,31 @@ class ThreadRecorder(CallStack):
             draft.shadow = self._modules.shadows[module]
         if top is not None and top.node_numbers and id(op) in top.node_numbers:
             draft.graph, draft.node = top.graph, top.node_numbers[id(op)]
+        if draft.name == "AccumulateGrad" and isinstance(leaf := self._describe(op.variable), TensorValue):
+            draft.shadow = self._modules.parameter_owners.get(leaf.tensor)
 
-    def _enter_helper(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
-        if top is not None:
-            args = describe_arguments(self._describe, routine, variables_at_entry(frame), 0)
+    def _enter_other(
+        self, frame: FrameType, routine: Routine, top: Draft | None, variables: dict[str, Any]
+    ) -> None:
+        """A function or method that is not the backend's and belongs to no module."""
+        owner = (
+            variables.get(routine.positional[0]) if routine.name == "step" and routine.positional else None
+        )
+        bases = [backend.optimizer_class for backend in self.recorder.backends] if owner is not None else []
+        if any(base is not None and is_subclass(base, type(owner)) for base in bases):
+            draft = self._open("method", routine.function, top, frame, routine)
+            draft.namespace, draft.optimizer_object = names.OPTIMIZER_NAMESPACE, owner
+            draft.args = self._read_arguments(routine, variables, 1)
+        elif top is not None and routine.may_be_helper:
+            args = self._read_arguments(routine, variables, 0)
             self._open("method", routine.function, top, frame, routine).args = args
 
     def _enter_special(self, frame: FrameType, routine: Routine, top: Draft | None) -> None:
         if routine.role is Role.SILENT:
-            draft = Draft("method", routine.function, top, frame)  # on the stack, but not among the events
-            draft.silent, draft.routine = True, routine
-            self.stack.append(draft)
+            # On the stack, but not among the events.
+            self.stack.append(Draft("method", routine.function, top, frame, routine, silent=True))
             return
-        given = positional_arguments(routine, variables_at_entry(frame))
+        given = positional_arguments(routine, variables_at_entry(frame, routine))
         if routine.role is Role.HANDLE:
             draft = self._open("method", routine.function, top, frame, routine)
             draft.shadow = self._modules.owner_of_hook(instance_dict(given[0]).get("id"))
@@ -274,8 +177,8 @@ class ThreadRecorder(CallStack):
         call = hooks.recognise(caller, dispatcher, routine.code, top, self._modules)
         if call is None:
             return False
-        variables = variables_at_entry(frame)
-        args = describe_arguments(self._describe, routine, variables, call.bound_arguments)
+        variables = variables_at_entry(frame, routine)
+        args = self._read_arguments(routine, variables, call.bound_arguments)
         draft = self._open_hook(call, routine.function, top, frame, routine)
         draft.args, draft.offered = args, hooks.offered_value(call, positional_arguments(routine, variables))
         if call.kind == "tensor":
@@ -298,7 +201,7 @@ class ThreadRecorder(CallStack):
         return draft
 
     def _finish(self, draft: Draft, routine: Routine, result: object) -> None:
-        kind, shadow, module = draft.kind, draft.shadow, draft.subject
+        kind, shadow = draft.kind, draft.shadow
         if draft.error is None and not routine.is_generator:
             draft.result = self._describe(result)
             if kind == "hook":
@@ -307,34 +210,21 @@ class ThreadRecorder(CallStack):
                 self._read_graph(draft, result)
             elif routine.name == names.REPLICATE and (replica := self._modules.find(result)):
                 replica.replica_of = shadow
-
         if draft.load is not None:
             self._clues.leave_load(draft)
         if draft.optimizer_object is not None:
             self._clues.leave_optimizer(draft, routine.name)
-        elif shadow is None or module is None or routine.role is Role.OP:
-            if kind == "method" and routine.origin == "user":
-                self._drop_if_idle(draft)
-        elif kind == "getattr":
-            if draft.error is None:
-                draft.registry = next(
-                    (r for r, entries in shadow.entries.items() if draft.name in entries), None
-                )
-        elif routine.name in names.NAMED_WRITERS and draft.name is not None and kind != "hook":
-            place = self._modules.read_entry(shadow, module, draft.name, draft)
-            if draft.error is None and kind != "method":
-                draft.registry = place
-        elif kind == "register" or routine.role is Role.HANDLE:
-            self._modules.compare(shadow, module, draft)
-        elif kind in ("call", "forward"):
-            self._modules.glance(shadow, module, draft)
-        elif routine.name not in names.READERS:
-            self._modules.look(shadow, module, draft)
+        elif shadow is not None and draft.subject is not None and routine.role is not Role.OP:
+            self._finish_method(draft, routine, shadow)
+        elif kind == "method" and routine.may_be_helper:
+            self._drop_if_idle(draft)
 
     def _drop_if_idle(self, draft: Draft) -> None:
         """The user's helper that touched no tensor and no module is no part of the story."""
         changes = self._modules.changes
-        if draft.error or tensors_in(draft.result) or (changes and changes[-1].after >= len(self._events)):
+        if tensors_in(draft.result) or (changes and changes[-1].after >= len(self._events)):
+            return
+        if draft.error and any(tensors_in(argument.value) for argument in draft.args):
             return
         if self._events[-1] is draft:
             del self._events[-1]
@@ -343,8 +233,11 @@ class ThreadRecorder(CallStack):
         """Behind the first outermost call of each module, and behind the first outermost loss function."""
         if not draft.grad_enabled and draft.kind == "call":
             return
-        if any(other.kind == "call" for other in reversed(self.stack[:-1])):
-            return
+        outer = draft.parent
+        while outer is not None:
+            if outer.kind == "call":
+                return
+            outer = outer.parent
         key = draft.shadow.number if draft.shadow and draft.kind == "call" else draft.function
         if key not in self.recorder.graphs.already_read and (graph := self.recorder.graphs.read(result)):
             self.recorder.graphs.already_read.add(key)
@@ -365,9 +258,12 @@ class ThreadRecorder(CallStack):
         if owner is None or type(owner) is ModuleType:
             native = natives[builtin] if builtin in natives else self._catalogue.native_function(builtin)
             if native is None:
+                self._catalogue.idle_builtins[id(builtin)] = builtin
                 return
         else:
             backend, name = self._modules.describer.backend_of_tensor(owner), builtin.__name__
+            if backend is None:
+                self._catalogue.idle_builtins[id(type(owner))] = type(owner)
             if backend is None or name[0] == "_" or is_query(name):
                 return
             native = Native(name, names.TENSOR_NAMESPACE, backend)
@@ -388,15 +284,3 @@ class ThreadRecorder(CallStack):
         if call is not None:
             self._open_hook(call, builtin.__qualname__, top, frame, None)
         return call is not None
-
-
-def _is_method_of(routine: Routine, module: object) -> bool:
-    """False for another class's static method that merely takes a module."""
-    return routine.positional[0] == "self" or any(
-        class_name(cls) == routine.owner for cls in mro(type(module))
-    )
-
-
-def _mode(shadow: Shadow, module: object) -> bool | None:
-    training = shadow.vars(module).get("training")
-    return training if type(training) is bool else None
