@@ -52,7 +52,15 @@ def sequence_dot(layout: SequenceLayout) -> str:
                     "color": text.colour(shape.role),
                     "fillcolor": text.colour(shape.role, shape.tint or 0),
                 }
-                node(next(names), *shape[:4], style=",".join(style) or "solid", **colours)
+                node(
+                    next(names),
+                    shape.x,
+                    shape.y,
+                    shape.width,
+                    shape.height,
+                    style=",".join(style) or "solid",
+                    **colours,
+                )
             case Text():
                 label = f"<{_markup(shape.line)}>"
                 attributes = {"shape": "none", "fixedsize": "shape", "fontsize": str(shape.size)}
@@ -77,44 +85,43 @@ def sequence_dot(layout: SequenceLayout) -> str:
 def chart_dot(chart: Chart, *, ascii: bool = False) -> str:
     is_dense = any(link.kind == "gradient" for link in chart.links)
     font = {"fontname": FONT, "fontsize": str(text.FONT_SIZE)}
-    title = _markup([(text.plain(text.clean_line(chart.title, ascii)), "heading")])
     graph = graphviz.Digraph(
         "figure",
-        graph_attr={"label": f"<{title}<BR/> >", "labelloc": "t", "fontname": FONT, "pad": "0.2"},
+        graph_attr={
+            "label": f"<{_caption(chart, ascii)}>",
+            "labelloc": "t",
+            "pad": "0.2",
+            "rankdir": "LR" if chart.sideways else "TB",
+            "nodesep": "0.15" if chart.sideways else "0.25",
+            "ranksep": "0.25" if is_dense else "0.7",
+            **font,
+        },
         node_attr={"shape": "plain", **font},
-        edge_attr={"color": text.colour("quiet"), "fontcolor": text.colour("module"), **font},
+        edge_attr={"color": text.colour("quiet"), **font},
     )
-    graph.attr(
-        fontsize=str(text.TITLE_SIZE),
-        rankdir="LR" if chart.sideways else "TB",
-        nodesep="0.15" if chart.sideways else "0.25",
-        ranksep="0.25" if is_dense else "0.6",
-    )
-    # A graph has one label, and it is the title: the notes are the label of a cluster around the cards.
-    with graph.subgraph(name="cluster_cards") as cards:
-        notes = [
-            _markup(line) + '<BR ALIGN="LEFT"/>'
-            for note in chart.notes
-            for line in text.wrap([(text.clean(note, ascii), "quiet")], CAPTION_WIDTH)
-        ]
-        label = f"< <BR/>{''.join(notes)}>" if notes else ""
-        cards.attr(label=label, labelloc="b", peripheries="0", margin="0", fontsize=str(text.FONT_SIZE))
-        for number, card in enumerate(chart.cards):
-            cards.node(f"n{number}", f"<{_table(card, ascii)}>")
-        if not chart.cards:
-            cards.node("nothing", "")
+    parents = {link.upper for link in chart.links if link.kind in ("child", "unregistered")}
+    for number, card in enumerate(chart.cards):
+        # Children stand in the order in which they were registered.
+        graph.node(f"n{number}", f"<{_table(card, ascii)}>", ordering="out" if number in parents else None)
     for link in chart.links:
         style = dict(_LINK_STYLES[link.kind])
         if link.label:
             style["label"] = f"<{_markup([(f' {text.clean(link.label, ascii)} ', 'module')])}>"
-        if link.kind in ("child", "unregistered"):
-            style |= (
-                {"tailport": "e", "headport": "w"} if chart.sideways else {"tailport": "s", "headport": "n"}
-            )
-        elif link.kind == "gradient" and not chart.cards[link.upper].aside:
+        if link.kind == "child" and chart.sideways:
+            style["headport"] = "w"
+        if link.kind == "gradient" and not chart.cards[link.upper].aside:
             style["weight"] = "20"  # the main path runs straight, with the parameters beside it
         graph.edge(f"n{link.upper}", f"n{link.lower}", **style)
     return str(graph.source)
+
+
+def _caption(chart: Chart, ascii: bool) -> str:
+    title = _markup([(text.clean(text.plain(chart.title), ascii), "heading")])
+    lines = [f'<FONT POINT-SIZE="{text.TITLE_SIZE}">{title}</FONT>']
+    for note in chart.notes:
+        lines += map(_markup, text.wrap([(text.clean(note, ascii), "quiet")], CAPTION_WIDTH))
+    rows = "".join(f"<TR><TD>{line}</TD></TR>" for line in lines)
+    return f'<TABLE BORDER="0" CELLSPACING="0">{rows}<TR><TD HEIGHT="8"></TD></TR></TABLE>'
 
 
 def _table(card: Card, ascii: bool) -> str:

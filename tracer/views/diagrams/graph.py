@@ -141,10 +141,10 @@ class _Drawer:
         }
 
     def _grouping_note(self, nodes: int) -> str:
-        what = "a module's nodes"
+        what = "its nodes"
         if not self._structure.knows_modules:
-            what = "the nodes from a module's first parameter to its last"
-        return f"Folded from {plural(nodes, 'node')}: a card with a module's name holds {what}. --module opens one."
+            what = "the nodes from its first parameter to its last"
+        return f"Folded from {plural(nodes, 'node')}: a module's card holds {what}. --module opens one."
 
     def _card(self, group: list[int], owner: int | None) -> Card:
         last = self._graph.nodes[group[-1]]

@@ -5,7 +5,7 @@ import re
 
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Chart, Entry
-from tracer.views.diagrams.sequence import HOOKS, Call, LoopEnd, LoopStart, Note, Return, Sequence
+from tracer.views.diagrams.sequence import Call, LoopEnd, LoopStart, Note, Return, Sequence
 from tracer.views.rows import Line
 
 # What Mermaid would read as syntax, HTML, a formula or a directive, wherever it stands.
@@ -19,11 +19,12 @@ def sequence_mermaid(told: Sequence) -> str:
     names = {lifeline.actor: f"p{number}" for number, lifeline in enumerate(told.lifelines)}
     lines = []
     for lifeline in told.lifelines:
-        label = "<br/>".join(_escape(words) for words in (lifeline.name, lifeline.cls) if words)
-        line = f"participant {names[lifeline.actor]} as {label}"
-        tint = ",".join(map(str, bytes.fromhex(text.colour("hook")[1:])))
-        lines += [f"box rgba({tint},0.12)", f"  {line}", "end"] if lifeline.actor == HOOKS else [line]
+        head = "<br/>".join(_escape(words) for words in (lifeline.name, lifeline.cls) if words)
+        lines.append(f"participant {names[lifeline.actor]} as {head}")
+    tint = ",".join(map(str, bytes.fromhex(text.colour("hook").removeprefix("#"))))
     for row in told.rows:
+        if isinstance(row, Call) and row.role == "hook":
+            lines.append(f"rect rgba({tint},0.12)")
         match row:
             case Call():
                 lines.append(f"{names[row.caller]}->>+{names[row.callee]}: {_words(row.label)}")
@@ -38,6 +39,8 @@ def sequence_mermaid(told: Sequence) -> str:
                 lines.append(f"loop {_words(row.label)}")
             case LoopEnd():
                 lines.append("end")
+        if isinstance(row, Return) and row.call.role == "hook":
+            lines.append("end")
     everyone = ",".join(dict.fromkeys(("p0", f"p{len(names) - 1}")))
     lines += [f"Note over {everyone}: {_escape(note)}" for note in told.notes]
     return _document(told.title, "sequenceDiagram", lines)

@@ -47,7 +47,7 @@ def select(shown: Focused, limits: Limits) -> Selection:
             break
     how = []
     if depth is not None:
-        how.append(f"modules more than {plural(depth, 'level')} down")
+        how.append(f"what is inside the modules {plural(depth, 'level')} down")
     elif selection.closed:
         how.append(f"calls nested more than {MAX_NESTING} deep")
     if selection.skipped:

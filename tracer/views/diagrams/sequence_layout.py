@@ -217,7 +217,7 @@ class _Placer:
         if call.caller == call.callee:
             self._self_call(call)
             return
-        self._bars[call.callee].append(0)
+        self._bars[call.callee].append(0.0)
         self._groups.append(Group("message", self._arrow(call, call.label, call.role, False), call.step))
         self._bars[call.callee][-1] = self._y
 

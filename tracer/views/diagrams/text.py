@@ -32,7 +32,7 @@ _BOLD = (
 )  # fmt: skip
 _PUNCTUATION = {"→": 1000, "…": 1000, "×": 584, "–": 556, "·": 333}
 _MISSING_GLYPHS = str.maketrans({"⋯": "…", "✗": "×"})
-_DRIVE = re.compile(r"""(?<![^\s"'])(?:[A-Za-z]:[\\/]|[\\/]|\.\.[\\/])(?:[^"':]*[\\/])?""")
+_FOLDERS = re.compile(r"^(?:[A-Za-z]:)?[^:]*[\\/]")
 
 
 def clean(text: str, ascii: bool = False) -> str:
@@ -49,8 +49,10 @@ def plain(line: Line) -> str:
 
 
 def title(trace: Trace, subject: str) -> Line:
-    """What is drawn, and on which backend. The folders of an absolute path belong to one machine."""
-    target = shorten(_DRIVE.sub("", trace.target or "", count=1), 70)
+    """What is drawn, and on which backend. Folders are left out: they belong to one machine."""
+    program = (trace.target or "").partition(" --input ")[0]
+    program = program[1:-1] if program.startswith(("'", '"')) else program
+    target = shorten(_FOLDERS.sub("", program), 60)
     heading = f"{target}: {subject}" if target else subject[0].upper() + subject[1:]
     return [(heading, "heading"), (f" on {backend_label(trace)}", "quiet")]
 

@@ -103,8 +103,7 @@ class _Drawer:
             )
         if left_out := len({node.module for node in self._twins}) - len({node.module for node in cards}):
             chart.notes.append(
-                f"Folded, where you see …: {plural(left_out, 'module')}. "
-                "See more with --module, --depth or --detail all."
+                f"Folded: {plural(left_out, 'module')}. See more with --module, --depth or --detail all."
             )
         return chart
 
@@ -136,7 +135,7 @@ class _Drawer:
         entries: list[Entry] = [((", ".join(classes[:3]) + ", …" * (len(classes) > 3), ""),)]
         if count := sum(node.count for node in nodes):
             entries.append(((plural(count, "parameter"), "quiet"),))
-        heading = ((names, "module"), (f"… {len(nodes):,} {words}", ""))
+        heading = ((names, "module"), (f"({len(nodes):,} {words})", ""))
         return Card(heading, "quiet", [entries], dashed=True)
 
     def _card(self, node: TreeNode) -> Card:

@@ -1,0 +1,75 @@
+"""The figures go through the real Graphviz, found in both ways, and through Mermaid's own parser."""
+
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
+from tests.tracer.support import ROOT
+from tracer import drawing
+from tracer.views.labels import printable
+
+MERMAID = ROOT / "tests" / "mermaid"
+SIGNATURES = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF"}
+
+
+def need(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what}")
+
+
+@pytest.fixture(params=["dot", "pygraphviz"])
+def renderer(request, monkeypatch):
+    if request.param == "dot":
+        need(shutil.which("dot"), "Graphviz's dot")
+    else:
+        need(importlib.util.find_spec("pygraphviz"), "the draw extra")
+        monkeypatch.setenv("PATH", "")
+
+
+def texts(svg):
+    elements = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    return {"".join(each.itertext()).replace("\xa0", " ").strip() for each in elements}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("format", SIGNATURES)
+def test_each_kind_in_each_format(renderer, kind, format):
+    picture = drawing.draw(shown("training"), kind, format)
+    assert SIGNATURES[format] in picture[:400] and len(picture) > 3000
+
+
+@pytest.mark.parametrize("kind", ["tree", "classes"])
+def test_names_stay_text(renderer, kind):
+    drawn = [texts(drawing.draw(shown(name), kind, "svg")) for name in ("names", "more names")]
+    assert set(map(printable, NAMES)) <= set.union(*drawn)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_plain_dot_reads_the_gv_file_without_a_warning(name, kind):
+    need(shutil.which("dot"), "Graphviz's dot")
+    done = subprocess.run(["dot", "-Tsvg"], input=drawing.draw(shown(name), kind, "gv"), capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert any("on minitorch" in words for words in texts(done.stdout))
+
+
+def test_mermaid_parses_every_figure():
+    need(
+        shutil.which("node") and (MERMAID / "node_modules").is_dir(), "node, and npm install in tests/mermaid"
+    )
+    diagrams = {
+        f"{k} {name}": drawing.draw(shown(name), k, "mmd").decode() for k in KINDS for name in PROGRAMS
+    }
+    diagrams["broken"] = "sequenceDiagram\n  a->>: ;"
+    done = subprocess.run(
+        ["node", "parse.js"], cwd=MERMAID, input=json.dumps(diagrams), capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    errors = {name: answer for name, answer in json.loads(done.stdout).items() if answer.startswith("error")}
+    assert errors.pop("broken") and errors == {}
