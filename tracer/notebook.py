@@ -102,7 +102,8 @@ def _show(shell: Shell, recording: Recording, options: argparse.Namespace) -> No
         if options.name:
             shell.user_ns[options.name] = trace
         terminal.show(trace, chosen, ascii=options.ascii, file=text)
-        publish_display_data({"text/html": inline_page(trace, chosen), "text/plain": text.getvalue()})
+        forms = {"text/html": inline_page(trace, chosen), "text/plain": text.getvalue()}
+        publish_display_data(forms)  # type: ignore[no-untyped-call]
     except TracerError as mistake:
         print(f"tracer: {mistake}", file=sys.stderr)
 
@@ -144,7 +145,7 @@ def _alias_minitorch() -> None:
 
 
 def _imports(cell: ast.Module) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for node in ast.walk(cell):
         if isinstance(node, ast.Import):
             names.update(alias.name for alias in node.names)

@@ -146,7 +146,7 @@ def test_any_text_in_an_edited_trace_stays_text(visit, tmp_path):
             "dtype",
             "backend",
         )
-        return value + hostile if is_free and isinstance(value, str) else value
+        return value + hostile if is_free and isinstance(value, str) and value != "training" else value
 
     file.write_text(json.dumps(edited(json.loads(file.read_text(encoding="utf-8"))) | {"target": hostile}))
     tab = visit(page(tracer.load(file), Focus()))

@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from itertools import accumulate
 
 from tests.tracer.support import example_trace, run_cli, trace_of_source
 from tracer.analysis.focus import Focus
@@ -30,8 +31,9 @@ def test_the_page_refers_to_nothing_and_forbids_requests():
 
 def test_each_stop_of_a_small_trace_has_its_own_message():
     data = Document(page(example_trace("lenet"), Focus())).data
-    steps = data["stops"]["story"]["step"]
-    assert len(steps) > 100 and [data["events"]["drawn"][step - 1] for step in steps] == steps
+    steps = list(accumulate(data["stops"]["story"]["step"]))
+    drawn = list(accumulate(data["events"]["drawn"]))
+    assert len(steps) > 100 and [drawn[step - 1] for step in steps] == steps
 
 
 def test_names_cannot_become_markup():

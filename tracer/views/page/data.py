@@ -1,7 +1,8 @@
 """Everything that the page shows, worked out here so that its scripts only look things up."""
 
 import dataclasses
-from collections.abc import Hashable
+import operator
+from collections.abc import Hashable, Sequence
 
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
@@ -60,7 +61,7 @@ class _Writer:
             "registries": [*REGISTRIES, *HOOK_REGISTRIES, ATTRIBUTES],
             "alwaysShown": REGISTRIES,
             # One column for each field is smaller, and quicker to parse, than one object for each event.
-            "events": {name: [event[name] for event in events] for name in (events[0] if events else ())},
+            "events": {name: _packed([e[name] for e in events]) for name in (events[0] if events else ())},
             "stepCount": len(events),
             "stops": {detail: _columns(self._cursor.stops(detail)) for detail in DETAILS},
             "modules": [self._module(number) for number in range(len(self._trace.modules))],
@@ -188,4 +189,9 @@ def _notice(
 
 
 def _columns(stops: list[Stop]) -> dict[str, list[int]]:
-    return {name: [int(stop[place]) for stop in stops] for place, name in enumerate(Stop._fields)}
+    return {name: _packed([stop[place] for stop in stops]) for place, name in enumerate(Stop._fields)}
+
+
+def _packed(numbers: Sequence[int]) -> list[int]:
+    """Each number as its difference from the one before, which takes fewer digits. dom.js undoes it."""
+    return list(map(operator.sub, numbers, [0, *numbers]))

@@ -1,6 +1,11 @@
 // The trace, and ways to put it on the page. Text only ever becomes text nodes, never markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
+for (const table of [data.events, ...Object.values(data.stops)]) {
+  for (const column of Object.values(table)) {
+    for (let index = 1; index < column.length; index++) column[index] += column[index - 1];
+  }
+}
 
 const byId = (id) => document.getElementById(id);
 const panelBody = (id) => byId(id).querySelector(".body");

@@ -88,6 +88,7 @@ function sourceRows({ step, excerpt, line }, { from, onlyTests }) {
       test.append(tests.get(number) ? "yes" : "no");
     }
     const code = span("text", ...spans(pieces));
+    for (const name of code.querySelectorAll(".call")) name.after(element("wbr")); // rather than inside a name
     code.style.setProperty("--indent", Math.min(plainText(pieces).search(/\S|$/), 24) + 4);
     const node = element("div", "line", span("number", number), test, code);
     node.dataset.line = number;
