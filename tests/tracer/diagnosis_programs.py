@@ -62,9 +62,11 @@ HOOKED = "net = mlp(); handle = net.register_forward_hook(lambda *a: None)\n"
 PROGRAMS = {
     "list": module(f"self.layers = [nn.Linear(3, 3) for _ in range(3)] {STRAY}", IN_TURN, says="3 layers"),
     "appended": module(f"self.layers = [] {STRAY}\nself.layers.append(mlp())", IN_TURN, says="ModuleList"),
+    "registered too late": module(
+        f"self.layers = [mlp()] {STRAY}", IN_TURN, "n = Net(); n(x); n.layers = nn.ModuleList(n.layers); n(x)"),
     "dict": module(f"self.d = {{'a': mlp()}} {STRAY}", "return self.d['a'](x)", says="ModuleDict"),
     "tuple of norms": module(f"self.layers = (nn.BatchNorm1d(3, affine=False),) {STRAY}", IN_TURN),
-    "closure": module(f"fc = nn.Linear(3, 1) {STRAY}\nself.f = lambda x: fc(x)", "return self.f(x)"),
+    "in a lambda": module(f"fc = nn.Linear(3, 1) {STRAY}\nself.f = lambda x: fc(x)", "return self.f(x)"),
     "made in forward": module("pass", f"return nn.Linear(3, 1)(x) {STRAY}", "n = Net(); n(x); n(x)"),
     "remade": module("pass", f"self.fc = nn.Linear(3, 1) {STRAY}\nreturn self.fc(x)", "n = Net(); n(x); n(x)"),
     "dropout made in forward": module("pass", f"return nn.Dropout()(x) {STRAY}", "Net().eval()(x)"),

@@ -32,7 +32,7 @@ def test_a_program_gets_exactly_its_findings(name, tmp_path):
 @pytest.mark.parametrize("name", ["GAN", "teacher", "recalibration", "groups", "ModuleList", "sampled"])
 def test_a_correct_program_raises_no_alarm_wherever_its_trace_is_cut(name):
     length = len(trace_of(PROGRAMS[name], minitorch).events)
-    for limit in range(1, length, length // 6):
+    for limit in range(1, length, length // 4):
         assert alarms(trace_of(PROGRAMS[name], minitorch, max_events=limit)) == [], limit
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tracer import terminal
+from tracer._collector import collector_paused
 from tracer.analysis.diff import compare
 from tracer.cli.options import (
     TARGETS_HELP,
@@ -45,7 +46,8 @@ def main(arguments: Sequence[str]) -> int:
             "as in `diff lenet`."
         )
     first, second = _two_targets(options) if len(options.targets) == 2 else _two_backends(options)
-    comparison = compare(first, second, chosen)
+    with collector_paused():
+        comparison = compare(first, second, chosen)
     layout = terminal.layout_for(sys.stdout, options.ascii)
     terminal.write_lines(diff_lines(comparison, layout, options.all), sys.stdout)
     return 0 if comparison.agrees and not first.failure else 1

@@ -14,10 +14,14 @@ _NOT_WALKED = (
 
 
 def unregistered_module(evidence: Evidence) -> Iterator[Finding]:
-    strays = [*_strays_that_ran(evidence), *_strays_that_could_not_run(evidence)]
+    strays = [
+        *_strays_that_ran(evidence),
+        *_registered_too_late(evidence),
+        *_strays_that_could_not_run(evidence),
+    ]
     groups: dict[tuple[int, str], list[tuple[int, Event]]] = {}
     for stray, owner, event in strays:
-        kept_in = _attribute_holding(stray, owner, evidence)
+        kept_in = _attribute_holding(stray, owner, evidence, _moment_of(event, evidence))
         if kept_in is None and _is_made_in_forward(stray, evidence):
             yield _made_in_forward(stray, owner, evidence)
         else:
@@ -53,6 +57,34 @@ def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
             found.add(stray)
             holder = modules[stray].holder
             yield stray, evidence.original(caller.module if holder is None else holder), event
+
+
+def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
+    """Layers that ended in their model's tree, but ran before they were put there."""
+    joined = {
+        change.value.module: change.after
+        for change in reversed(evidence.trace.changes)
+        if change.registry == "_modules" and isinstance(change.value, ModuleValue)
+    }
+    for event in evidence.of_kind("forward"):
+        if event.module is None or joined.get(event.module, 0) < event.step:
+            continue
+        caller, maker = evidence.nearest(event, "forward"), _maker(event.module, evidence)
+        if caller is None or maker is None or caller.module is None or evidence.nearest(event, "init"):
+            continue
+        parameters = evidence.tensors_below(event.module, "_parameters")
+        if (
+            maker.kind == "init"
+            and maker.module == caller.module
+            and any(p.requires_grad for p in parameters)
+        ):
+            del joined[event.module]
+            yield event.module, caller.module, event
+
+
+def _moment_of(event: Event, evidence: Evidence) -> int | None:
+    """When a stray ran; the end for one that never did."""
+    return evidence.history.before(event.step) if event.kind == "forward" else None
 
 
 def _belongs_with(stray: int, trees: set[int], run: Event, evidence: Evidence) -> bool:
@@ -114,11 +146,11 @@ def _strays_that_could_not_run(evidence: Evidence) -> Iterator[tuple[int, int, E
             yield stray, maker.module, init
 
 
-def _attribute_holding(stray: int, owner: int, evidence: Evidence) -> str | None:
+def _attribute_holding(stray: int, owner: int, evidence: Evidence, moment: int | None = None) -> str | None:
     info = evidence.trace.modules[stray]
     if info.held_as:
         return info.held_as.partition("[")[0]
-    attributes = evidence.history.entries(owner, ATTRIBUTES)
+    attributes = evidence.history.entries(owner, ATTRIBUTES, moment)
     return next((name for name, c in attributes.items() if ModuleValue(stray) in leaves(c.value)), None)
 
 
@@ -126,7 +158,7 @@ def _kept_outside_modules(
     owner: int, attribute: str, members: list[tuple[int, Event]], evidence: Evidence
 ) -> Finding:
     stray, event = members[0]
-    change = evidence.history.entries(owner, ATTRIBUTES).get(attribute)
+    change = evidence.history.entries(owner, ATTRIBUTES, _moment_of(event, evidence)).get(attribute)
     cause = evidence.trace.event(change.step) if change and change.step else evidence.built.get(stray, event)
     holder = change.value.type if change and isinstance(change.value, GroupValue) else None
     cls = evidence.labels.class_of(owner)
