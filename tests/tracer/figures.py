@@ -53,7 +53,7 @@ PROGRAMS = {
     """,
     "wide": """
         def odd_layer(n):  # no two are alike, so none is a repeat
-            name = "".join(chr(ord("a") + int(digit)) for digit in str(n))
+            name = "odd_" + "".join(chr(ord("a") + int(digit)) for digit in str(n))
             layer = nn.Linear(1, 1, bias=False)
             layer.register_buffer(name, torch.ones(n))
             exec(f"def {name}(module, args): pass", hooks := {})

@@ -174,7 +174,7 @@ class _Placer:
         self._breaks: dict[Actor, list[tuple[float, float]]] = {actor: [] for actor in xs}
         self._frames: list[_Frame] = []
         self._right: float = 0
-        self._heads_y = self._y
+        self._heads_y: float = self._y
 
     def layout(self) -> SequenceLayout:
         top = self._y
