@@ -5,7 +5,7 @@ TORCH_VENV ?= .venv-torch
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
-.PHONY: demo test parity lint clean
+.PHONY: demo test parity tutorials site lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -15,6 +15,12 @@ test: $(VENV)/.test  ## needs neither PyTorch, Graphviz nor a browser
 
 parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 	REQUIRE_TORCH=1 $(TORCH_VENV)/bin/python $(PYTEST) tests/parity
+
+tutorials: $(VENV)/.draw $(TORCH_VENV)/.torch  ## renews the lessons' output and figures; CHECK=1 only checks
+	$(VENV)/bin/python -m scripts.make_tutorials --torch-python $(TORCH_VENV)/bin/python $(if $(CHECK),--check)
+
+site: $(VENV)/.site  ## the lessons and the manual, in site/index.html
+	$(VENV)/bin/python -m scripts.make_site
 
 lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .

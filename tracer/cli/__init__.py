@@ -13,6 +13,7 @@ BROKEN_PIPE = 141
 # Each is a module in this package with a `main(arguments) -> int`. Any other first word is a TARGET.
 COMMANDS = {
     "examples": "list the built-in examples",
+    "lesson": "read the course, in English or Chinese",
     "draw": "draw a sequence diagram, the module tree, the classes or the graph",
     "step": "step through a trace in the terminal, forwards and backwards",
     "check": "explain the classic mistakes in a program",
