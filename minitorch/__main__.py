@@ -10,7 +10,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 
 import minitorch
-from minitorch import alias
+from minitorch import _for_children, alias
 
 
 def _main() -> None:
@@ -35,7 +35,7 @@ def _main() -> None:
     if options.devices:
         minitorch.simulate_devices(options.devices)
     alias.install()
-    sys.path.insert(0 if sys.flags.safe_path else 1, os.path.join(os.path.dirname(__file__), "_for_children"))
+    _for_children.offer()
     _run_as_main(source, command)
 
 

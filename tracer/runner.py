@@ -167,9 +167,10 @@ def _default_backend(request: Request) -> BackendName:
 def _start_backend(name: BackendName, request: Request) -> ModuleType:
     backend = import_backend(name)
     if name == "minitorch":
-        from minitorch import alias
+        from minitorch import _for_children, alias
 
         alias.install()
+        _for_children.offer()
         example = request.target.example if isinstance(request.target, Script) else None
         devices = (
             examples.SIMULATED_DEVICES.get(example or "", 0) if request.devices is None else request.devices

@@ -385,13 +385,16 @@ class TestFailures:
         assert {e.error for e in trace.events} == {error, None}
         assert trace.failure is None
 
-    def test_recording_goes_on_after_a_caught_endless_recursion(self, torch):
-        source = """
+    @pytest.mark.parametrize("head_start", range(4))  # which frame meets the limit depends on it
+    def test_recording_goes_on_after_a_caught_endless_recursion(self, torch, head_start):
+        source = f"""
             class Endless(nn.Module):
                 def forward(self, x):
                     return self(x)
+            def call(depth):
+                return call(depth - 1) if depth else Endless()(torch.ones(1))
             try:
-                Endless()(torch.ones(1))
+                call({head_start})
             except RecursionError:
                 pass
             nn.ReLU()(torch.ones(1))

@@ -286,3 +286,18 @@ def test_a_file_that_only_defines_models_gets_the_command_to_use(folder):
     done = run_cli("only.py", "--backend", "minitorch", cwd=folder)
     assert "defines Net, Pair but builds none" in done.stderr
     assert 'python -m tracer "only.py:Pair()" --input' in done.stderr
+
+
+def test_a_spawned_child_gets_the_same_backend(tmp_path):
+    source = """
+        import multiprocessing, torch
+        def report():
+            print(torch.__name__)
+        if __name__ == "__main__":
+            child = multiprocessing.get_context("spawn").Process(target=report)
+            child.start()
+            child.join()
+    """
+    write(tmp_path, "parent.py", source)
+    done, _ = traced(tmp_path, "parent.py")
+    assert done.stdout == "minitorch\n"

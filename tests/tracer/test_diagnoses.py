@@ -39,8 +39,6 @@ def test_a_correct_program_raises_no_alarm_wherever_its_trace_is_cut(name):
 @pytest.mark.parametrize("name", examples.NAMES)
 def test_no_example_raises_an_alarm(name):
     source = examples.path_of(name).read_text(encoding="utf-8").replace('__name__ == "__main__"', "True")
-    if "layer.forward(x)\n" in source:
-        pytest.xfail("its deliberate direct call lacks `# tracer: allow direct-forward`")
     source = source.replace("import torch", "import minitorch as torch").replace(
         "from torch", "from minitorch"
     )

@@ -26,10 +26,11 @@ class _Repeat(NamedTuple):
 
 def mark_structure(tops: list[Node], trace: Trace) -> None:
     numbers: dict[Hashable, int] = {}
+    emptied = {change.step: change.registry for change in trace.changes if change.value is None}
     for node, _ in reversed(list(walk(tops))):
         event = node.event
         name = event.name and _DIGITS.sub("#", event.name)
-        own = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
+        said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
         inside = tuple([child.structure for child in node.children])
         cls = (
             trace.modules[event.module].cls
@@ -38,6 +39,7 @@ def mark_structure(tops: list[Node], trace: Trace) -> None:
         )
         # PyTorch hides operators, so two branches of a forward may differ only in where they return.
         branch = event.return_line if event.kind == "forward" else None
+        own = (*said, emptied.get(event.step))
         key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
         node.structure = numbers.setdefault(key, len(numbers))
         node.failed = event.error is not None or any(child.failed for child in node.children)

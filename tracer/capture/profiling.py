@@ -81,8 +81,10 @@ def _is_cprofile(profiler: object) -> bool:
     return profiler is not None and not callable(profiler) and hasattr(profiler, "enable")
 
 
-def _ignore(frame: FrameType, event: str, argument: Any) -> None:
-    """A trace function that traces nothing."""
+def _ignore(frame: FrameType, event: str, argument: Any, room: int = 4) -> None:
+    """A trace function that traces nothing, but needs a few frames of room to do so."""
+    if room:
+        _ignore(frame, event, argument, room - 1)
 
 
 class _ThreadListener:
@@ -138,7 +140,7 @@ class _ThreadListener:
             except RecursionError:
                 thread.lost_its_place, self.is_alert, self.wary_for = True, True, _WARY_EVENTS
                 # Python removes a profile function that it has no room to call. It calls a trace
-                # function first, so one that does nothing takes the blow instead.
+                # function first, so let one of those meet the limit, a few frames earlier.
                 try:  # noqa: SIM105  # no room for contextlib.suppress
                     if sys.gettrace() is None:
                         sys.settrace(_ignore)
@@ -226,5 +228,5 @@ class _ThreadListener:
 
 
 def _is_lsprof(owner: object) -> bool:
-    module = sys.modules.get("_lsprof")
-    return module is not None and type.__subclasscheck__(module.Profiler, type(owner))
+    profiler = getattr(sys.modules.get("_lsprof"), "Profiler", None)  # None too while it is being imported
+    return profiler is not None and type.__subclasscheck__(profiler, type(owner))

@@ -42,7 +42,7 @@ if __name__ == "__main__":
     ]
     hooked = layer(x)
     hooked.sum().backward()
-    unhooked = layer.forward(x)
+    unhooked = layer.forward(x)  # tracer: allow direct-forward
 
     for handle in handles:
         handle.remove()
