@@ -45,5 +45,5 @@ def find(wanted: str, language: str = "en") -> Lesson:
         if wanted.lstrip("0") == str(lesson.number) or wanted in (lesson.name, lesson.path.stem):
             return lesson
     raise TracerError(
-        f"there is no lesson {wanted!r}. Choose from 1 to {len(course)}; `python -m tracer lesson` lists them."
+        f"there is no lesson {wanted!r}. Choose from 1 to {len(course)}; python -m tracer lesson lists them."
     )

@@ -58,7 +58,7 @@ def unfenced(body: str) -> str:
 def _block(header: str, body: str) -> Block:
     try:
         kind, subject, *settings = shlex.split(header)
-        options = {name: value for name, value in (setting.split("=", 1) for setting in settings)}
+        options = dict(setting.split("=", 1) for setting in settings)
     except ValueError:
         raise LessonError(f"<!-- {header} --> is not of the form KIND SUBJECT NAME=VALUE ...") from None
     if kind not in OPTIONS:

@@ -34,7 +34,7 @@ def generate(text: str, desk: Desk) -> Generated:
 def mentioned_commands(text: str) -> list[str]:
     """The commands in the prose, except those with a placeholder in capitals."""
     spans = re.findall(r"`(python [^`]+)`", prose_of(text))
-    return sorted({" ".join(span.split()) for span in spans if not re.search(r"\b[A-Z]+\b", span)})
+    return sorted({" ".join(span.split()) for span in spans if not re.search(r"(?<!-)\b[A-Z]+\b", span)})
 
 
 def output_name(block: Block) -> str:

@@ -1,5 +1,7 @@
 """Sphinx's settings for `make site`."""
 
+import logging
+
 project = "minitorch-tracer"
 extensions = ["myst_parser", "sphinx_copybutton"]
 exclude_patterns = ["_extra"]
@@ -21,3 +23,6 @@ html_search_language = "zh"  # it indexes English words too
 
 # Of a transcript, the button copies only the command.
 copybutton_prompt_text = "$ "
+
+# jieba, which splits Chinese into words, announces each step of loading its dictionary.
+logging.getLogger("jieba").addFilter(lambda record: record.levelno > logging.DEBUG)
