@@ -20,7 +20,6 @@ def test_each_rank_gives_a_trace_and_the_ranks_stay_in_step(tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *loopback]
     command = [*torchrun, "-m", "tracer", ROOT / "tests/programs/ddp.py", "-o", "rank{rank}.json"]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
-    environment.pop("PYTHONUNBUFFERED", None)  # each rank then writes its line in one piece
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr
     first, second = done.stdout.splitlines()

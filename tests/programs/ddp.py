@@ -14,5 +14,6 @@ for _ in range(3):
     loss = nn.functional.mse_loss(model(torch.randn(16, 4)), torch.ones(16, 1))
     loss.backward()
     optimizer.step()
-print("sum of the weights:", round(net[0].weight.sum().item(), 4))
+# In one write, so that the ranks' lines do not mix.
+print(f"sum of the weights: {net[0].weight.sum().item():.4f}\n", end="")
 dist.destroy_process_group()
