@@ -1,6 +1,9 @@
 """Sphinx's settings for `make site`."""
 
-import logging
+import re
+
+from sphinx.application import Sphinx
+from sphinx.search.en import SearchEnglish
 
 project = "minitorch-tracer"
 extensions = ["myst_parser", "sphinx_copybutton"]
@@ -19,10 +22,17 @@ html_css_files = ["course.css"]
 html_js_files = ["search_words.js"]
 html_copy_source = False
 html_show_copyright = False
-html_search_language = "zh"  # it indexes English words too
 
 # Of a transcript, the button copies only the command.
 copybutton_prompt_text = "$ "
 
-# jieba, which splits Chinese into words, announces each step of loading its dictionary.
-logging.getLogger("jieba").addFilter(lambda record: record.levelno > logging.DEBUG)
+
+class SearchBothLanguages(SearchEnglish):
+    """Chinese has no spaces, so it is indexed by pairs of characters. So is a query, in static/."""
+
+    def split(self, input: str) -> list[str]:
+        return re.findall(r"[^\W一-鿿]+", input) + re.findall(r"(?=([一-鿿]{2}))", input)
+
+
+def setup(app: Sphinx) -> None:
+    app.add_search_language(SearchBothLanguages)

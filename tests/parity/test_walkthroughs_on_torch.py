@@ -3,7 +3,6 @@
 import pytest
 import torch as pytorch
 
-
 pytest.register_assert_rewrite("tests.tracer.walkthroughs")
 
 from tests.tracer.walkthroughs import (  # noqa: E402, F401
