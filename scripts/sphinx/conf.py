@@ -22,6 +22,7 @@ html_css_files = ["course.css"]
 html_js_files = ["search_words.js"]
 html_copy_source = False
 html_show_copyright = False
+html_show_search_summary = False  # a summary is fetched, which browsers refuse to do from a file
 
 # Of a transcript, the button copies only the command.
 copybutton_prompt_text = "$ "
