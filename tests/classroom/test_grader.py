@@ -111,7 +111,8 @@ def test_no_process_is_left_and_no_other_is_touched(tmp_path):
 
 
 @linux_only
-def test_an_interrupted_grader_leaves_nothing_behind(tmp_path):
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_grader_leaves_nothing_behind(tmp_path, interruption):
     ids, scratch = tmp_path / "ids", tmp_path / "scratch"
     scratch.mkdir()
     write(tmp_path, {"class/ann/fix_shapes.py": spawner(ids) + "import time; time.sleep(60)"})
@@ -119,7 +120,7 @@ def test_an_interrupted_grader_leaves_nothing_behind(tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, env=environment() | {"TMPDIR": str(scratch)}) as grader:
         while grader.poll() is None and not (ids.exists() and ids.read_text()):
             time.sleep(0.05)
-        grader.send_signal(signal.SIGINT)
+        grader.send_signal(interruption)
         assert grader.wait(20) == 130
     assert [is_running(pid) for pid in ids.read_text().split()] == [False, False]
     assert not list(scratch.iterdir())

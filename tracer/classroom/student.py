@@ -78,9 +78,10 @@ def _refuse_heirs(module: ModuleType) -> None:
 def forbid_library_module() -> Iterator[None]:
     """Fail if any code of the library's Module runs, whichever way it was reached."""
     used: list[str] = []
+    names = vars(library)
 
     def listen(frame: FrameType, event: str, argument: object) -> None:
-        if not used and frame.f_globals is vars(library):
+        if frame.f_globals is names and not used:
             used.append(frame.f_code.co_qualname)
 
     previous = sys.getprofile()

@@ -39,6 +39,12 @@ class Worker(Checking):
         self.job = job
         self._reports: list[pytest.TestReport] = []
 
+    def pytest_sessionstart(self) -> None:
+        sys.dont_write_bytecode = False  # the checks' copy is temporary; compile it once for the whole class
+
+    def pytest_collection_finish(self) -> None:
+        sys.dont_write_bytecode = True
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
             print(f"{report.nodeid} cannot be loaded:\n{report.longreprtext}", file=sys.stderr)

@@ -1,11 +1,13 @@
 """`tracer grade SUBMISSIONS -o DIR`: the teacher's side of the classroom."""
 
 import argparse
+import contextlib
 import functools
 import math
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -39,6 +41,7 @@ def main(arguments: Sequence[str]) -> int:
         )
     recognise = functools.cache(lambda file: exercise_of(file, names))
     with (
+        _terminating_like_ctrl_c(),
         open_submissions(source, recognise, single=options.single or options.gradescope) as submissions,
         examining(exercises, Limits(options.timeout, options.memory)) as examiner,
     ):
@@ -77,6 +80,16 @@ def _parser() -> Parser:
             flag, type=kind, default=default, metavar=metavar, help=f"{meaning} (default {default})"
         )
     return parser
+
+
+@contextlib.contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    """A plain SIGTERM would leave the temporary folders behind."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _prepare(folder: Path) -> None:
