@@ -5,7 +5,7 @@ TORCH_VENV ?= .venv-torch
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
-.PHONY: demo test parity tutorials site lint clean
+.PHONY: demo test parity test-more test-recorder tutorials images site bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -16,24 +16,43 @@ test: $(VENV)/.test  ## needs neither PyTorch, Graphviz nor a browser
 parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 	REQUIRE_TORCH=1 $(TORCH_VENV)/bin/python $(PYTEST) tests/parity
 
+# These need Graphviz, Chromium, Node.js and git. What is missing is skipped, except in CI.
+test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules
+	$(VENV)/bin/python $(PYTEST) tests/render tests/classroom tests/install --dist loadfile
+	$(VENV)/bin/python -m pytest -q tests/browser
+
+test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13
+	$(VENV)/bin/python $(PIP) hypothesis coverage
+	$(VENV)/bin/python -m pytest -q tests/tracer/test_recorder.py
+
 tutorials: $(VENV)/.draw $(TORCH_VENV)/.torch  ## renews the lessons' output and figures; CHECK=1 only checks
 	$(VENV)/bin/python -m scripts.make_tutorials --torch-python $(TORCH_VENV)/bin/python $(if $(CHECK),--check)
+
+images: $(VENV)/.browser  ## the README's figure and screenshot
+	$(VENV)/bin/python -m tracer draw lenet --phase forward -o docs/images/sequence.svg
+	$(VENV)/bin/python scripts/screenshot.py
 
 site: $(VENV)/.site  ## the lessons and the manual, in site/index.html
 	$(VENV)/bin/python -m scripts.make_site
 
-lint: $(VENV)/.lint
+bench: $(TORCH_VENV)/.torch  ## the table in docs/performance.md; wants an idle machine
+	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview
+	$(TORCH_VENV)/bin/python benchmarks/run.py
+
+lint: $(VENV)/.lint $(VENV)/.test
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
 clean:
-	rm -rf $(VENV) $(TORCH_VENV) build dist *.egg-info
+	rm -rf .venv .venv-* build dist site *.egg-info tests/mermaid/node_modules
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python $(PIP) --editable .
+	@# Without the system's Graphviz, the draw extra brings its own. Only diagrams need it, so it may fail.
+	-@command -v dot >/dev/null || $(VENV)/bin/python $(PIP) --only-binary pygraphviz --editable '.[draw]'
 	touch $@
 
 # One stamp for each extra of pyproject.toml.
@@ -46,3 +65,6 @@ $(TORCH_VENV)/.torch: pyproject.toml
 	$(PYTHON) -m venv $(TORCH_VENV)
 	$(TORCH_VENV)/bin/python $(PIP) torch==2.13.0 --editable '.[test]'
 	touch $@
+
+tests/mermaid/node_modules: tests/mermaid/package.json
+	-cd tests/mermaid && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock

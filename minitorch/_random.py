@@ -9,7 +9,9 @@ from __future__ import annotations
 import math
 import operator
 import os
+import random
 import struct
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,6 +27,8 @@ __all__ = ["Generator", "default_generator"]
 _UNSEEDED = 67280421310721  # where a new Generator starts in PyTorch
 _TWISTER_WORDS = 624
 _NORMAL_BLOCK = 16
+_MANY_WORDS = 2**16
+_drawing = threading.RLock()
 # PyTorch's layout, so that a state kept in a checkpoint resumes in either library: the seed, words left,
 # "is seeded", next word, the twister's words, then the spare normal number and whether there is one.
 _STATE = struct.Struct(f"<QiiQ{_TWISTER_WORDS}Q8xd8xi12x")
@@ -36,7 +40,7 @@ class Generator:
     def __init__(self, device: str | _device.device = "cpu") -> None:
         self._device = device
         self._seed = _UNSEEDED
-        self._started: np.random.RandomState | None = None
+        self._started: random.Random | None = None
         self._spare_normal: float | None = None
 
     @property
@@ -157,18 +161,31 @@ class Generator:
         values = (-1 / rate * np.log1p(-fractions)).astype(np.promote_types(dtype, np.float32))
         return np.asarray(values, dtype).reshape(shape)
 
-    def _twister(self) -> np.random.RandomState:
-        # Made at the first draw, because numpy.random is slow to import.
+    def _twister(self) -> random.Random:
+        # Python's own generator is the same twister, and is much quicker to import than numpy's.
         if self._started is None:
-            self._started = np.random.RandomState(self._seed % 2**32)
+            self._started = _twister_at(_first_words(self._seed), _TWISTER_WORDS)
         return self._started
 
     def _words(self, count: int) -> NDArray[np.uint32]:
-        return self._twister().randint(0, 2**32, count, dtype=np.uint32)
+        with _drawing:
+            twister = self._twister()
+            if count < _MANY_WORDS:
+                return np.frombuffer(twister.randbytes(4 * count), "<u4")
+            # A speed trick: numpy's twister is three times as fast, so it takes over for one long draw.
+            *words, position = twister.getstate()[1]
+            faster = np.random.RandomState(0)
+            faster.set_state(("MT19937", np.array(words, np.uint32), position, 0, 0.0))
+            drawn = faster.randint(0, 2**32, count, dtype=np.uint32)
+            state = faster.get_state(legacy=False)["state"]
+            self._started = _twister_at(state["key"].tolist(), state["pos"])
+            return drawn
 
     def _long_words(self, count: int) -> NDArray[np.uint64]:
         """Two words each, the high half first."""
-        return self._twister().randint(0, 2**64, count, dtype=np.uint64)
+        words = self._words(2 * count)
+        long_words: NDArray[np.uint64] = words[0::2].astype(np.uint64) << 32 | words[1::2]
+        return long_words
 
     def _fractions(self, count: int, precision: DTypeLike) -> NDArray[Any]:
         """Numbers in [0, 1), with as many random bits as a float32 or a float64 can hold."""
@@ -202,10 +219,10 @@ class Generator:
         return values
 
     def _pack(self) -> bytes:
-        state = self._twister().get_state(legacy=False)["state"]
-        position, spare = state["pos"], self._spare_normal
+        *words, position = self._twister().getstate()[1]
+        spare = self._spare_normal
         left = _TWISTER_WORDS + 1 - position
-        return _STATE.pack(self._seed, left, True, position, *state["key"], spare or 0.0, spare is not None)
+        return _STATE.pack(self._seed, left, True, position, *words, spare or 0.0, spare is not None)
 
     def _unpack(self, packed: bytes) -> None:
         if len(packed) != _STATE.size:
@@ -213,11 +230,23 @@ class Generator:
         seed, left, seeded, _, *words, spare, has_spare = _STATE.unpack(packed)
         if not seeded or not 1 <= left <= _TWISTER_WORDS:
             raise RuntimeError("these bytes are not a state that get_state or get_rng_state returned")
-        key = np.array(words, np.uint64).astype(np.uint32)
-        self._started = np.random.RandomState(0)
-        self._started.set_state(("MT19937", key, _TWISTER_WORDS + 1 - left, 0, 0.0))
+        self._started = _twister_at([word % 2**32 for word in words], _TWISTER_WORDS + 1 - left)
         self._seed = seed
         self._spare_normal = spare if has_spare else None
+
+
+def _first_words(seed: int) -> list[int]:
+    """The twister's classic way from a seed to a state. Python's `seed` takes another."""
+    words = [seed % 2**32]
+    for index in range(1, _TWISTER_WORDS):
+        words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + index) % 2**32)
+    return words
+
+
+def _twister_at(words: list[int], position: int) -> random.Random:
+    twister = random.Random(0)
+    twister.setstate((twister.VERSION, (*words, position), None))
+    return twister
 
 
 def _box_muller(fractions: NDArray[Any]) -> NDArray[Any]:

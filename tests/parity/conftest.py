@@ -1,4 +1,4 @@
-"""These tests compare with the real PyTorch. Without it they are left out, or fail if REQUIRE_TORCH is set."""
+"""These tests need the real PyTorch. Without it they are left out, or fail if REQUIRE_TORCH is set."""
 
 import importlib.util
 import os

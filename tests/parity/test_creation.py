@@ -312,3 +312,12 @@ def test_linspace_and_arange(start, end, steps, dtype):
     tolerance = 10 * TOLERANCE[dtype]
     same_draws(0, lambda t: t.linspace(start, end, steps, dtype=getattr(t, dtype)), tolerance)
     same_draws(0, lambda t: t.arange(start, start + steps, 0.3, dtype=getattr(t, dtype)), tolerance)
+
+
+def test_short_and_long_draws_continue_one_stream():
+    def draws(library):
+        library.manual_seed(5)
+        return [library.rand(count).numpy() for count in (3, 70_001, 5, 2**16, 2**16 - 1)]
+
+    for ours, theirs in zip(draws(minitorch), draws(torch), strict=True):
+        assert (ours == theirs).all()

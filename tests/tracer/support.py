@@ -54,11 +54,12 @@ def trace_of_source(source, torch=minitorch, *, before="", raises=None, names=No
     names |= {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "__name__": "lesson"}
     setup, program = _compiled(before), _compiled(source)
     exec(setup, names)
+    expected = raises or ()
     recording, error = tracer.record(torch.__name__, **options), None
     try:
         with redirect_stdout(StringIO()), recording:
             exec(program, names)
-    except raises or () as raised:
+    except expected as raised:
         error = raised
     assert (error is None) == (raises is None), f"the program did not raise {raises}"
     return recording.trace

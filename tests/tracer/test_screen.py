@@ -268,3 +268,10 @@ def test_gradient_mode_and_caught_errors_are_shown():
 def test_two_models_gradients_are_told_apart():
     text = story("G = nn.Linear(1, 1)\nD = nn.Linear(1, 1)\nD(G(torch.ones(1))).sum().backward()")
     assert "G.weight.grad" in text and "D.weight.grad" in text
+
+
+def test_the_readme_quotes_the_real_screen():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    quoted = readme.partition("Part of `python -m tracer lenet`:")[2].split("```")[1]
+    assert quoted.count("\n") > 5
+    assert quoted in screen(example_trace("lenet"))

@@ -57,16 +57,15 @@ def main(arguments: Sequence[str]) -> int:
     check_writable(options.output)
     drawing.check_tools(options.kind, format)
 
-    stderr = sys.stderr  # the program may replace it
     outcome = run(request)
     try:
         shown = focus(outcome.trace, chosen)
         write_whole(
             options.output, drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
         )
-        print(f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=stderr)
+        print(f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr)
         for gap in shown.gaps:
-            print(f"The trace is incomplete: {gap}.", file=stderr)
+            print(f"The trace is incomplete: {gap}.", file=sys.stderr)
     finally:
         status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
     return status

@@ -31,9 +31,9 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse(arguments)
     request, focus = request_from(options, options.target), focus_from(options)
 
-    streams = sys.stdin, sys.stdout
+    stdin = sys.stdin
     outcome = run(request)
-    sys.stdin, sys.stdout = streams  # the program may have replaced them
+    sys.stdin = stdin  # the program may have replaced it
     sys.stdout.flush()
     status = outcome.report()
     Stepper(Cursor(outcome.trace, focus), sys.stdout, options.ascii).interact(_commands())

@@ -1,0 +1,49 @@
+"""The installed product, in a fresh environment outside the checkout: from a wheel, and from a git URL.
+
+Both are made from the last commit, and need the package index.
+"""
+
+import os
+import subprocess
+import venv
+
+import pytest
+
+from tests.tracer.support import ROOT
+
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"PYTHONUTF8": "1"}
+
+
+def run(*command, cwd, status=0):
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=600)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    venv.create(folder, with_pip=True)
+    return folder / ("Scripts" if os.name == "nt" else "bin")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_a_newcomers_first_commands(source, programs, tmp_path):
+    python, tracer, requirement = programs / "python", programs / "tracer", f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(python, "-m", "pip", "wheel", "--no-deps", requirement, cwd=tmp_path)
+        (requirement,) = tmp_path.glob("*.whl")
+    run(python, "-m", "pip", "uninstall", "--yes", "minitorch-tracer", cwd=tmp_path)
+    run(python, "-m", "pip", "install", requirement, cwd=tmp_path)
+    assert "torch==" not in run(python, "-m", "pip", "freeze", cwd=tmp_path)
+
+    screen = run(python, "-m", "tracer", "lenet", cwd=tmp_path)
+    assert "self.conv1 = nn.Conv2d(3, 6, 5)" in screen and "61,326" in screen
+    run(tracer, "lenet", "-o", "lenet.html", cwd=tmp_path)
+    assert "<script" in (tmp_path / "lenet.html").read_text(encoding="utf-8")
+    run(tracer, "draw", "lenet", "-o", "lenet.svg", cwd=tmp_path)
+    assert "conv2" in (tmp_path / "lenet.svg").read_text(encoding="utf-8")
+    assert "__setattr__" in run(tracer, "lesson", "1", cwd=tmp_path)
+    assert "模块" in run(tracer, "lesson", "1", "--lang", "zh", cwd=tmp_path)
+    run(tracer, "exercises", "init", "work", cwd=tmp_path)
+    assert " failed" in run(python, "-m", "pytest", "-q", "-k", "fix_shapes", cwd=tmp_path / "work", status=1)
