@@ -90,14 +90,14 @@ class Recording:
             recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), "the program was interrupted"]
         elif any(thread.stack for thread in recorder.threads[1:]) and not recorder.was_cut:
             recorder.note_gap("another thread was still inside a call when the recording ended")
-        try:
-            with collector_paused():
+        with collector_paused():
+            try:
                 if not recorder.was_cut:
                     recorder.modules.compare_all()
                     recorder.threads[0].close_all(error)
                 self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
-        finally:
-            recorder.forget_objects()
+            finally:
+                recorder.forget_objects()
 
 
 def _stop_in_forked_child() -> None:

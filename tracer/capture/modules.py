@@ -175,6 +175,10 @@ class ModuleWatcher:
                         return
 
     def forget_objects(self) -> None:
+        """Also unties the shadows from the drafts, so that both are freed at once, without the collector."""
+        for shadow in self.shadows:
+            shadow.first_call = shadow.first_init = None
+        self.changes.clear()
         self._known.clear()
         self.describer.tensors.clear()
 

@@ -78,6 +78,7 @@ class Recorder:
             for draft in thread.stack:
                 draft.release()
             thread.stack.clear()
+        self.events.clear()
         self.modules.forget_objects()
         self.clues.updates.forget_objects()
         self.graphs.op_modules.clear()
