@@ -75,6 +75,7 @@ PROGRAMS = {
     "stray is the cause": module(
         f"self.layers = [mlp(out=3)] {STRAY}\nself.fc = nn.Linear(3, 1)", "return self.fc(self.layers[0](x))",
         f"net = Net(); opt = SGD(net.parameters(), lr=0.1)\n{LEARN}"),
+    "stray comma": module(f"self.layers = nn.Linear(3, 3), {STRAY}", IN_TURN, says="Remove the comma"),
     "ModuleList": module("self.layers = nn.ModuleList([nn.Linear(3, 3)] * 2)", IN_TURN),
     "listed and registered": module("self.a = mlp(); self.layers = [self.a, nn.ReLU()]", IN_TURN),
     "slice": module("self.body = mlp()", "return self.body[1:](self.body[:1](x))"),
@@ -94,6 +95,7 @@ PROGRAMS = {
     "parameters in a list": module(
         f"self.w = [nn.Parameter(torch.ones(3))] {PLAIN}", "return x * self.w[0]", says="ParameterList"),
     "constant": module("self.mask = torch.ones(3)", "return x * self.mask"),
+    "hidden state": module("self.h = torch.zeros(3, requires_grad=True)", "self.h = self.h + x\nreturn self.h"),
     "kept activation": module("self.fc = mlp()", "self.last = self.fc(x)\nreturn self.last"),
     "tied": module("self.a = nn.Linear(3, 3); self.b = nn.Linear(3, 3); self.b.weight = self.a.weight\n"
                    "self.t = self.a.weight.t()", "return self.b(self.a(x)) @ self.t"),
@@ -113,6 +115,7 @@ PROGRAMS = {
     "misspelt attribute": module("pass", "return self.fc(x)", raises=AttributeError),
 
     "forward past a hook": Program(f"{HOOKED}for _ in range(2): net.forward(x) {DIRECT}", "1 registered hook"),
+    "nameless forward": module("self.register_forward_hook(print)", "return x", f"Net().forward(x) {DIRECT}", "model(x)"),
     "child's forward": module(
         "self.fc = mlp(); self.fc.register_forward_pre_hook(lambda *a: None)", f"return self.fc.forward(x) {DIRECT}"),
     "past a global hook": Program(
@@ -131,6 +134,8 @@ PROGRAMS = {
     "residual": module("self.fc = nn.Linear(3, 2)", f"return x + self.fc(x) {SHAPE}", says="[4,3] and [4,2]",
                        raises=RuntimeError),
     "channels": crash(f"nn.Sequential(nn.Conv2d(3, 2, 1))(image) {SHAPE}", "in_channels=1"),
+    "F.conv2d": crash(f"w = torch.ones(2, 3, 1, 1)\nF.conv2d(image, w) {SHAPE}", "[2,1,1,1]"),
+    "F.conv2d, other cause": crash("w = torch.ones(2, 1, 1, 1)\nF.conv2d(image, w, stride=0)", ""),
     "shrunk": crash(f"nn.Conv2d(1, 2, 9)(image) {SHAPE}", "9×9 window"),
     "norm": crash(f"nn.BatchNorm1d(5)(x) {SHAPE}", "num_features=3"),
     "matmul": crash(f"w = torch.ones(2, 3)\nx @ w {SHAPE}", "Transpose"),
@@ -161,6 +166,9 @@ PROGRAMS = {
 
     "no eval": Program(f"net = mlp(nn.Dropout())\nwith torch.no_grad(): out = net(x) {MODE}", "net.eval()"),
     "no eval, norm": Program(f"net = mlp(nn.BatchNorm1d(3))\nwith torch.inference_mode(): net(x) {MODE}"),
+    "no eval, twice": Program(f"net = mlp(nn.Dropout())\nwith torch.no_grad():\n    a = net(x) {MODE}\n    b = net(x)"),
+    "no eval, timed": Program(f"net = mlp(nn.Dropout())\nfor _ in range(10):\n    with torch.no_grad(): out = net(x) {MODE}"),
+    "MC sum": Program(f"net = mlp(nn.Dropout()).train()\nwith torch.no_grad(): sum(net(x) for _ in range(10)) {MODE_NOTE}"),
     "validation": loop(f"net.train(); {LEARN}\nwith torch.no_grad(): v = net(x) {MODE}", DROPPING),
     "validation in eval": loop(f"net.train(); {LEARN}; net.eval()\nwith torch.no_grad(): net(x)", DROPPING),
     "no dropping": Program("with torch.no_grad(): mlp(nn.Dropout(0.0))(x)"),
@@ -173,6 +181,8 @@ PROGRAMS = {
 
     "F.dropout": module("pass", f"return F.dropout(x, 0.2) {DROPS}", "n = Net().eval(); n(x); n(x)"),
     "F.dropout2d": module("pass", f"return F.dropout2d(x, training=True) {DROPS}", "with torch.no_grad(): Net().eval()(image)"),
+    "F.dropout, timed": module("pass", f"return F.dropout(x) {DROPS}",
+                               "n = nn.Sequential(Net()).eval()\nwith torch.no_grad():\n    for _ in range(10): n(x)", "n.0 is"),
     "flag passed on": module("pass", "return F.dropout(x, training=self.training)", "Net().eval()(x)"),
     "only trained": module("pass", "return F.dropout(x)"),
     "sampled": module("pass", "return F.dropout(x)", "n = Net().eval(); torch.stack([n(x) for _ in range(5)])"),
@@ -198,6 +208,13 @@ PROGRAMS = {
     "late head": loop(f"{LEARN} {LEFT_OUT}", f"{DROPPING}\nnet[2] = nn.Linear(3, 1)", says="after the optimizer"),
     "model made again": loop(f"{LEARN} {LEFT_OUT}", f"{DROPPING}\nnet = mlp()"),
     "part forgotten": loop(f"{LEARN} {LEFT_OUT}", "net = mlp(); opt = SGD(net[0].parameters(), lr=0.1)", says="1.weight"),
+    "second model forgotten": loop(f"loss_of(b).backward(); loss_of(net).backward(); opt.step(); opt.zero_grad() {LEFT_OUT}",
+                                   f"{DROPPING}; b = nn.Linear(3, 1)", says="b.weight and b.bias"),
+    "another model tried": loop("loss_of(net).backward(); opt.step(); opt.zero_grad()", f"{DROPPING}; loss_of(mlp()).backward()"),
+    "tried, then a new head": loop("loss_of(net).backward(); opt.step(); opt.zero_grad()",
+                                   "net = mlp(); loss_of(net).backward(); net[1] = nn.Linear(3, 1)\nopt = SGD(net.parameters(), lr=0.1)"),
+    "tried, then frozen": loop(LEARN, "net = mlp(); opt = SGD(net[1].parameters(), lr=0.1)\n"
+                                      "loss_of(net).backward(); net[0].requires_grad_(False)"),
     "frozen": loop(LEARN, "net = mlp(); net[0].requires_grad_(False); opt = SGD(net[1].parameters(), lr=0.1)"),
     "groups": loop(LEARN, "net = mlp(); opt = SGD([{'params': net[0].parameters()}], lr=0.1)\n"
                           "opt.add_param_group({'params': net[1].parameters()})"),

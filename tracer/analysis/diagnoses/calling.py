@@ -55,7 +55,7 @@ def direct_forward(evidence: Evidence) -> Iterator[Finding]:
         # Only a forward outside any call of its module has `hooks`, so super().forward(x) has none.
         if not event.hooks or event.module is None or not evidence.is_users(event.caller_file):
             continue
-        name = evidence.name(event.module)
+        name, written = evidence.name(event.module), evidence.spelling(event.module)
         yield evidence.finding(
             "direct-forward",
             "warning",
@@ -63,7 +63,7 @@ def direct_forward(evidence: Evidence) -> Iterator[Finding]:
             f"{name}.forward was called directly, so {plural(event.hooks, 'registered hook')} did not fire.",
             "Hooks are run by Module.__call__, before and after it calls forward. forward itself is an "
             "ordinary method that knows nothing of them.",
-            f"Call the module itself: {name}(x) instead of {name}.forward(x).",
+            f"Call the module itself: {written}(x) instead of {written}.forward(x).",
         )
 
 

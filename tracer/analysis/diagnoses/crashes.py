@@ -133,14 +133,14 @@ def _trail(crash: _Crash, evidence: Evidence) -> list[tuple[str, Shape]]:
 
 
 def _transforms(event: Event) -> bool:
-    """False for `torch.zeros(3)`. A native function shows no arguments at all."""
-    return not event.args or any(tensors_in(argument.value) for argument in event.args)
+    """False for `torch.zeros(3)` and `self.weight.t()`. A native function shows no arguments at all."""
+    return not event.args or any(not t.parameter for a in event.args for t in tensors_in(a.value))
 
 
 def _stop_name(event: Event, evidence: Evidence) -> str:
     if event.kind != "call" or event.module is None:
         return _plain_name(short_name(event)).replace("getitem", "indexing")
-    name = evidence.name(event.module)
+    name = evidence.labels.module(evidence.original(event.module), event.module)
     return evidence.labels.class_of(event.module) if name[:1].isdecimal() else name
 
 
@@ -182,7 +182,7 @@ def _left_behind(tensor: TensorValue, crash: _Crash, evidence: Evidence) -> tupl
             name,
             "to() moves the parameters and buffers that a model has at that moment. This one was made "
             "later, or its model was never moved.",
-            f"Make every layer in __init__, then call {evidence.name(root)}.to(device).",
+            f"Make every layer in __init__, then call {evidence.spelling(root)}.to(device).",
         )
     for change in reversed(trace.changes):
         if change.registry == ATTRIBUTES and any(t.tensor == source for t in tensors_in(change.value)):

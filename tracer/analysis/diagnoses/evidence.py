@@ -103,9 +103,16 @@ class Evidence:
         return module if replica_of is None else replica_of
 
     def name(self, module: int) -> str:
-        """`fc1`, or for a root its variable or class."""
+        """`fc1`; `net.0`, as a bare number says little; or for a root its variable or class."""
         module = self.original(module)
-        return self.labels.module(module, module)
+        name = self.labels.module(module, module)
+        return self.labels.module(module) if name[:1].isdecimal() else name
+
+    def spelling(self, module: int) -> str:
+        """For code in a fix, where a class's name must not stand in for the object."""
+        name, root = self.name(module), self.trace.modules[module].root
+        head, dot, rest = name.partition(".")
+        return f"model{dot}{rest}" if head.partition("#")[0] == self.labels.class_of(root) else name
 
     def tree(self, top: int, moment: int | None = None) -> list[int]:
         modules, seen = [top], {top}

@@ -39,14 +39,20 @@ def not_optimized(evidence: Evidence) -> Iterator[Finding]:
     modules = evidence.trace.modules
     cared_for = evidence.optimized | set(evidence.trace.updated_by_hand)
     steps_missed: dict[int, list[Event]] = {}
+    in_training: set[int] = set()
     since = 0
     for step in evidence.optimizer_steps:
-        reached, since = _reached(since, step.end or step.step, evidence), step.end or step.step
+        passes, since = _passes_for(step, since, evidence), step.end or step.step
+        reached = set[int]().union(*passes)
+        trained = [tensors for tensors in passes if not tensors.isdisjoint(evidence.optimized)]
+        in_training |= set[int]().union(*trained) if trained else reached
         for tensor in reached - cared_for:
             steps_missed.setdefault(tensor, []).append(step)
 
     groups: dict[tuple[int, int], list[int]] = {}
     for tensor, steps in sorted(steps_missed.items()):
+        if tensor not in in_training and len(steps) == 1:
+            continue  # another model, tried once on the side
         if tensor in evidence.owners and _is_forgotten(tensor, steps, evidence):
             groups.setdefault((steps[0].step, modules[evidence.owners[tensor][0]].root), []).append(tensor)
     for (number, root), tensors in groups.items():
@@ -62,7 +68,7 @@ def not_optimized(evidence: Evidence) -> Iterator[Finding]:
             message += f", so this step leaves {them} unchanged."
             fix = (
                 f"Give the optimizer{evidence.at(made) if made else ''} all of "
-                f"{evidence.name(root)}.parameters(). If a part is meant to stay fixed, say so with "
+                f"{evidence.spelling(root)}.parameters(). If a part is meant to stay fixed, say so with "
                 "requires_grad_(False), which also saves computing its gradients."
             )
         yield evidence.finding(
@@ -74,6 +80,19 @@ def not_optimized(evidence: Evidence) -> Iterator[Finding]:
             "model again, and step() updates only those.",
             fix,
         )
+
+
+def _passes_for(step: Event, since: int, evidence: Evidence) -> list[set[int]]:
+    """What each backward pass behind a step reached. A trial before zero_grad() is not behind it."""
+    passes = between(evidence.backward_passes, since, step.end or step.step)
+    if not passes:
+        return []
+    starts = [*between(evidence.methods("zero_grad"), since, passes[-1].step)]
+    starts += (
+        e for e in between(evidence.methods("__init__"), since, passes[-1].step) if e.optimizer is not None
+    )
+    start = max((event.step for event in starts), default=since)
+    return [_reached(event.step - 1, event.step, evidence) for event in passes if event.step > start]
 
 
 def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
@@ -135,7 +154,7 @@ def _names(tensors: list[int], evidence: Evidence) -> str:
         if known is None:
             return "a tensor outside the model"
         is_ambiguous = "." not in known or known[0].isdecimal()
-        root = evidence.trace.modules[evidence.owners[tensor][0]].root
-        return f"{evidence.name(root)}.{known}" if is_ambiguous or len(evidence.models) > 1 else known
+        prefix = f"{evidence.name(evidence.trace.modules[evidence.owners[tensor][0]].root)}."
+        return prefix + known.removeprefix(prefix) if is_ambiguous or len(evidence.models) > 1 else known
 
     return listed(map(name, tensors))

@@ -41,7 +41,7 @@ def load_mismatch(evidence: Evidence) -> Iterator[Finding]:
         if resized and not (is_strict and load.missing):
             message, why, fix = _other_sizes(resized)
         else:
-            message, why, fix = _other_keys(event, load, own, evidence.name(module))
+            message, why, fix = _other_keys(event, load, own, evidence.spelling(module))
         if not event.error:
             message = f"With strict=False, nothing at all was loaded into {evidence.name(module)}. {message}"
             why += " strict=False skips what does not match without a word, so the weights stay as they were."

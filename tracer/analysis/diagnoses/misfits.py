@@ -77,8 +77,7 @@ class _Layer:
     def __init__(self, module: int, forward: Event, shape: Shape, evidence: Evidence) -> None:
         self.shape = shape
         self.cls = evidence.labels.class_of(module)
-        name = evidence.name(module)
-        self.name = evidence.labels.module(module) if name[:1].isdecimal() else name
+        self.name = evidence.name(module)
         self.spatial_dimensions = next(
             (
                 n
@@ -250,6 +249,8 @@ def op_misfit(name: str, operands: Sequence[Value]) -> Misfit | None:
     both = f"{shape_label(first)} and {shape_label(second)}"
     if name in ("cat", "concat", "stack") and None not in numbers[:1]:
         return _joining(name, shapes, next(iter(numbers), 0) or 0)
+    if name in ("conv1d", "conv2d", "conv3d"):
+        return _filters(name, first, second)
     if name in ("cross_entropy", "nll_loss"):
         return _classification(
             first, second, tensors_in(operands[1])[0].dtype if tensors_in(operands[1]) else ""
@@ -284,6 +285,21 @@ def op_misfit(name: str, operands: Sequence[Value]) -> Misfit | None:
             else "Make the two shapes agree.",
         )
     return None
+
+
+def _filters(name: str, given: Shape, weight: Shape) -> Misfit | None:
+    if len(weight) < 3 or len(weight) - len(given) not in (0, 1) or not weight[1]:
+        return None
+    channels = given[1 - len(weight)]
+    groups, left_over = divmod(channels, weight[1])
+    if groups and not left_over and weight[0] % groups == 0:
+        return None  # some number of groups fits
+    return Misfit(
+        f"F.{name} has a weight of {shape_label(weight)}, which takes {plural(weight[1], 'channel')}, and "
+        f"got {channels:,}.",
+        "A convolution's weight is [out_channels, in_channels / groups, kernel size ...].",
+        f"Make the weight {shape_label((weight[0], channels, *weight[2:]))}, or change what comes before it.",
+    )
 
 
 def _view(name: str, shape: Shape, numbers: list[int | None]) -> Misfit | None:

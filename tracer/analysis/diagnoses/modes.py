@@ -30,7 +30,7 @@ def functional_dropout(evidence: Evidence) -> Iterator[Finding]:
         was_cut = not evidence.trace.complete and not between(
             evidence.of_kind("call"), run[-1].call.end or _NEVER, _NEVER
         )
-        if _is_sampling(run, evidence) or (was_cut and len(run) < _FEW_SAMPLES):
+        if _is_sampling(run, evidence, on_purpose=True) or (was_cut and len(run) < _FEW_SAMPLES):
             continue
         for event in run[0].active:
             assert event.module is not None
@@ -54,9 +54,14 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
         if _trains_without_grad(event, evidence)
     ]
     reported: set[tuple[str | None, int | None, bool]] = set()
+    previous: _Pass | None = None
     for run in _runs(_passes(without_grad, evidence), evidence):
         call, active = run[0]
         excuse = _excuse(run, evidence)
+        is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
+        previous = None if excuse else run[0]
+        if is_repeat:
+            continue
         if call.module is None or (key := (*evidence.place(call), excuse is None)) in reported:
             continue
         reported.add(key)
@@ -67,11 +72,11 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
             else "Dropout zeroes values at random"
             for event in active
         }
-        model = evidence.name(evidence.trace.modules[layers[0]].root if call.training else call.module)
+        model = evidence.spelling(evidence.trace.modules[layers[0]].root if call.training else call.module)
         fix = (
             f"Call {model}.eval() before this pass, and {model}.train() before training goes on."
             if call.training or call.grad_enabled
-            else f"{model}.eval() did not hold for this layer. Register it, and do not call train() on it."
+            else f"Call {model}.eval() after the last train(), and see that each layer is registered."
         )
         yield evidence.finding(
             "train-mode-inference",
@@ -81,8 +86,16 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
             f"under no_grad.{f' {excuse}, so that may be intended.' if excuse else ''}",
             "no_grad() only stops the graph from being recorded; it is eval() that sets the training flag. "
             f"While that is True, {' and '.join(sorted(effects))}.",
-            f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if excuse and call.training else fix,
+            f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if excuse else fix,
         )
+
+
+def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
+    """Two passes through one model, with no change of mode between them."""
+    module = first.call.module
+    return module == second.call.module and not _was_told(
+        module, "train", first.call.step, second.call.step, evidence
+    )
 
 
 def _trains_without_grad(event: Event, evidence: Evidence) -> bool:
@@ -92,8 +105,6 @@ def _trains_without_grad(event: Event, evidence: Evidence) -> bool:
 
 def _with_class(module: int, evidence: Evidence) -> str:
     name, cls = evidence.name(module), evidence.labels.class_of(module)
-    root = evidence.trace.modules[module].root
-    name = evidence.labels.module(module) if name.isdecimal() and root != module else name
     return name if name.startswith(cls) else f"{name} ({cls})"
 
 
@@ -147,7 +158,9 @@ def _excuse(run: list[_Pass], evidence: Evidence) -> str | None:
         return "The model is still being built"
     if evidence.learning and evidence.learning[-1].step > call.step:
         return "Training goes on afterwards"
-    if _is_sampling(run, evidence) or _was_switched_back(run[0], evidence):
+    first = run[0].call
+    was_asked_for = _was_told(first.module, "train", _last_learning(first, evidence), first.step, evidence)
+    if _is_sampling(run, evidence, on_purpose=was_asked_for) or _was_switched_back(run[0], evidence):
         return "This looks like Monte Carlo dropout"
     if _is_recalibration(run, evidence):
         return "This looks like a pass to refresh the running statistics"
@@ -156,14 +169,19 @@ def _excuse(run: list[_Pass], evidence: Evidence) -> str | None:
     return None
 
 
-def _is_sampling(run: list[_Pass], evidence: Evidence) -> bool:
-    """One input goes through dropout again and again, and the results are pooled."""
+def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> bool:
+    """One input goes through dropout again and again, and the results are pooled.
+
+    A running sum cannot be seen on PyTorch, so many passes count too, if the dropping may be `on_purpose`.
+    """
     inputs = {tuple(t.tensor for a in each.call.args for t in tensors_in(a.value)) for each in run}
     if len(inputs) * _FEW_SAMPLES > len(run) or all(map(_is_norm, run[0].active)):
         return False
+    if run[0].call.discarded:
+        return False
     end = run[-1].call.end or len(evidence.trace.events)
     pooled = any(short_name(event) in _POOLING_SAMPLES for event in evidence.trace.events[end : end + _SOON])
-    return pooled or len(run) >= len(inputs) * _MANY_SAMPLES or not evidence.trace.complete
+    return pooled or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES) or not evidence.trace.complete
 
 
 def _was_switched_back(first: _Pass, evidence: Evidence) -> bool:
@@ -185,7 +203,7 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
     first, last = run[0].call, run[-1].call
     if norm is None:
         return False
-    since = max((event.step for event in between(evidence.learning, 0, first.step)[-1:]), default=0)
+    since = _last_learning(first, evidence)
     resets = between(evidence.methods("reset_running_stats"), since, first.step)
     if any(event.module == norm and not evidence.nearest(event, "init") for event in resets):
         return True
@@ -194,6 +212,10 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
         _was_told(norm, "train", last.step, len(evidence.trace.events), evidence)
         or (len(run) > 1 and _was_told(norm, "train", since, first.step, evidence))
     )
+
+
+def _last_learning(before: Event, evidence: Evidence) -> int:
+    return max((event.step for event in between(evidence.learning, 0, before.step)[-1:]), default=0)
 
 
 def _was_told(module: int | None, method: str, first: int, last: int, evidence: Evidence) -> bool:

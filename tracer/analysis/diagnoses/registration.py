@@ -166,6 +166,11 @@ def _kept_outside_modules(
     kept = f"self.{attribute}, a plain {holder}" if holder else "a plain Python object"
     container = "nn.ModuleDict" if "dict" in (holder or "").lower() else "nn.ModuleList"
     what = f"a layer ({layers})" if len(members) == 1 else f"{len(members)} layers ({layers})"
+    fix = f"Use a container that is a Module: self.{attribute} = {container}(...)."
+    if holder is None:
+        fix = "Assign each layer to an attribute of self, or collect them in an nn.ModuleList."
+    elif holder == "tuple" and change and len(list(leaves(change.value))) == 1:
+        fix = "A comma after a value makes a tuple of it. Remove the comma, and assign the layer itself."
     return evidence.finding(
         "unregistered-module",
         "warning",
@@ -173,9 +178,7 @@ def _kept_outside_modules(
         f"{cls} keeps {what} in {kept}, so {'it is' if len(members) == 1 else 'they are'} in no _modules.",
         "__setattr__ registers a value only if that value is itself a Module; it does not look inside a "
         f"list, tuple or dict. {_NOT_WALKED}",
-        f"Use a container that is a Module: self.{attribute} = {container}(...)."
-        if holder
-        else "Assign each layer to an attribute of self, or collect them in an nn.ModuleList.",
+        fix,
         evidence.place(cause),
     )
 
@@ -236,8 +239,16 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Finding]:
             for tensor in event.computed_from or tensors_in(change.value)
             if _is_meant_to_learn(tensor, event, evidence)
         ]
-        if lost:
+        if lost and (lost[0].parameter or not _is_running_state(change, evidence)):
             yield _plain_attribute(change, event, lost[0], evidence)
+
+
+def _is_running_state(first: Change, evidence: Evidence) -> bool:
+    """Whether forward assigns the attribute again, as with a recurrent layer's hidden state."""
+    return any(
+        (event.module, event.name) == (first.module, first.name) and evidence.nearest(event, "forward")
+        for event in evidence.of_kind("setattr")
+    )
 
 
 def _is_meant_to_learn(tensor: TensorValue, assignment: Event, evidence: Evidence) -> bool:
