@@ -86,6 +86,10 @@ PROGRAMS = {
         "self.fc = None", "if self.fc is None: self.fc = mlp()\nreturn self.fc(x)", "n = Net(); n(x); n(x)"),
     "global teacher": module("pass", "return teacher(x)", "teacher = mlp(); Net()(x)"),
     "hidden frozen teacher": module("self.layers = [mlp().requires_grad_(False)]", IN_TURN),
+    "hidden teacher, then tested": module(
+        "self.layers = [teacher]", "with torch.no_grad(): return self.layers[0](x)",
+        "teacher = mlp(); n = Net(); n(x)\nwith torch.no_grad(): n.eval()(x)"),
+    "idle dropout made in forward": module("pass", "return nn.Dropout(0.0)(x)", "Net().eval()(x)"),
     "borrowed layers": module("self.layers = nn.Sequential(*list(mlp().children())[:-1])", IN_TURN),
 
     "scaled": module(f"self.w = nn.Parameter(torch.ones(3)) * 0.1 {PLAIN}", "return x * self.w", says="wrap last"),

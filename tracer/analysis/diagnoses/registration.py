@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.diagnoses.evidence import Evidence, listed
+from tracer.analysis.diagnoses.evidence import Evidence, listed, literal
 from tracer.analysis.diagnoses.finding import Finding
 from tracer.trace import ATTRIBUTES, Change, Event
 from tracer.values import GroupValue, ModuleValue, TensorValue, leaves, tensors_in
@@ -48,10 +48,16 @@ def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
             for e in callers
             if e.module not in (None, event.module) and e.module is not None
         }
-        if stray in trees or not _belongs_with(stray, trees, event, evidence):
+        if stray in trees or not _belongs_with(stray, trees, evidence):
+            continue
+        if _is_kept_from_learning(stray, event, evidence):
+            found.add(stray)  # it stays so in a later pass that is all under no_grad
             continue
         misses_eval = (
-            event.training and caller.training is False and evidence.is_a(event.module, "_DropoutNd")
+            event.training
+            and caller.training is False
+            and evidence.is_a(event.module, "_DropoutNd")
+            and literal(evidence.setting(event.module, "p", event.step)) not in ("0", "0.0")
         )
         if misses_eval or _has_lost_state(event.module, trees, evidence):
             found.add(stray)
@@ -87,7 +93,7 @@ def _moment_of(event: Event, evidence: Evidence) -> int | None:
     return evidence.history.before(event.step) if event.kind == "forward" else None
 
 
-def _belongs_with(stray: int, trees: set[int], run: Event, evidence: Evidence) -> bool:
+def _belongs_with(stray: int, trees: set[int], evidence: Evidence) -> bool:
     """False for a model of its own that these merely use, such as a teacher or a global."""
     modules = evidence.trace.modules
     if any(modules[module].replica_of is not None for module in evidence.tree(stray)):
@@ -98,10 +104,13 @@ def _belongs_with(stray: int, trees: set[int], run: Event, evidence: Evidence) -
     if modules[stray].holder is None:
         return False
     parameters = {tensor.tensor for tensor in evidence.tensors_below(stray, "_parameters")}
-    if parameters and parameters <= evidence.optimized:
-        return False
+    return not parameters or not parameters <= evidence.optimized
+
+
+def _is_kept_from_learning(stray: int, run: Event, evidence: Evidence) -> bool:
+    """A model that was handed in, and that its holder runs under no_grad in a pass with gradients."""
     modes = [e.grad_enabled for e in evidence.enclosing(run) if e.kind == "call"]
-    return not modes or modes[0] or not modes[-1]  # hidden on purpose, and run under no_grad
+    return bool(modes and not modes[0] and modes[-1]) and _maker(stray, evidence) is None
 
 
 def _maker(module: int, evidence: Evidence) -> Event | None:
