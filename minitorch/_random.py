@@ -184,8 +184,7 @@ class Generator:
     def _long_words(self, count: int) -> NDArray[np.uint64]:
         """Two words each, the high half first."""
         words = self._words(2 * count)
-        long_words: NDArray[np.uint64] = words[0::2].astype(np.uint64) << 32 | words[1::2]
-        return long_words
+        return np.asarray(words[0::2].astype(np.uint64) << 32 | words[1::2], np.uint64)
 
     def _fractions(self, count: int, precision: DTypeLike) -> NDArray[Any]:
         """Numbers in [0, 1), with as many random bits as a float32 or a float64 can hold."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib.util
 import os
 import sys
@@ -68,38 +69,45 @@ def run(request: Request) -> Run:
     code = programs.compile_file(path) if isinstance(path, Path) else None
     name = request.backend or _default_backend(request)
     backend = _start_backend(name, request)
-    program: Callable[[], object]
-    if isinstance(target, Script):
-        assert code is not None
-        names = programs.stage_script(target.path, request.arguments, with_siblings=target.example is None)
-        program = lambda: exec(code, names)  # noqa: E731
-    else:
-        program = _model_program(target, backend, request)
-
-    error: BaseException | None = None
-    folder, process, streams = os.getcwd(), os.getpid(), programs.StandardStreams()
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
         import_backend("minitorch")
+    folder, process, streams = os.getcwd(), os.getpid(), programs.StandardStreams()
+    if isinstance(target, Script):
+        assert code is not None
+        names = programs.stage_script(target.path, request.arguments, with_siblings=target.example is None)
+        program: Callable[[], object] = functools.partial(exec, code, names)
+    else:
+        program = _model_program(target, backend, request)
+
+    trace, error = _record(program, request, folder)
+    if os.getpid() != process:  # the program forked, and this is its child
+        sys.exit(Run(trace, error).report())
+    streams.restore()
+    if isinstance(error, TracerError) and isinstance(target, Expression):
+        raise error
+    return Run(trace, error, _advice(request, trace, error, backend))
+
+
+def _record(
+    program: Callable[[], object], request: Request, folder: str
+) -> tuple[Trace, BaseException | None]:
     recording = Recording(None, request.max_events or sys.maxsize, _progress(request.max_events))
+    error: BaseException | None = None
     try:
         with recording:
             try:
                 program()
                 _wait_for_threads()
+            except BaseException as raised:
+                error = raised
+                raise
             finally:
                 os.chdir(folder)  # file names and -o mean the folder that the user is in
-    except TracerError as refusal:
-        if isinstance(target, Expression):
-            raise
-        error = refusal
     except BaseException as raised:
-        error = raised
-    trace = dataclasses.replace(recording.trace, target=request.label)
-    if os.getpid() != process:  # the program forked, and this is its child
-        sys.exit(Run(trace, error).report())
-    streams.restore()
-    return Run(trace, error, _advice(request, trace, error, backend))
+        if raised is not error:  # not the program's: the recording could not start or end
+            raise
+    return dataclasses.replace(recording.trace, target=request.label), error
 
 
 def _progress(limit: int | None) -> Callable[[int], None]:

@@ -28,7 +28,7 @@ class _GbkName(zipfile.ZipInfo):
     """As Chinese Windows writes it: GBK bytes, and no flag that says so."""
 
     def _encodeFilenameFlags(self):
-        return self.filename.encode("gbk"), self.flag_bits
+        return self.filename.encode("gbk"), self.flag_bits & ~0x800  # not flagged as UTF-8
 
 
 def write_zip(path, files, *, gbk=False):

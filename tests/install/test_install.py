@@ -11,11 +11,15 @@ import pytest
 
 from tests.tracer.support import ROOT
 
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"PYTHONUTF8": "1"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
+    "PYTHONUTF8": "1"
+}
 
 
 def run(*command, cwd, status=0):
-    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=600)
+    done = subprocess.run(
+        command, cwd=cwd, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=600
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 

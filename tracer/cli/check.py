@@ -35,8 +35,8 @@ def main(arguments: Sequence[str]) -> int:
     if options.output is not None:
         _check_output(options.output, options.target)
 
-    stdout, stderr = sys.stdout, sys.stderr  # the program may replace them
     outcome = run(request)
+    stdout, stderr = sys.stdout, sys.stderr
     stdout.flush()
     status = outcome.report()  # first, so that the explanation comes last and stays on the screen
     findings = _in_focus(diagnose(outcome.trace), outcome.trace, chosen)

@@ -63,7 +63,9 @@ def main(arguments: Sequence[str]) -> int:
         write_whole(
             options.output, drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
         )
-        print(f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr)
+        print(
+            f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr
+        )
         for gap in shown.gaps:
             print(f"The trace is incomplete: {gap}.", file=sys.stderr)
     finally:

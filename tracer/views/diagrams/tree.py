@@ -4,11 +4,10 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.tree import HOOK_REGISTRIES, TreeNode, module_trees
-from tracer.values import tensors_in
+from tracer.analysis.tree import HOOK_REGISTRIES, TreeNode, main_trees, module_trees
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
-from tracer.views.labels import Labels, plural, shorten, tensor_label
+from tracer.views.labels import Labels, output_label, plural, shorten, tensor_label
 
 MAX_ACROSS = 6  # a tree with more leaves grows to the right instead of downwards
 SMALL_TREE = 12  # in a larger one, repeats are folded
@@ -35,6 +34,8 @@ class _Drawer:
         self._labels = Labels(shown.whole)
         self._moment = None if at is None else shown.history.after(shown.whole.event(at))
         trees = module_trees(shown.whole, shown.history, at, shown.tops)
+        if at is None and shown.tops is None and shown.focus.detail == "story":
+            trees = main_trees(trees, shown.whole)
         self._trees = [tree for tree in trees if tree.training is not None]
         self._layouts: dict[TreeNode, int] = {}  # equal for the same classes in the same arrangement
         self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
@@ -177,8 +178,8 @@ def _tensors(node: TreeNode) -> tuple[list[Entry], list[Entry]]:
 def _summary(node: TreeNode) -> list[Entry]:
     mode = ("train mode", "quiet") if node.training else ("eval mode", "warning")
     entries: list[Entry] = [(mode, (plural(node.count, "parameter"), "quiet")) if node.count else (mode,)]
-    if outputs := tensors_in(node.output):
-        shape = (tensor_label(outputs[0]) + ", …" * (len(outputs) > 1), "shape")
+    if output := output_label(node):
+        shape = (output, "shape")
         entries = (
             [(("output", "quiet"), shape), *entries] if node.count else [(mode, (f"→ {shape[0]}", "shape"))]
         )
