@@ -284,8 +284,12 @@ class Phrases:
         if name in ("_save_to_state_dict", "_load_from_state_dict") and event.module is not None:
             moment = self._history.before(event.step)
             own = [c for r in REGISTRIES[:2] for c in self._history.entries(event.module, r, moment).values()]
+            verb = "" if name == "_save_to_state_dict" else "looks for "
             saved = [change.name for change in own if change.persistent and change.value != NONE]
-            return [(name, ""), (f": {', '.join(saved) or 'nothing of its own'}", "quiet")]
+            return [
+                (name, ""),
+                (f": {verb}{', '.join(saved)}" if saved else ": no tensors of its own", "quiet"),
+            ]
         return line + self._changes(event)
 
     def _changes(self, event: Event) -> Line:
