@@ -39,7 +39,8 @@ bench: $(TORCH_VENV)/.torch  ## the table in docs/performance.md; wants an idle 
 	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview
 	$(TORCH_VENV)/bin/python benchmarks/run.py
 
-lint: $(VENV)/.lint $(VENV)/.test
+# mypy needs the types of every optional library.
+lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
