@@ -6,6 +6,7 @@ from types import FrameType
 from typing import Any
 
 from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, key_text
+from tracer.capture.draft import make
 from tracer.capture.routines import Routine
 from tracer.values import Argument
 
@@ -47,16 +48,16 @@ class ArgumentReader:
             if value is None or cls is int or cls is bool or (cls is str and len(value) <= MAX_TEXT):
                 argument = shared.get((name, cls, value))
                 if argument is None:
-                    argument = Argument(describe(value), name)
+                    argument = make(Argument, (describe(value), name))
                     if len(shared) < _MAX_SHARED:
                         shared[name, cls, value] = argument
                 args.append(argument)
             else:
-                args.append(Argument(describe(value), name))
+                args.append(make(Argument, (describe(value), name)))
         if routine.star_args:
             extra = variables[routine.star_args][max(0, skip - len(routine.positional)) :]
             for value in extra[: ITEMS_AT_DEPTH[0]]:
-                args.append(Argument(describe(value)))
+                args.append(make(Argument, (describe(value), None)))
         for name in routine.keyword_only:
             args.append(Argument(describe(variables.get(name)), name))
         if routine.star_kwargs:

@@ -3,15 +3,18 @@
 import sys
 from types import CodeType
 
-from tracer.capture.draft import Draft
+from tracer.capture.draft import Draft, make
 from tracer.capture.excerpts import Excerpts
 from tracer.capture.inspection import bases, class_attribute, class_dict, class_name, is_subclass, mro
 from tracer.capture.modules import Shadow
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
+from tracer.capture.routines import Routine
 from tracer.capture.syntax import CallSites
 from tracer.trace import Change, ClassInfo, Event, Failure, ModuleInfo, Trace
+
+_NOWHERE = (None, None)
 
 
 def assemble(recorder: Recorder, error: BaseException | None) -> Trace:
@@ -38,6 +41,7 @@ class _Assembler:
         self._excerpts = Excerpts(self._origins)
         self._sites = CallSites()
         self._known_sites: dict[tuple[int, int], tuple[str, int]] = {}
+        self._homes: dict[Routine, tuple[str, int]] = {}
         self._class_numbers: dict[int, int] = {}
         self._classes: list[ClassInfo] = []
 
@@ -55,16 +59,8 @@ class _Assembler:
         modules = tuple([self._module(shadow, places[shadow.number]) for shadow in shadows])
         changes = tuple(
             [
-                Change(
-                    c.shadow.number,
-                    c.registry,
-                    c.name,
-                    c.after,
-                    _step_of(c.by),
-                    c.value,
-                    c.persistent,
-                )
-                for c in recorder.modules.changes
+                make(Change, (shadow.number, registry, name, after, _step_of(by), value, persistent))
+                for shadow, registry, name, after, by, value, persistent in recorder.modules.changes
             ]
         )
         used = [backend for backend in recorder.backends if backend.used] or recorder.backends[:1]
@@ -86,70 +82,54 @@ class _Assembler:
         )
 
     def _event(self, draft: Draft, places: list[Place], last_step: int) -> Event:
-        routine, shadow, parent, starter = draft.routine, draft.shadow, draft.parent, draft.started_by
+        routine, shadow, parent, caller = draft.routine, draft.shadow, draft.parent, draft.caller
+        end, offset = draft.end, draft.caller_offset
         caller_file, caller_line = (
-            self._site(draft.caller, draft.caller_offset) if draft.caller else (None, None)
+            self._known_sites.get((id(caller), offset)) or self._site(caller, offset) if caller else _NOWHERE
         )
-        return Event(
-            step=draft.step,
-            kind=draft.kind,
-            function=draft.function,
-            parent=_step_of(parent),
-            end=draft.end and min(draft.end, last_step),
-            namespace=draft.namespace,
-            module=shadow.number if shadow else None,
-            path=places[shadow.number].path if shadow else None,
-            name=draft.name,
-            registry=draft.registry,
-            args=draft.args,
-            result=draft.result,
-            error=draft.error,
-            file=self._excerpts.add_code(routine.code) if routine else None,
-            line=routine.code.co_firstlineno if routine else None,
-            return_line=draft.return_line,
-            caller_file=caller_file,
-            caller_line=caller_line,
-            indirect=not draft.called_directly,
-            hook=draft.hook,
-            scope=draft.scope,
-            replaced=draft.replaced,
-            tensor=draft.tensor,
-            hooks=draft.hooks,
-            training=draft.training,
-            grad_enabled=draft.grad_enabled,
-            graph=draft.graph,
-            node=draft.node,
-            optimizer=draft.optimizer,
-            stale=draft.stale,
-            input_from=draft.input_from,
-            computed_from=draft.computed_from,
-            discarded=(draft.grad_enabled is False and self._is_discarded(draft)) or None,
-            load=draft.load if draft.end is not None else None,
-            thread=draft.thread,
-            started_by=_step_of(starter),
-        )
+        file, line = self._homes.get(routine) or self._home(routine) if routine else _NOWHERE
+        is_discarded = draft.grad_enabled is False and self._is_discarded(draft)
+        # In the order of Event's fields: so many keywords would take longer than all the rest of this.
+        return make(Event, (
+            draft.step, draft.kind, draft.function,
+            parent and (parent.step or None), end if end is None or end < last_step else last_step,
+            draft.namespace,
+            shadow and shadow.number, shadow and places[shadow.number].path, draft.name, draft.registry,
+            draft.args, draft.result, draft.error,
+            file, line, draft.return_line, caller_file, caller_line, not draft.called_directly,
+            draft.hook, draft.scope, draft.replaced, draft.tensor,
+            draft.hooks, draft.training, draft.grad_enabled,
+            draft.graph, draft.node,
+            draft.optimizer, draft.stale, draft.input_from, draft.computed_from,
+            is_discarded or None, None if end is None else draft.load,
+            draft.thread, draft.started_by and _step_of(draft.started_by),
+        ))  # fmt: skip
 
     def _is_discarded(self, draft: Draft) -> bool:
         is_outermost = draft.parent is None or draft.parent.kind not in ("call", "forward")
         return is_outermost and self._is_users(draft) and self._sites.is_discarded(draft)
 
+    def _home(self, routine: Routine) -> tuple[str, int]:
+        home = self._homes[routine] = self._excerpts.add_code(routine.code), routine.code.co_firstlineno
+        return home
+
     def _site(self, code: CodeType, offset: int) -> tuple[str, int]:
-        site = self._known_sites.get((id(code), offset))
-        if site is None:
-            first, last = self._sites.lines(code, offset)
-            site = self._known_sites[id(code), offset] = (self._excerpts.add_lines(code, first, last), first)
+        first, last = self._sites.lines(code, offset)
+        site = self._known_sites[id(code), offset] = self._excerpts.add_lines(code, first, last), first
         return site
 
     def _find_native_results(self, drafts: list[Draft]) -> None:
-        if not any(draft.routine is None for draft in drafts):
-            return
-        later: dict[tuple[int, int], list[Draft]] = {}  # by parent and thread, nearest last
+        natives = [draft for draft in drafts if draft.routine is None]
+        # By parent, nearest last. The outermost calls of a thread go by its number.
+        later: dict[Draft | int, list[Draft]] = {
+            draft.parent or draft.thread: [] for draft in natives if draft.kind == "function"
+        }
         for draft in reversed(drafts):
-            siblings = later.setdefault((id(draft.parent), draft.thread), [])
-            if draft.routine is None and draft.kind == "function" and draft.error is None:
-                draft.result = self._sites.result_of_native(draft, siblings[:-16:-1])
-            siblings.append(draft)
-        for draft in drafts:
+            if (siblings := later.get(draft.parent or draft.thread)) is not None:
+                if draft.routine is None and draft.kind == "function" and draft.error is None:
+                    draft.result = self._sites.result_of_native(draft, siblings[:-16:-1])
+                siblings.append(draft)
+        for draft in natives:
             if draft.kind == "kernel" and draft.parent and draft.parent.routine is None:
                 draft.result = draft.parent.result
 

@@ -8,8 +8,16 @@ from types import ModuleType
 from typing import Any
 
 from tracer.capture import names
+from tracer.capture.draft import make
 from tracer.capture.inspection import class_attribute, is_subclass
 from tracer.values import TensorValue
+
+
+class _ShortNames(dict[object, str]):
+    """Of dtypes and devices."""
+
+    def __missing__(self, key: object) -> str:
+        return self.setdefault(key, str(key).rpartition(".")[2])
 
 
 class Backend:
@@ -40,7 +48,7 @@ class Backend:
         self._is_jit_tracing: Callable[[], bool] = self.namespace("_C").get("_is_tracing", bool)
         # On PyTorch even those would call a subclass's or a mode's __torch_function__.
         self._quietly = self.namespace("_C").get("DisableTorchFunction", contextlib.nullcontext)
-        self._texts: dict[object, str] = {}
+        self._texts = _ShortNames()
 
     def namespace(self, submodule: str) -> dict[str, Any]:
         """The globals of a submodule; empty if it is not imported."""
@@ -70,8 +78,9 @@ class Backend:
                 shape = None
         if shape and not is_usual and not all(type(size) is int for size in shape):
             shape = None  # symbolic sizes
-        is_parameter = cls is not self.tensor_class and is_subclass(self.parameter_class, cls)
-        return TensorValue(serial, self._text(dtype), shape, self._text(device), requires_grad, is_parameter)
+        is_parameter = cls is self.parameter_class if is_usual else is_subclass(self.parameter_class, cls)
+        texts = self._texts
+        return make(TensorValue, (serial, texts[dtype], shape, texts[device], requires_grad, is_parameter))
 
     def grad_fn(self, tensor: object) -> Any:
         with self._quietly():
@@ -99,12 +108,6 @@ class Backend:
                 return float(values.abs().sum())
             except (RuntimeError, TypeError):  # on the meta device, or inside vmap
                 return None
-
-    def _text(self, dtype_or_device: object) -> str:
-        text = self._texts.get(dtype_or_device)
-        if text is None:
-            text = self._texts[dtype_or_device] = str(dtype_or_device).rpartition(".")[2]
-        return text
 
     def _find(self, place: tuple[str, str]) -> Any:
         return self.namespace(place[0]).get(place[1])

@@ -23,6 +23,8 @@ from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
 MAX_TEXT = 80
 
+_TRUTHS = (PlainValue("bool", "False"), PlainValue("bool", "True"))
+
 Reader = Callable[[Any, int], Value]
 
 
@@ -69,7 +71,9 @@ class Describer:
                 return self._module
             if any(cls is literal for literal in backend.literal_classes):
                 return _library_literal
-        if any(cls is plain for plain in (bool, int, float, complex, slice, range, type(...))):
+        if cls is bool:
+            return _truth
+        if any(cls is plain for plain in (int, float, complex, slice, range, type(...))):
             return _literal
         if cls is str:
             return _string
@@ -146,6 +150,10 @@ def _literal(obj: Any, depth: int) -> PlainValue:
         return PlainValue("slice", ":".join(parts if parts[2] else parts[:2]))
     safe = cls is bool or cls is float or cls is complex or cls is range or obj is ... or obj is None
     return PlainValue(class_name(cls), repr(obj) if safe else None)
+
+
+def _truth(obj: bool, depth: int) -> PlainValue:
+    return _TRUTHS[obj]
 
 
 def _library_literal(obj: object, depth: int) -> PlainValue:

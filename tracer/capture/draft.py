@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from tracer.capture.modules import Shadow
     from tracer.capture.routines import Routine
 
+# A speed trick: `make(Argument, (value, name))` skips a named tuple's constructor, which is Python code.
+# Every field must be given.
+make = tuple.__new__
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Draft:

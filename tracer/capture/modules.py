@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tracer.capture import names
 from tracer.capture.backend import Backend
 from tracer.capture.describer import Describer, contents, key_text
-from tracer.capture.draft import Draft
+from tracer.capture.draft import Draft, make
 from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
 from tracer.trace import ATTRIBUTES, REGISTRIES
 from tracer.values import NONE, ModuleValue, TensorValue, Value
@@ -21,6 +21,7 @@ ENTRIES_PER_EVENT = 2
 
 _HOOK_DICTS = tuple(names.HOOK_DICTS.values())
 _ALL_REGISTRIES = (*REGISTRIES, *_HOOK_DICTS)
+_PLACES = (*REGISTRIES, ATTRIBUTES)
 _NOTHING: dict[str, Any] = {}
 
 
@@ -34,7 +35,8 @@ class Shadow:
         self.backend = backend
         self.cls = type(module)
         self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
-        self.entries: dict[str, dict[str, Value]] = {name: {} for name in (*REGISTRIES, ATTRIBUTES)}
+        self.entries: dict[str, dict[str, Value]] = {name: {} for name in _PLACES}
+        self.size = 0  # how many entries those are
         self.training: bool | None = None
         self.transient: set[str] = set()  # the buffers that are not persistent
         self.compared_at = -(2**62)
@@ -120,8 +122,7 @@ class ModuleWatcher:
 
     def look(self, shadow: Shadow, module: object, by: Draft | None) -> None:
         """A full comparison if it is affordable now, else a glance."""
-        size = sum(map(len, shadow.entries.values()))
-        if size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
+        if shadow.size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
             self.compare(shadow, module, by)
         else:
             self.glance(shadow, module, by)
@@ -132,8 +133,8 @@ class ModuleWatcher:
         shadow.compared_at = len(self._events)
         for registry in _ALL_REGISTRIES:
             live = attributes.get(registry)
-            is_filled = bool(live) if type(live) is OrderedDict else _size(live) > 0
-            if is_filled or entries.get(registry):
+            cls = type(live)
+            if (live if cls is OrderedDict or cls is dict else _size(live)) or entries.get(registry):
                 self._compare_registry(shadow, registry, attributes, by)
         if "training" in attributes and attributes["training"] is not shadow.training:
             self._note_attribute(shadow, "training", attributes["training"], by)
@@ -151,7 +152,7 @@ class ModuleWatcher:
         place = None
         for registry in REGISTRIES:
             live: Any = attributes.get(registry)
-            if _size(live) and dict.__contains__(live, name):
+            if name in live if type(live) is dict else _size(live) and dict.__contains__(live, name):
                 place = place or registry
                 self._put(
                     shadow, registry, name, self.describer.describe(dict.get(live, name)), attributes, by
@@ -255,10 +256,13 @@ class ModuleWatcher:
             self.parameter_owners.setdefault(value.tensor, shadow)
         elif registry in _HOOK_DICTS:
             self._hook_owners.setdefault(name, shadow)
+        shadow.size += name not in known
         known[name] = value
-        self.changes.append(DraftChange(shadow, registry, name, len(self._events), by, value, persistent))
+        change = make(DraftChange, (shadow, registry, name, len(self._events), by, value, persistent))
+        self.changes.append(change)
 
     def _remove(self, shadow: Shadow, registry: str, name: str, by: Draft | None) -> None:
+        shadow.size -= name in shadow.entries[registry]
         value = shadow.entries[registry].pop(name, NONE)
         if registry == "_modules":
             self._count_parent(value, -1)

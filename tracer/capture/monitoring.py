@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
-from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType
+from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType, ModuleType
 from typing import Any
 
 from tracer.capture.faults import STACK_FULL, give_up
@@ -24,11 +24,9 @@ class MonitoringListener:
     def __init__(self, recorder: Recorder, tool_id: int) -> None:
         self._recorder = recorder
         self._tool_id = tool_id
-        self._threads = threading.local()
         self._callbacks = self._make_callbacks()
 
     def start(self) -> None:
-        self._threads.recorder = ThreadRecorder(self._recorder)
         self._recorder.on_halt.append(self._stop_events)
         _monitoring.use_tool_id(self._tool_id, _TOOL_NAME)
         for event, callback in self._callbacks.items():
@@ -53,83 +51,86 @@ class MonitoringListener:
             _monitoring.set_events(self._tool_id, 0)
 
     def _make_callbacks(self) -> dict[int, Callable[..., None]]:
-        recorder, threads = self._recorder, self._threads
+        """These run for every call in the program, so each turns away what it can before it calls `hear`."""
+        recorder, local = self._recorder, _PerThread(self._recorder)
+        routines, idle_builtins = recorder.catalogue.routines, recorder.catalogue.idle_builtins
 
-        def guarded(handle: Callable[[ThreadRecorder, FrameType, Any, Any], None]) -> Callable[..., None]:
-            def callback(code: CodeType, offset: int, first: Any = None, second: Any = None) -> None:
-                thread = None
-                try:
-                    try:
-                        thread = threads.recorder
-                    except AttributeError:
-                        thread = threads.recorder = ThreadRecorder(recorder)
-                    frame = sys._getframe(1)
-                    if thread.lost_its_place:
-                        recorder.note_gap(STACK_FULL)
-                        thread.find_place(frame)
-                    handle(thread, frame, first, second)
-                except RecursionError:
-                    if thread is not None:
-                        thread.lost_its_place = True
-                except Exception as error:
-                    give_up(recorder, error)
+        def hear(handle: Callable[..., object], *details: object) -> None:
+            thread = local.thread
+            try:
+                frame = sys._getframe(2)
+                if thread.lost_its_place:
+                    recorder.note_gap(STACK_FULL)
+                    thread.find_place(frame)
+                handle(thread, frame, *details)
+            except RecursionError:
+                thread.lost_its_place = True
+            except Exception as error:
+                give_up(recorder, error)
 
-            return callback
+        def started(code: CodeType, offset: int) -> None:
+            routine, stack = routines.get(id(code)), local.thread.stack
+            if routine is None or not routine.is_idle or (stack and stack[-1].may_run_hooks):
+                hear(ThreadRecorder.enter)
+
+        def returned(code: CodeType, offset: int, result: object) -> None:
+            thread = local.thread
+            top = thread.stack[-1].frame if thread.stack else None
+            if (top is not None and top.f_code is code) or thread.lost_its_place:
+                hear(ThreadRecorder.leave, result)
+
+        def calling(code: CodeType, offset: int, callee: Any, first_argument: object) -> None:
+            if type(callee) is BuiltinFunctionType:
+                owner = callee.__self__
+            elif type(callee) is MethodDescriptorType and first_argument is not _monitoring.MISSING:
+                owner = first_argument
+            else:
+                return
+            key = id(callee if owner is None or type(owner) is ModuleType else type(owner))
+            stack = local.thread.stack
+            if key not in idle_builtins or (stack and stack[-1].may_run_hooks):
+                hear(ThreadRecorder.enter_native, callee, owner)
+
+        def builtin_returned(code: CodeType, offset: int, callee: object, first_argument: object) -> None:
+            stack = local.thread.stack
+            if stack and stack[-1].routine is None:
+                hear(ThreadRecorder.leave_native)
 
         events = _monitoring.events
         return {
-            events.PY_START: guarded(_started),
-            events.PY_RESUME: guarded(_resumed),
-            events.PY_RETURN: guarded(_returned),
-            events.PY_YIELD: guarded(_yielded),
-            events.PY_UNWIND: guarded(_raised),
-            events.CALL: guarded(_calling),
-            events.C_RETURN: guarded(_builtin_returned),
-            events.C_RAISE: guarded(_builtin_raised),
-            events.RAISE: guarded(_exception_arrived),
+            events.PY_START: started,
+            events.PY_RETURN: returned,
+            events.CALL: calling,
+            events.C_RETURN: builtin_returned,
+            events.PY_RESUME: lambda code, offset: hear(ThreadRecorder.resume),
+            events.PY_YIELD: lambda code, offset, value: hear(_yielded, value),
+            events.PY_UNWIND: lambda code, offset, error: hear(_raised, error),
+            events.C_RAISE: lambda code, offset, callee, first_argument: hear(_builtin_raised),
+            events.RAISE: lambda code, offset, error: hear(_exception_arrived, error),
         }
 
 
-def _started(thread: ThreadRecorder, frame: FrameType, *_: Any) -> None:
-    thread.enter(frame)
+class _PerThread(threading.local):
+    """Python runs `__init__` again in each thread that uses this."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.thread = ThreadRecorder(recorder)
 
 
-def _resumed(thread: ThreadRecorder, frame: FrameType, *_: Any) -> None:
-    thread.resume(frame)
-
-
-def _returned(thread: ThreadRecorder, frame: FrameType, result: object, _: Any) -> None:
-    if thread.stack and thread.stack[-1].frame is frame:
-        thread.leave(frame, result)
-
-
-def _yielded(thread: ThreadRecorder, frame: FrameType, value: object, _: Any) -> None:
+def _yielded(thread: ThreadRecorder, frame: FrameType, value: object) -> None:
     if thread.stack and thread.stack[-1].frame is frame:
         thread.suspend(frame, value)
 
 
-def _raised(thread: ThreadRecorder, frame: FrameType, error: BaseException, _: Any) -> None:
-    if thread.stack and thread.stack[-1].frame is frame:
-        thread.leave(frame, None, class_name(type(error)))
+def _raised(thread: ThreadRecorder, frame: FrameType, error: BaseException) -> None:
+    thread.leave(frame, None, class_name(type(error)))
 
 
-def _calling(thread: ThreadRecorder, frame: FrameType, callee: Any, first_argument: object) -> None:
-    if type(callee) is BuiltinFunctionType:
-        thread.enter_native(frame, callee, callee.__self__)
-    elif type(callee) is MethodDescriptorType and first_argument is not _monitoring.MISSING:
-        thread.enter_native(frame, callee, first_argument)
-
-
-def _builtin_returned(thread: ThreadRecorder, frame: FrameType, *_: Any) -> None:
-    if thread.stack and thread.stack[-1].routine is None:
-        thread.leave_native(frame)
-
-
-def _builtin_raised(thread: ThreadRecorder, frame: FrameType, *_: Any) -> None:
+def _builtin_raised(thread: ThreadRecorder, frame: FrameType) -> None:
     if thread.stack and thread.stack[-1].routine is None:
         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
 
 
-def _exception_arrived(thread: ThreadRecorder, frame: FrameType, error: BaseException, _: Any) -> None:
+def _exception_arrived(thread: ThreadRecorder, frame: FrameType, error: BaseException) -> None:
     """C_RAISE does not say what was raised. This event comes next, and does."""
     thread.name_error(class_name(type(error)))

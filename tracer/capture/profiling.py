@@ -110,7 +110,10 @@ class _ThreadListener:
                     self._tidy_up(frame, event)
                     if not recorder.active:
                         return
-                if event == "c_call":
+                if event == "c_return":
+                    if stack and stack[-1].routine is None:
+                        thread.leave_native(frame)
+                elif event == "c_call":
                     owner = argument.__self__
                     key = id(argument if owner is None or type(owner) is ModuleType else type(owner))
                     if key in idle_builtins and not (stack and stack[-1].may_run_hooks):
@@ -130,11 +133,7 @@ class _ThreadListener:
                 elif stack and stack[-1].frame is frame:
                     if event == "return":
                         self._leave(frame, argument)
-                    elif stack[-1].routine is not None:
-                        return
-                    elif event == "c_return":
-                        thread.leave_native(frame)
-                    else:
+                    elif stack[-1].routine is None:
                         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
                         self._learn_error_name(frame)
             except RecursionError:
