@@ -18,6 +18,7 @@ WORKLOADS = str(Path(__file__).with_name("workloads.py"))
 THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # A pinned BLAS kernel or a ban on .pyc files would measure the machine's settings, not the project.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+IN_COLOUR = "in colour"  # before a contender's arguments: write as to a terminal
 
 
 class Measured(NamedTuple):
@@ -27,6 +28,8 @@ class Measured(NamedTuple):
 
 def run_once(arguments: list[str]) -> Measured:
     environment = {name: value for name, value in os.environ.items() if name not in UNSET} | THREADS
+    if arguments[0] == IN_COLOUR:
+        arguments, environment = arguments[1:], environment | {"FORCE_COLOR": "1", "TERM": "xterm-256color"}
     start = time.perf_counter()
     with subprocess.Popen([sys.executable, *arguments], env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
@@ -58,10 +61,10 @@ def ratio(ours: Measured, base: Measured) -> str:
 def main_job() -> tuple[str, str]:
     imports, lenet = ["-c", "import numpy, rich.console, rich.tree"], ["-m", "tracer", "lenet"]
     run_once(lenet)  # writes the .pyc files
-    base, ours = in_turns(imports, lenet, rounds=3 * ROUNDS)
+    base, ours, coloured = in_turns(imports, lenet, [IN_COLOUR, *lenet], rounds=5 * ROUNDS)
     (peer,) = in_turns(workload("torchinfo_summary"), rounds=3)
     return (
-        f"{ratio(ours, base)}, {ours.mebibytes:.0f} MiB",
+        f"{ratio(ours, base)}, {ours.mebibytes:.0f} MiB; in colour {coloured.seconds / base.seconds:.2f}×",
         f"torchinfo {peer.seconds / base.seconds:.0f}×, {peer.mebibytes:.0f} MiB",
     )
 

@@ -236,9 +236,10 @@ class Generator:
 
 def _first_words(seed: int) -> list[int]:
     """The twister's classic way from a seed to a state. Python's `seed` takes another."""
-    words = [seed % 2**32]
+    words = [seed % 2**32] * _TWISTER_WORDS
     for index in range(1, _TWISTER_WORDS):
-        words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + index) % 2**32)
+        previous = words[index - 1]
+        words[index] = (1812433253 * (previous ^ previous >> 30) + index) % 2**32
     return words
 
 

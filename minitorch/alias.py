@@ -96,7 +96,7 @@ class _Importer:
         # `nn.utils.weight_norm` is a function in a file of the same name. Importing that file later would
         # put it in the function's place, unless Python finds that it has been imported already.
         for name, value in list(vars(module).items()):
-            if callable(value) and f"{module.__name__}.{name}" in sys.modules:
+            if f"{module.__name__}.{name}" in sys.modules and callable(value):
                 importlib.import_module(f"{placeholder.__name__}.{name}")
                 setattr(module, name, value)
 

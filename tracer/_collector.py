@@ -1,4 +1,4 @@
-"""A speed trick. A trace is many small objects and no garbage, and each full collection walks them all."""
+"""Speed tricks. Libraries and traces are many objects and no garbage, and collections walk them all."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -15,6 +15,24 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def importing_libraries() -> Iterator[None]:
+    """Before the program starts. What is imported goes straight to the oldest generation."""
+    with collector_paused():
+        yield
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()
+
+
+def leave_libraries_to_the_system() -> None:
+    """At exit, Python need not take apart what exists by now.
+
+    Never before a user's program: a file that it hung on a library's class would not be flushed.
+    """
+    gc.freeze()
 
 
 def make_full_collections_rare() -> Callable[[], None]:

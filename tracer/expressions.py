@@ -2,14 +2,13 @@
 
 import ast
 import builtins
-import difflib
 import inspect
 import linecache
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
-from tracer.errors import TracerError
+from tracer.errors import TracerError, near_misses
 from tracer.targets import Expression, InputSpec
 
 _FILE = "<command line>"
@@ -69,7 +68,7 @@ class ModelProgram:
         bound |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
         for node in ast.walk(tree):
             if isinstance(node, ast.Name) and node.id not in {*self._names, *bound, *vars(builtins)}:
-                close = difflib.get_close_matches(node.id, self._names, n=1)
+                close = near_misses(node.id, self._names)
                 is_about_models = not close or close[0] in self._models
                 advice = self._suggest_models() if is_about_models else f"Did you mean {close[0]}?"
                 raise TracerError(f"{self._target.source} has no {node.id}. {advice}")

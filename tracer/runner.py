@@ -8,11 +8,12 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType, TracebackType
+from typing import NamedTuple
 
 from tracer import examples, programs
+from tracer._collector import importing_libraries, leave_libraries_to_the_system
 from tracer.capture.origins import is_tracer_file
 from tracer.capture.recorder import MILESTONE
 from tracer.errors import TracerError
@@ -24,8 +25,7 @@ from tracer.tracefile import load
 INTERRUPTED = 130
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     target: Target
     label: str  # how the command line named the program
     backend: BackendName | None = None
@@ -36,8 +36,7 @@ class Request:
     devices: int | None = None
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     trace: Trace
     error: BaseException | None = None  # what ended the program, if it did not simply finish
     advice: str = ""  # for a script that only defines models
@@ -68,7 +67,10 @@ def run(request: Request) -> Run:
     path = target.path if isinstance(target, Script) else target.source
     code = programs.compile_file(path) if isinstance(path, Path) else None
     name = request.backend or _default_backend(request)
-    backend = _start_backend(name, request)
+    with importing_libraries():
+        backend = _start_backend(name, request)
+    if isinstance(target, Script) and target.example is not None:
+        leave_libraries_to_the_system()
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
         import_backend("minitorch")

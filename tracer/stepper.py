@@ -1,7 +1,6 @@
 """The terminal stepper: pdb's commands over a finished trace, in both directions."""
 
 import contextlib
-import difflib
 import shutil
 import sys
 from collections.abc import Callable, Iterable
@@ -10,7 +9,7 @@ from typing import NamedTuple, TextIO
 from tracer import terminal
 from tracer.analysis.cursor import DETAILS, Cursor, Stop
 from tracer.analysis.phases import short_name
-from tracer.errors import TracerError
+from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail, Event
 from tracer.views.labels import Labels, backend_label, plural, shorten
 from tracer.views.rows import Line
@@ -115,7 +114,7 @@ class Stepper:
     def _command(self, name: str) -> _Command:
         by_name = {alias: command for command in self._commands for alias in command.names}
         if name not in by_name:
-            close = difflib.get_close_matches(name, by_name, n=1)
+            close = near_misses(name, by_name)
             advice = f"Did you mean {close[0]}?" if close else "Type help for the list."
             raise TracerError(f"There is no command {shorten(name, 40)!r}. {advice}")
         return by_name[name]
@@ -222,7 +221,7 @@ class Stepper:
             names = {event.step: self._names(event) for event in self._cursor.selection.events}
             steps = {step for step, own in names.items() if name in own}
             if not steps:
-                close = difflib.get_close_matches(name, sorted(set().union(*names.values())), n=3)
+                close = near_misses(name, sorted(set().union(*names.values())), n=3)
                 advice = f" Try {', '.join(close)}." if close else ""
                 raise TracerError(f"No function, module or attribute here is called {name!r}.{advice}")
             self._reveal(steps)

@@ -1,13 +1,12 @@
 """What a TARGET on the command line names, and what `--input` describes."""
 
 import ast
-import difflib
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from tracer import examples
-from tracer.errors import TracerError
+from tracer.errors import TracerError, near_misses
 
 DTYPES = ("float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
 _DTYPE_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
@@ -58,7 +57,7 @@ def parse_target(text: str) -> Target:
     if splits and all(part.isidentifier() for part in splits[0][0].split(".")) and not _looks_like_path(text):
         return Expression(splits[0][0], _checked(splits[0][1], splits[0][0]))
     if text.isidentifier() and not Path(text).is_dir():
-        close = difflib.get_close_matches(text.lower(), examples.NAMES, n=1)
+        close = near_misses(text.lower(), examples.NAMES)
         guess = f"{text}.py" if _is_file(f"{text}.py") else close[0] if close else None
         advice = f"Did you mean {guess}? " if guess else ""
         raise TracerError(
@@ -129,7 +128,7 @@ def _missing_file(text: str) -> TracerError:
         neighbours = []
     if path.stem in examples.NAMES:
         return TracerError(f"there is no file {text}. For the built-in example, write just {path.stem}.")
-    close = difflib.get_close_matches(path.name, neighbours, n=1, cutoff=0.75)
+    close = near_misses(path.name, neighbours, cutoff=0.75)
     advice = (
         f"Did you mean {path.with_name(close[0])}?" if close else f"Check the path; this is {Path.cwd()}."
     )

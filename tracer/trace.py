@@ -1,7 +1,5 @@
 """A Trace: frozen data that says what a program did. docs/trace-format.md describes every field."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field

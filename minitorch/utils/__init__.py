@@ -1,11 +1,17 @@
 """Datasets and loaders (`data`), and the handles that remove hooks (`hooks`)."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from minitorch._unsupported import namespace_hooks
-from minitorch.utils import checkpoint, data, hooks, model_zoo
 
 __all__ = ["checkpoint", "data", "hooks", "model_zoo"]
 
-if not TYPE_CHECKING:
-    __getattr__, __dir__ = namespace_hooks(globals())
+if TYPE_CHECKING:
+    from minitorch.utils import checkpoint, data, hooks, model_zoo
+else:
+    _refuse, __dir__ = namespace_hooks(globals())
+
+    def __getattr__(name):
+        """Each is imported when first used, which keeps `import minitorch.nn` quick."""
+        return importlib.import_module(f"{__name__}.{name}") if name in __all__ else _refuse(name)

@@ -1,7 +1,6 @@
 """`focus(trace) -> trace`: the one stage that decides what every view shows."""
 
 import dataclasses
-import difflib
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from tracer.analysis.outline import Fold, Node, keep, outline, walk
 from tracer.analysis.phases import phases
 from tracer.analysis.repeats import fold_repeats, mark_structure
 from tracer.analysis.state import History
-from tracer.errors import TracerError
+from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail, Event, Phase, Trace
 from tracer.values import ModuleValue, leaves
 
@@ -102,7 +101,7 @@ def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
                 module = None if module is None else history.children(module).get(name)
             found.update({} if module is None else {module: None})
     if not found:
-        close = difflib.get_close_matches(path, dict.fromkeys(known), n=4, cutoff=0.5) or known[:6]
+        close = near_misses(path, dict.fromkeys(known), n=4, cutoff=0.5) or known[:6]
         advice = f"Try {', '.join(map(repr, close))}." if close else "It has no modules with a path."
         raise TracerError(f"there is no module {path!r} in this trace. {advice}")
     return tuple(found)

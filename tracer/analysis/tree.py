@@ -36,9 +36,7 @@ class TreeNode:
     training: bool | None = None
     calls: int = 0
     output: Value | None = None  # of its first call
-    shapes: tuple[
-        tuple[int, ...] | None, ...
-    ] = ()  # the different shapes of the first tensor that it returned
+    shapes: tuple[tuple[int, ...] | None, ...] = ()  # all those that its first output tensor had
     children: list[TreeNode] = field(default_factory=list)
     count: int = 0  # the parameters here and below that were not counted earlier in the tree
     trainable: int = 0

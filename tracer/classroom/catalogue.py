@@ -4,7 +4,6 @@ The built-in exercises, a teacher's own, and the checks/ folder of a workspace a
 """
 
 import dataclasses
-import difflib
 import fnmatch
 import json
 import math
@@ -18,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from tracer.classroom.sources import read_source
-from tracer.errors import TracerError
+from tracer.errors import TracerError, near_misses
 
 SETTINGS = "exercise.toml"
 STARTER = "starter.py"
@@ -173,7 +172,7 @@ def select(exercises: Sequence[Exercise], patterns: Iterable[str]) -> list[Exerc
         }
         if not matches:
             names = [exercise.name for exercise in exercises]
-            close = [name for name in names if wanted in name] or difflib.get_close_matches(wanted, names, 1)
+            close = [name for name in names if wanted in name] or near_misses(wanted, names)
             advice = f"Did you mean {close[0]}?" if close else "`python -m tracer exercises list` names them."
             raise TracerError(f"there is no exercise {pattern!r}. {advice}")
         chosen |= matches

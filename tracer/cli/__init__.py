@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from tracer._collector import importing_libraries
 from tracer.errors import TracerError
 
 USAGE_ERROR = 2
@@ -27,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "show"
     try:
-        status: int = importlib.import_module(f"{__name__}.{command}").main(arguments)
+        with importing_libraries():
+            module = importlib.import_module(f"{__name__}.{command}")
+        status: int = module.main(arguments)
         return status
     except TracerError as error:
         print(f"tracer: {error}", file=sys.stderr)
