@@ -30,7 +30,7 @@ def importing_libraries() -> Iterator[None]:
 def leave_libraries_to_the_system() -> None:
     """At exit, Python need not take apart what exists by now.
 
-    Never before a user's program: a file that it hung on a library's class would not be flushed.
+    Never before a user's program: what it hung on a library's class would never be finalised.
     """
     gc.freeze()
 

@@ -13,6 +13,7 @@ from IPython.core.error import UsageError
 from IPython.display import publish_display_data
 
 from tracer import terminal
+from tracer.analysis.focus import focus
 from tracer.cli.options import Parser, add_focus_options, focus_from, whole_number
 from tracer.errors import TracerError
 from tracer.recording import BACKENDS, DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend, record
@@ -101,7 +102,7 @@ def _show(shell: Shell, recording: Recording, options: argparse.Namespace) -> No
         trace, chosen, text = recording.trace, focus_from(options), io.StringIO()
         if options.name:
             shell.user_ns[options.name] = trace
-        terminal.show(trace, chosen, ascii=options.ascii, file=text)
+        terminal.show(focus(trace, chosen), ascii=options.ascii, file=text)
         forms = {"text/html": inline_page(trace, chosen), "text/plain": text.getvalue()}
         publish_display_data(forms)  # type: ignore[no-untyped-call]
     except TracerError as mistake:

@@ -17,6 +17,7 @@ from tracer._collector import importing_libraries, leave_libraries_to_the_system
 from tracer.capture.origins import is_tracer_file
 from tracer.capture.recorder import MILESTONE
 from tracer.errors import TracerError
+from tracer.progress import working
 from tracer.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.targets import Expression, InputSpec, SavedTrace, Script, Target
 from tracer.trace import Trace
@@ -62,7 +63,8 @@ def run(request: Request) -> Run:
     _check(request)
     target = request.target
     if isinstance(target, SavedTrace):
-        return Run(dataclasses.replace(load(target.path), target=request.label))
+        with working("reading the trace"):
+            return Run(dataclasses.replace(load(target.path), target=request.label))
 
     path = target.path if isinstance(target, Script) else target.source
     code = programs.compile_file(path) if isinstance(path, Path) else None

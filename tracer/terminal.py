@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from tracer._collector import collector_paused
-from tracer.analysis.focus import Focus, focus
-from tracer.trace import Trace
+from tracer.analysis.focus import Focused
 from tracer.views.labels import STYLES
 from tracer.views.rows import Layout, Line
 from tracer.views.screen import screen_lines
@@ -18,10 +17,10 @@ WIDTH = 100
 MIN_WIDTH = 40
 
 
-def show(trace: Trace, chosen: Focus, *, ascii: bool = False, file: TextIO | None = None) -> None:
+def show(shown: Focused, *, ascii: bool = False, file: TextIO | None = None) -> None:
     stream = file or sys.stdout
     with collector_paused():
-        write_lines(screen_lines(focus(trace, chosen), layout_for(stream, ascii)), stream)
+        write_lines(screen_lines(shown, layout_for(stream, ascii)), stream)
 
 
 def layout_for(stream: TextIO, ascii: bool = False) -> Layout:

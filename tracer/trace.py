@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TextIO
 
+from tracer._collector import collector_paused
 from tracer.values import Argument, TensorValue, Value
 
 Kind = Literal[
@@ -202,10 +203,11 @@ class Trace:
         file: TextIO | None = None,
     ) -> None:
         """Print the call trace and the module tree. The options are the command line's focus flags."""
-        from tracer.analysis.focus import Focus
+        from tracer.analysis.focus import Focus, focus
         from tracer.terminal import show
 
-        show(self, Focus(phase, module, depth, detail), ascii=ascii, file=file)
+        with collector_paused():
+            show(focus(self, Focus(phase, module, depth, detail)), ascii=ascii, file=file)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole trace as JSON, or as the stepper page if the name ends in .html.
@@ -219,7 +221,8 @@ class Trace:
         if os.fspath(path).lower().endswith(".html"):
             from tracer.views.page import page
 
-            write_whole(path, page(self, Focus()))
+            with collector_paused():
+                write_whole(path, page(self, Focus()))
         else:
             save(self, path)
 

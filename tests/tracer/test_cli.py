@@ -301,3 +301,18 @@ def test_a_spawned_child_gets_the_same_backend(tmp_path):
     write(tmp_path, "parent.py", source)
     done, _ = traced(tmp_path, "parent.py")
     assert done.stdout == "minitorch\n"
+
+
+def test_an_object_that_a_script_leaves_on_a_librarys_class_is_finalised(tmp_path):
+    source = """
+        import os
+        from torch import nn
+
+        class Log:
+            def __del__(self, write=os.write):
+                write(1, b"finalised")
+
+        nn.Module.log = Log()
+    """
+    write(tmp_path, "logs.py", source)
+    assert traced(tmp_path, "logs.py")[0].stdout == "finalised"

@@ -17,6 +17,7 @@ from tracer.cli.options import (
 )
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
+from tracer.progress import working
 from tracer.runner import run
 from tracer.trace import Trace
 from tracer.views.findings import check_lines, findings_json, tally
@@ -39,7 +40,8 @@ def main(arguments: Sequence[str]) -> int:
     stdout, stderr = sys.stdout, sys.stderr
     stdout.flush()
     status = outcome.report()  # first, so that the explanation comes last and stays on the screen
-    findings = _in_focus(diagnose(outcome.trace), outcome.trace, chosen)
+    with working("checking"):
+        findings = _in_focus(diagnose(outcome.trace), outcome.trace, chosen)
     if options.output is None:
         layout = terminal.layout_for(stdout, options.ascii)
         terminal.write_lines(check_lines(outcome.trace, findings, layout), stdout)

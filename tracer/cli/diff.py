@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tracer import terminal
-from tracer._collector import collector_paused
 from tracer.analysis.diff import compare
 from tracer.cli.options import (
     TARGETS_HELP,
@@ -21,6 +20,7 @@ from tracer.cli.options import (
     request_from,
 )
 from tracer.errors import TracerError
+from tracer.progress import working
 from tracer.runner import run
 from tracer.targets import Expression, SavedTrace, parse_target
 from tracer.trace import Trace
@@ -46,7 +46,7 @@ def main(arguments: Sequence[str]) -> int:
             "as in `diff lenet`."
         )
     first, second = _two_targets(options) if len(options.targets) == 2 else _two_backends(options)
-    with collector_paused():
+    with working("comparing"):
         comparison = compare(first, second, chosen)
     layout = terminal.layout_for(sys.stdout, options.ascii)
     terminal.write_lines(diff_lines(comparison, layout, options.all), sys.stdout)
@@ -60,11 +60,16 @@ def _two_targets(options: argparse.Namespace) -> list[Trace]:
     if (options.input or options.backward) and not any(isinstance(r.target, Expression) for r in requests):
         raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
     return [
-        dataclasses.replace(load(request.target.path), target=request.label)
+        _read(request.target, request.label)
         if isinstance(request.target, SavedTrace)
         else _record(target, options, options.backend, options.devices)
         for target, request in zip(options.targets, requests, strict=True)
     ]
+
+
+def _read(saved: SavedTrace, label: str) -> Trace:
+    with working("reading the trace"):
+        return dataclasses.replace(load(saved.path), target=label)
 
 
 def _two_backends(options: argparse.Namespace) -> list[Trace]:
@@ -100,7 +105,7 @@ def _record(
         flags += [f"--input={shape}" for shape in options.input] + ["--backward"] * options.backward
     flags += [f"--backend={backend}"] if backend else []
     flags += [] if devices is None else [f"--devices={devices}"]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, working("running the program"):
         file = Path(folder) / "trace.json"
         done = subprocess.run(
             [sys.executable, "-m", "tracer", *flags, "-o", str(file), target, "--", *options.arguments],

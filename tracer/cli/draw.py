@@ -17,6 +17,7 @@ from tracer.cli.options import (
 )
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
+from tracer.progress import working
 from tracer.runner import run
 from tracer.views.diagrams.figure import FigureKind
 from tracer.views.labels import backend_label
@@ -59,10 +60,10 @@ def main(arguments: Sequence[str]) -> int:
 
     outcome = run(request)
     try:
-        shown = focus(outcome.trace, chosen)
-        write_whole(
-            options.output, drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
-        )
+        with working("drawing"):
+            shown = focus(outcome.trace, chosen)
+            figure = drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
+        write_whole(options.output, figure)
         print(
             f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr
         )

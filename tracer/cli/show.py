@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from tracer import terminal
+from tracer.analysis.focus import Focus, focus
 from tracer.cli import COMMANDS
 from tracer.cli.options import (
     TARGETS_HELP,
@@ -16,7 +17,9 @@ from tracer.cli.options import (
 )
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
+from tracer.progress import working
 from tracer.runner import Run, run
+from tracer.trace import Trace
 from tracer.views.labels import backend_label, plural
 
 
@@ -34,7 +37,7 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse(arguments)
     if options.target is None:
         raise TracerError("name what to trace. Start with: python -m tracer lenet (or see --help)")
-    request, focus = request_from(options, options.target), focus_from(options)
+    request, chosen = request_from(options, options.target), focus_from(options)
     if options.output is not None:
         if not options.output.lower().endswith((".json", ".html")):
             raise TracerError(f"-o {options.output}: the name must end in .json or .html.")
@@ -44,14 +47,11 @@ def main(arguments: Sequence[str]) -> int:
     trace = outcome.trace
     try:
         if options.output is None:
-            terminal.show(trace, focus, ascii=options.ascii)
+            with working("choosing what to show"):
+                shown = focus(trace, chosen)
+            terminal.show(shown, ascii=options.ascii)
         else:
-            if options.output.lower().endswith(".html"):
-                from tracer.views.page import page
-
-                write_whole(options.output, page(trace, focus))
-            else:
-                trace.save(os.path.abspath(options.output))
+            _save(trace, chosen, options.output)
             print(
                 f"Saved {plural(len(trace.events), 'step')} on {backend_label(trace)} to {options.output}",
                 file=sys.stderr,
@@ -65,3 +65,14 @@ def main(arguments: Sequence[str]) -> int:
     finally:
         status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
     return status
+
+
+def _save(trace: Trace, chosen: Focus, output: str) -> None:
+    if output.lower().endswith(".html"):
+        from tracer.views.page import page
+
+        with working("writing the page"):
+            write_whole(output, page(trace, chosen))
+    else:
+        with working("saving the trace"):
+            trace.save(os.path.abspath(output))

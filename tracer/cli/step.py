@@ -15,6 +15,7 @@ from tracer.cli.options import (
     focus_from,
     request_from,
 )
+from tracer.progress import working
 from tracer.runner import run
 from tracer.stepper import Stepper
 
@@ -36,7 +37,9 @@ def main(arguments: Sequence[str]) -> int:
     sys.stdin = stdin  # the program may have replaced it
     sys.stdout.flush()
     status = outcome.report()
-    Stepper(Cursor(outcome.trace, focus), sys.stdout, options.ascii).interact(_commands())
+    with working("preparing the steps"):
+        stepper = Stepper(Cursor(outcome.trace, focus), sys.stdout, options.ascii)
+    stepper.interact(_commands())
     return status
 
 
