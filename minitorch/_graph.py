@@ -90,6 +90,7 @@ class Op:
     contiguous = False  # the result is contiguous, whatever the order of the inputs
     guards_inplace_result: ClassVar[bool] = False  # once run in place, its result must stay as it is
     node_name = ""  # PyTorch's name for the node, where it is not the class name + "Backward0"
+    called = ""  # what messages call it, where the class name would mean nothing to a user
 
     # Its place in the graph, which `apply` fills in.
     needs_input_grad: tuple[bool, ...] = ()  # one for each input, known before `forward` runs

@@ -45,7 +45,7 @@ def _number(op: Op, value: object, is_first: bool) -> object:
     allowed = op.promotion in ("common", "float") and (op.number_first or not is_first)
     if not allowed or value is None or isinstance(value, np.ndarray):
         raise TypeError(
-            f"{type(op).__name__} needs a tensor, not {type(value).__name__}: make one with torch.tensor()"
+            f"{_name_of(op)} needs a tensor, not {type(value).__name__}: make one with torch.tensor()"
         )
     return value
 
@@ -57,10 +57,14 @@ def _common_device(op: Op, tensors: Sequence[Tensor]) -> device:
     devices = list(dict.fromkeys(t._device for t in tensors if t._array.ndim or t._device is not CPU))
     if len(devices) > 1:
         raise RuntimeError(
-            f"{type(op).__name__} got tensors on {devices[0]} and on {devices[1]}, and needs them all on one "
+            f"{_name_of(op)} got tensors on {devices[0]} and on {devices[1]}, and needs them all on one "
             "device. Module.to() moves parameters and buffers only; move other tensors with .to(device)."
         )
     return devices[0]
+
+
+def _name_of(op: Op) -> str:
+    return op.called or type(op).__name__
 
 
 def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
@@ -69,7 +73,7 @@ def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
         for other in dtypes:
             if other != dtypes[0]:
                 raise RuntimeError(
-                    f"{type(op).__name__} needs tensors of one dtype, but got {dtypes[0]} and {other}: "
+                    f"{_name_of(op)} needs tensors of one dtype, but got {dtypes[0]} and {other}: "
                     "convert one of them, for example with .float()"
                 )
         return arrays

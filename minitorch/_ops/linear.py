@@ -12,6 +12,7 @@ class Affine(Op):
     """x @ weight.T + bias, for an x of shape (..., in_features)."""
 
     promotion = "same"
+    called = "linear"  # in error messages
 
     def forward(self, x: Array, weight: Array, bias: Array | None) -> Array:
         for_x, for_weight, _ = self.needs_input_grad

@@ -126,3 +126,8 @@ def test_a_prefix_is_removed_from_keys_and_metadata():
     consume_prefix_in_state_dict_if_present(state, "module.")
     assert list(state) == ["0.weight", "0.bias"]
     assert set(state._metadata) == {"", "0"}
+
+
+def test_a_dtype_error_names_the_function_and_not_its_kernel():
+    with pytest.raises(RuntimeError, match="^linear .*float64 and float32"):
+        nn.Linear(1, 1)(minitorch.ones(1, dtype=minitorch.float64))
