@@ -258,3 +258,12 @@ def test_the_example_in_the_manual(tmp_path):
     done = run_cli("grade", "ann", "-o", "out", "--add", "mine", "--only", "count_parameters", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert rows(tmp_path / "out")["ann"]["total"] == "1.5"
+
+
+def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
+    write(tmp_path / "class" / "bob", TWO)
+    assert "Not from" not in run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
+    (tmp_path / "class" / "bob").rename(tmp_path / "class" / "robert")
+    said = run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
+    assert re.search(r"Not from this grading, and left in \S+: bob\.txt$", said)
+    assert sorted(os.listdir(tmp_path / "out" / "feedback")) == ["bob.txt", "robert.txt"]

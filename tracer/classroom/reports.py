@@ -72,11 +72,16 @@ def feedback_names(grades: Sequence[Grade]) -> list[str]:
         stem = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", grade.student).encode()[:200].decode(errors="ignore")
         stem = f"_{stem}" if _DEVICE_NAMES.fullmatch(stem) else stem
         name, copy = f"{stem}.txt", 1
-        while (key := unicodedata.normalize("NFC", name).casefold()) in names:
+        while (key := file_key(name)) in names:
             copy += 1
             name = f"{stem} ({copy}).txt"
         names[key] = name
     return list(names.values())
+
+
+def file_key(name: str) -> str:
+    """Equal for names that Windows or macOS takes for one file."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def summary(grades: Sequence[Grade]) -> str:

@@ -61,9 +61,9 @@ def _init(options: argparse.Namespace) -> int:
             e for e in exercises if e.name not in names and (is_asked or (root / e.file).exists())
         ]
     added = lay_out(root, exercises)
-    kept = len(exercises) - len(added)
+    kept, where = len(exercises) - len(added), root.resolve() if root.name in ("", "..") else root
     print(
-        f"Added {len(added)} exercise{'s' * (len(added) != 1)} to {root}."
+        f"Added {len(added)} exercise{'s' * (len(added) != 1)} to {where}."
         + f" Left {kept} as they were." * bool(kept)
     )
     if root.resolve() != Path.cwd():

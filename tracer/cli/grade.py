@@ -27,7 +27,7 @@ from tracer.output import check_writable, write_whole
 _LISTED = 10
 EPILOG = """\
 SUBMISSIONS is a folder with one subfolder or zip for each student, or one zip of those.
-The limits contain accidents. They are no sandbox: the students' code runs with your rights."""
+The limits keep an accident from spreading. They are no sandbox: the students' code runs with your rights."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -55,6 +55,7 @@ def main(arguments: Sequence[str]) -> int:
     written = _write(grades, folder, gradescope=options.gradescope)
     _sum_up(grades)
     print(f"Wrote {', '.join(written)} in {folder}")
+    _point_out_older_feedback(grades, folder / "feedback")
     return 0
 
 
@@ -117,6 +118,14 @@ def _write(grades: Sequence[Grade], folder: Path, *, gradescope: bool) -> list[s
     for name, text in files.items():
         write_whole(folder / name, text)
     return [*files, "feedback/"]
+
+
+def _point_out_older_feedback(grades: Sequence[Grade], folder: Path) -> None:
+    """It is not removed: the teacher may have written in it."""
+    current = set(map(reports.file_key, reports.feedback_names(grades)))
+    if older := sorted(f.name for f in folder.glob("*.txt") if reports.file_key(f.name) not in current):
+        more = f" and {len(older) - _LISTED} more" * (len(older) > _LISTED)
+        print(f"Not from this grading, and left in {folder}: {', '.join(older[:_LISTED])}{more}")
 
 
 def _sum_up(grades: Sequence[Grade]) -> None:
