@@ -29,6 +29,7 @@ INTERRUPTED = 130
 class Request(NamedTuple):
     target: Target
     label: str  # how the command line named the program
+    flags: tuple[str, ...] = ()  # and how it said to run it
     backend: BackendName | None = None
     inputs: tuple[InputSpec, ...] = ()
     backward: bool = False
@@ -50,10 +51,9 @@ class Run(NamedTuple):
         if error is None:
             return 0
         if isinstance(error, SystemExit):
-            if error.code is None or isinstance(error.code, int):
-                return error.code or 0
-            print(error.code, file=sys.stderr)
-            return 1
+            if not (error.code is None or isinstance(error.code, int)):
+                print(error.code, file=sys.stderr)
+            return _exit_status(error)
         traceback = _without_our_frames(error.__traceback__)
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
@@ -64,7 +64,7 @@ def run(request: Request) -> Run:
     target = request.target
     if isinstance(target, SavedTrace):
         with working("reading the trace"):
-            return Run(dataclasses.replace(load(target.path), target=request.label))
+            return Run(dataclasses.replace(load(target.path), target=request.label, flags=()))
 
     path = target.path if isinstance(target, Script) else target.source
     code = programs.compile_file(path) if isinstance(path, Path) else None
@@ -111,7 +111,15 @@ def _record(
     except BaseException as raised:
         if raised is not error:  # not the program's: the recording could not start or end
             raise
-    return dataclasses.replace(recording.trace, target=request.label), error
+    status = _exit_status(error) % 256 if isinstance(error, SystemExit) else 0
+    trace = dataclasses.replace(
+        recording.trace, target=request.label, flags=request.flags, exit_status=status
+    )
+    return trace, error
+
+
+def _exit_status(exit: SystemExit) -> int:
+    return exit.code or 0 if exit.code is None or isinstance(exit.code, int) else 1
 
 
 def _progress(limit: int | None) -> Callable[[int], None]:
@@ -158,6 +166,10 @@ def _check(request: Request) -> None:
         raise TracerError("--backward needs a forward pass first. Add --input, such as --input 1x3x32x32.")
     if isinstance(target, SavedTrace) and (request.backend or request.arguments or request.devices):
         raise TracerError("a saved trace is not run again, so leave out --backend, --devices and arguments.")
+    if isinstance(target, SavedTrace) and request.max_events != DEFAULT_MAX_EVENTS:
+        raise TracerError(
+            "--max-events limits a recording, and a saved trace is not run again. Leave it out."
+        )
     if request.devices and request.backend == "torch":
         raise TracerError("--devices simulates accelerators on minitorch only. Use --backend minitorch.")
 

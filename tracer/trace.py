@@ -171,7 +171,9 @@ class Trace:
     backend_version: str = ""
     simulated_devices: int = 0
     target: str | None = None  # the command-line arguments that name the program
+    flags: tuple[str, ...] = ()  # the others that decide how it runs: "--backend torch", "-- --epochs 1"
     failure: Failure | None = None
+    exit_status: int = 0  # from the program's own sys.exit
     modules: tuple[ModuleInfo, ...] = ()
     classes: tuple[ClassInfo, ...] = ()
     changes: tuple[Change, ...] = ()

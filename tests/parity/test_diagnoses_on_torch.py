@@ -32,3 +32,11 @@ def test_one_target_runs_on_both_backends():
     done = run_cli("diff", "lenet")
     assert done.returncode == 0, done.stderr
     assert "on minitorch" in done.stdout and "on PyTorch" in done.stdout and "AGREE" in done.stdout
+
+
+@pytest.mark.parametrize("hook", ["grads.append", "lambda grad: grads.append(grad)"])
+def test_a_tensors_hook_is_no_difference_even_if_pytorch_hides_it(hook):
+    source = f"grads = []; y = nn.Linear(1, 1)(torch.ones(1)); y.register_hook({hook}); y.backward()"
+    comparison = compare(trace_of_source(source, minitorch), trace_of_source(source, torch))
+    assert comparison.agrees, comparison.parting
+    assert sum(pair.first.kind == "hook" for pair in comparison.pairs) == hook.startswith("lambda")

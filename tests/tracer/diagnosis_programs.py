@@ -132,6 +132,11 @@ PROGRAMS = {
 
     "features": module(CONV, f"return self.fc(self.conv(x).flatten(1)) {SHAPE}", "Net()(image)",
                        "fc takes 100 features and got 64 = 4×4×4", RuntimeError),
+    "no batch": crash(
+        f"nn.Sequential(nn.Conv2d(1, 4, 5), nn.Flatten(), nn.Linear(64, 2))(image[0]) {SHAPE}", "x.unsqueeze(0)"),
+    "sized for the whole batch": crash(
+        f"nn.Sequential(nn.Conv2d(1, 4, 5), nn.Flatten(), nn.Linear(128, 2))(image) {SHAPE}", "in_features=64"),
+    "a copy's shape": crash(f"target = copy.deepcopy(mlp())\ntarget(y) {SHAPE}", "target.0 takes 3 features and got 1"),
     "not flattened": module(CONV, f"return self.fc(self.conv(x)) {SHAPE}", "Net()(image)", "not flattened", RuntimeError),
     "view": module(CONV, f"x = self.conv(x)\nreturn self.fc(x.view(-1, 4 * 5 * 5)) {SHAPE}", "Net()(image)",
                    "64 = 4×4×4", RuntimeError),
@@ -233,6 +238,10 @@ PROGRAMS = {
 
     "column against row": loop(f"nn.MSELoss()(net(x), y[:, 0]) {BROADCAST}", says="[4,4]"),
     "row against column": Program(f"F.smooth_l1_loss(x[:, 0], y) {BROADCAST}"),
+    "loss by hand, with a penalty": loop(
+        f"fit = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\n(0.5 * fit + net[0].weight.abs().sum()).backward()"),
+    "right loss by hand, with a penalty": loop("(((net(x) - y) ** 2).mean() + net[0].weight.abs().sum()).backward()"),
+    "sliced on purpose": loop("((net(x)[:, :1] - y[:, 0]) ** 2).mean().backward()"),
     "loss by hand": loop(f"loss = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\nloss.backward()"),
     "squeezed": Program("F.l1_loss(mlp()(x).squeeze(1), y[:, 0]); F.mse_loss(y[:1], y[0])"),
     "pairwise": Program("out = mlp()(x); ((out - out.t()) ** 2).mean().backward()"),

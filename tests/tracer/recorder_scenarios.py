@@ -1,6 +1,7 @@
 """What the recorder must do on any backend. test_recorder.py runs these on minitorch, parity/ on PyTorch."""
 
 import gc
+import re
 import sys
 import threading
 import warnings
@@ -12,6 +13,7 @@ import tracer
 from tests.tracer.support import events, screen, trace_of_source
 from tracer.analysis.state import History
 from tracer.analysis.tree import module_trees
+from tracer.views.labels import Labels
 
 NET = """
 class Net(nn.Module):
@@ -612,3 +614,46 @@ class TestNames:
         assert {e.error for e in trace_of_source(source, torch).events if e.kind != "init"} == {
             "StopIteration"
         }
+
+    def test_only_the_whole_of_a_deep_copy_takes_its_name(self, torch):
+        source = """
+            import copy
+            ema = copy.deepcopy(model)
+            pair = copy.deepcopy([model, nn.ReLU()])
+        """
+        trace = trace_of_source(
+            source, torch, before=NET + "model = nn.Sequential(Net(), nn.Conv1d(1, 1, 1))"
+        )
+        assert [(m.variable, m.path) for m in trace.modules if m.variable] == [("ema", "")]
+
+    @pytest.mark.parametrize(
+        ("change", "names"),
+        [
+            ("nn.utils.spectral_norm(net[0])", ["0.weight_orig", "1.weight"]),
+            ("net[1].weight = net[0].weight; net[0] = nn.Linear(2, 2, False)", ["0.weight", "1.weight"]),
+            ("net[0].weight, net[1].weight = net[1].weight, net[0].weight", ["0.weight", "1.weight"]),
+        ],
+    )
+    def test_a_tensor_goes_by_the_name_that_it_has_now(self, torch, change, names):
+        source = f"""
+            net = nn.Sequential(nn.Linear(2, 2, False), nn.Linear(2, 2, False))
+            list(net.parameters())
+            {change}
+            list(net.parameters())
+        """
+        trace = trace_of_source(source, torch)
+        labels, walks = Labels(trace), events(trace, function="Module.parameters")
+        assert [labels.tensor_name(t.tensor, walks[-1].step) for t in walks[-1].result.items] == names
+        assert [labels.tensor_name(t.tensor) for t in walks[-1].result.items] == names
+        assert labels.tensor_name(walks[0].result.items[1].tensor, walks[0].step) == "1.weight"
+
+    def test_a_loop_whose_graph_changes_is_not_folded_as_the_same(self, torch):
+        source = """
+            for epoch in range(6):
+                net[0].weight.requires_grad = epoch >= 3
+                net(torch.ones(1, 2)).sum().backward()
+        """
+        before = "net = nn.Sequential(nn.Linear(2, 2, False), nn.Linear(2, 2))"
+        text = screen(trace_of_source(source, torch, before=before))
+        assert len(set(re.findall(r"the graph has (\d+)", text))) == 2
+        assert re.findall(r"⋯ the same as steps \S+ (.*) \(steps", text) == ["2 more times"] * 2

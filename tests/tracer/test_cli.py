@@ -2,15 +2,18 @@
 
 import importlib.util
 import json
+import shlex
 import subprocess
 import sys
 import textwrap
+import tomllib
 
 import pytest
 
 import tracer
 from tests.tracer.support import CASES, ROOT, events, run_cli
 from tracer import cli, examples
+from tracer.analysis.diff import compare
 from tracer.targets import InputSpec, parse_input
 
 MODEL = """
@@ -316,3 +319,44 @@ def test_an_object_that_a_script_leaves_on_a_librarys_class_is_finalised(tmp_pat
     """
     write(tmp_path, "logs.py", source)
     assert traced(tmp_path, "logs.py")[0].stdout == "finalised"
+
+
+NEEDS_AN_ARGUMENT = """
+    import argparse, torch
+    parser = argparse.ArgumentParser(); parser.add_argument("--name", required=True); parser.parse_args()
+    torch.nn.functional.mse_loss(torch.nn.Linear(1, 1)(torch.ones(3, 1)), torch.ones(3))
+"""
+
+
+def test_a_suggested_command_runs_the_program_the_same_way(tmp_path):
+    write(tmp_path, "a.py", NEEDS_AN_ARGUMENT)
+    shown = run_cli("a.py", "--backend", "minitorch", "--", "--name", "my run", cwd=tmp_path).stdout
+    command = " ".join(shown.partition("python -m tracer check")[2].partition("broadcast-loss")[0].split())
+    assert shlex.split(command) == ["a.py", "--backend", "minitorch", "--", "--name", "my run"]
+    assert "NEXT   add to the same command, before the --" in shown
+    traced(tmp_path, "a.py", "--", "--name", "x")
+    assert "python -m tracer check out.json\n" in run_cli("out.json", cwd=tmp_path).stdout
+
+
+def test_a_program_that_exits_with_an_error_gets_no_all_clear(tmp_path):
+    write(tmp_path, "a.py", NEEDS_AN_ARGUMENT)
+    checked = run_cli("check", "a.py", "--backend", "minitorch", cwd=tmp_path)
+    assert checked.returncode == 2
+    assert "EXITED with status 2" in checked.stdout and "None of the" not in checked.stdout
+    compared = run_cli("diff", "a.py", "a.py", "--backend", "minitorch", cwd=tmp_path)
+    assert compared.returncode == 1
+    assert "AGREE" not in compared.stdout and "are required: --name" in compared.stderr
+
+
+@pytest.mark.parametrize(("code", "status"), [("0", 0), ("7", 7), ("-1", 255), ("'no data'", 1)])
+def test_programs_that_exit_differently_differ(tmp_path, code, status):
+    write(tmp_path, "a.py", f"import sys; sys.exit({code})")
+    trace = traced(tmp_path, "a.py")[1]
+    assert trace.exit_status == status
+    assert compare(trace, tracer.Trace("minitorch", ())).agrees == (status == 0)
+
+
+def test_the_version_is_the_projects(capsys):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert cli.main(["--version"]) == 0
+    assert capsys.readouterr().out == f"minitorch-tracer {project['version']}\n"

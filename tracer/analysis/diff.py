@@ -46,7 +46,9 @@ class Comparison:
     def ends_differently(self) -> bool:
         if not (self.first.complete and self.second.complete):
             return False
-        first, second = (trace.failure and trace.failure.type for trace in (self.first, self.second))
+        first, second = (
+            (trace.failure and trace.failure.type, trace.exit_status) for trace in (self.first, self.second)
+        )
         return first != second
 
     @property
@@ -118,6 +120,8 @@ def _in_order(trace: Trace) -> Iterator[Event]:
 
 
 def _counts(event: Event, trace: Trace, detail: Detail | None) -> bool:
+    if detail is None and event.hook == "tensor" and event.file is None:
+        return False  # PyTorch's engine calls a builtin hook without Python hearing of it
     if is_module_level(event) or detail == "all":
         return True
     caller = trace.files.get(event.caller_file or "")

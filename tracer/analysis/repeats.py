@@ -27,8 +27,15 @@ class _Repeat(NamedTuple):
 def mark_structure(tops: list[Node], trace: Trace) -> None:
     numbers: dict[Hashable, int] = {}
     emptied = {change.step: change.registry for change in trace.changes if change.value is None}
+    # PyTorch hides backward nodes, so two backward passes may differ only in their graphs.
+    wirings = [
+        numbers.setdefault(tuple([(node.name, node.inputs) for node in graph.nodes]), len(numbers))
+        for graph in trace.graphs
+    ]
     for node, _ in reversed(list(walk(tops))):
         event = node.event
+        is_pass = event.kind == "backward" and event.namespace is not None
+        wiring = wirings[event.graph] if is_pass and event.graph is not None else None
         name = event.name and _DIGITS.sub("#", event.name)
         said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
         inside = tuple([child.structure for child in node.children])
@@ -39,7 +46,7 @@ def mark_structure(tops: list[Node], trace: Trace) -> None:
         )
         # PyTorch hides operators, so two branches of a forward may differ only in where they return.
         branch = event.return_line if event.kind == "forward" else None
-        own = (*said, emptied.get(event.step))
+        own = (*said, emptied.get(event.step), wiring)
         key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
         node.structure = numbers.setdefault(key, len(numbers))
         node.failed = event.error is not None or any(child.failed for child in node.children)

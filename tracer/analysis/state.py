@@ -2,8 +2,9 @@
 
 import bisect
 import itertools
+from typing import NamedTuple
 
-from tracer.trace import ATTRIBUTES, Change, Event, Trace
+from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event, Trace
 from tracer.values import ModuleValue, PlainValue, TensorValue
 
 
@@ -65,3 +66,36 @@ class History:
         """The module's mode; None before its `Module.__init__` has run."""
         change = self.entries(module, ATTRIBUTES, moment).get("training")
         return change.value.text != "False" if change and isinstance(change.value, PlainValue) else None
+
+
+class Home(NamedTuple):
+    """A registry's entry, for as long as it held one tensor. Times count the steps entered, as in Change."""
+
+    module: int
+    name: str
+    since: int
+    until: int | None = None
+
+    def holds_at(self, step: int | None) -> bool:
+        """None means at the end."""
+        if step is None:
+            return self.until is None
+        return self.since <= step and (self.until is None or step <= self.until)
+
+
+def tensor_homes(trace: Trace) -> dict[int, list[Home]]:
+    """For each tensor that was ever registered, all its homes in the order in which it came to them."""
+    homes: dict[int, list[Home]] = {}
+    occupied: dict[tuple[int, str, str], tuple[list[Home], int]] = {}
+    for change in trace.changes:
+        if change.registry not in REGISTRIES:
+            continue
+        entry = change.module, change.registry, change.name
+        if entry in occupied:
+            former, index = occupied.pop(entry)
+            former[index] = former[index]._replace(until=change.after)
+        if isinstance(change.value, TensorValue):
+            own = homes.setdefault(change.value.tensor, [])
+            occupied[entry] = own, len(own)
+            own.append(Home(change.module, change.name, change.after))
+    return homes

@@ -1,5 +1,6 @@
 """A module's methods: what to note as each begins, and which registries to compare at its end."""
 
+import copy
 from types import FrameType
 from typing import Any
 
@@ -64,7 +65,8 @@ class MethodRecorder(CallStack):
         elif kind == "call":
             self._note_call(draft, shadow, module)
         elif kind == "init" or name == names.SET_STATE:
-            shadow.first_init = shadow.first_init or draft
+            if shadow.first_init is None and (kind == "init" or _is_what_was_copied(frame)):
+                shadow.first_init = draft
         elif kind == "forward":
             self._note_forward(draft, shadow, module, top)
         elif kind == "register":
@@ -141,6 +143,8 @@ class MethodRecorder(CallStack):
             self._modules.glance(shadow, module, draft)
         elif routine.name not in names.READERS:
             self._modules.look(shadow, module, draft)
+            if routine.name == names.SET_STATE:
+                self._modules.read_attributes(shadow, module, draft)
 
 
 def _is_method_of(routine: Routine, module: object) -> bool:
@@ -148,6 +152,15 @@ def _is_method_of(routine: Routine, module: object) -> bool:
     return routine.positional[0] == "self" or any(
         class_name(cls) == routine.owner for cls in mro(type(module))
     )
+
+
+def _is_what_was_copied(frame: FrameType) -> bool:
+    """In a `__setstate__`: whether deepcopy will return this module, and not something that contains it."""
+    rebuilder = frame.f_back
+    copier = rebuilder and rebuilder.f_back
+    if copier is None or copier.f_back is None or copier.f_code is not copy.deepcopy.__code__:
+        return False
+    return copier.f_back.f_globals is not copier.f_globals
 
 
 def _mode(shadow: Shadow, module: object) -> bool | None:

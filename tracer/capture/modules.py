@@ -106,7 +106,7 @@ class ModuleWatcher:
                 try:
                     for unread_shadow, unread in self._unread:
                         self.compare(unread_shadow, unread, None)
-                        self._read_attributes(unread_shadow, unread)
+                        self.read_attributes(unread_shadow, unread, None)
                 finally:
                     self._unread.clear()
             return shadow
@@ -183,11 +183,11 @@ class ModuleWatcher:
         self._known.clear()
         self.describer.tensors.clear()
 
-    def _read_attributes(self, shadow: Shadow, module: object) -> None:
-        """The public attributes of a module that was built before we looked."""
+    def read_attributes(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+        """The public attributes of a module that was built before we looked, or filled as a copy."""
         for name, value in dict_items(shadow.vars(module)):
             if type(name) is str and not name.startswith("_"):
-                self._note_attribute(shadow, name, value, None)
+                self._note_attribute(shadow, name, value, by)
 
     def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: Draft | None) -> bool:
         """The usual direct write, one new entry at the end, needs no walk over the others."""

@@ -27,6 +27,8 @@ from tracer.trace import Trace
 from tracer.tracefile import load
 from tracer.views.diff import diff_lines
 
+_OUR_LINES = ("Saved ", "The trace is incomplete: ", "tracer: ")
+
 
 def main(arguments: Sequence[str]) -> int:
     parser = Parser(
@@ -50,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
         comparison = compare(first, second, chosen)
     layout = terminal.layout_for(sys.stdout, options.ascii)
     terminal.write_lines(diff_lines(comparison, layout, options.all), sys.stdout)
-    return 0 if comparison.agrees and not first.failure else 1
+    return 0 if comparison.agrees and not (first.failure or first.exit_status) else 1
 
 
 def _two_targets(options: argparse.Namespace) -> list[Trace]:
@@ -69,7 +71,7 @@ def _two_targets(options: argparse.Namespace) -> list[Trace]:
 
 def _read(saved: SavedTrace, label: str) -> Trace:
     with working("reading the trace"):
-        return dataclasses.replace(load(saved.path), target=label)
+        return dataclasses.replace(load(saved.path), target=label, flags=())
 
 
 def _two_backends(options: argparse.Namespace) -> list[Trace]:
@@ -119,7 +121,7 @@ def _record(
             raise TracerError(reason or f"{target} ended with status {done.returncode} and left no trace.")
         trace = load(file)
     if done.returncode and not trace.failure:
-        last_words = done.stderr.strip().rpartition("\n")[2]
-        said = "" if last_words.startswith("Saved ") else f": {last_words}"
+        programs_own = [line for line in done.stderr.splitlines() if line and not line.startswith(_OUR_LINES)]
+        said = "".join(f": {line}" for line in programs_own[-1:])
         print(f"{target} exited with status {done.returncode} on {trace.backend}{said}", file=sys.stderr)
     return trace

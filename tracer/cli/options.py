@@ -11,7 +11,7 @@ from tracer.analysis.focus import Focus
 from tracer.errors import TracerError
 from tracer.recording import BACKENDS, DEFAULT_MAX_EVENTS
 from tracer.runner import Request
-from tracer.targets import parse_input, parse_target
+from tracer.targets import Script, parse_input, parse_target
 from tracer.trace import Detail, Phase
 
 TARGETS_HELP = """\
@@ -93,9 +93,16 @@ def add_focus_options(parser: Parser) -> None:
 
 def request_from(options: argparse.Namespace, target: str) -> Request:
     inputs = [word for shape in options.input for word in ("--input", shape)]
+    program = parse_target(target)
+    is_implied = options.backend == "minitorch" and isinstance(program, Script) and program.example
+    flags = [f"--backend {options.backend}"] if options.backend and not is_implied else []
+    flags += [f"--devices {options.devices}"] * (options.devices is not None)
+    flags += [f"--max-events {options.max_events}"] * (options.max_events != DEFAULT_MAX_EVENTS)
+    flags += [" ".join(["--", *map(_quoted, options.arguments)])] * bool(options.arguments)
     return Request(
-        target=parse_target(target),
+        target=program,
         label=" ".join(map(_quoted, [target, *inputs, *["--backward"] * options.backward])),
+        flags=tuple(flags),
         backend=options.backend,
         inputs=tuple(map(parse_input, options.input)),
         backward=options.backward,
@@ -126,6 +133,6 @@ def _for_this_rank(name: str) -> str:
 
 def _quoted(word: str) -> str:
     """Double quotes where they will do, since Windows shells know no others."""
-    if all(character.isalnum() or character in "._-/:," for character in word):
+    if word and all(character.isalnum() or character in "._-/:,=" for character in word):
         return word
     return shlex.quote(word) if any(character in word for character in '"$`!') else f'"{word}"'

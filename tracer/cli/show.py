@@ -32,9 +32,13 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="save the trace (.json), or a stepper page (.html)"
     )
+    parser.add_argument("--version", action="store_true", help="print the version, and do nothing else")
     add_run_options(parser)
     add_focus_options(parser)
     options = parser.parse(arguments)
+    if options.version:
+        print(f"minitorch-tracer {_version()}")
+        return 0
     if options.target is None:
         raise TracerError("name what to trace. Start with: python -m tracer lenet (or see --help)")
     request, chosen = request_from(options, options.target), focus_from(options)
@@ -65,6 +69,15 @@ def main(arguments: Sequence[str]) -> int:
     finally:
         status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
     return status
+
+
+def _version() -> str:
+    from importlib import metadata  # slow to import
+
+    try:
+        return metadata.version("minitorch-tracer")
+    except metadata.PackageNotFoundError:
+        return "(not installed: it runs from its folder)"
 
 
 def _save(trace: Trace, chosen: Focus, output: str) -> None:

@@ -88,11 +88,14 @@ def _title(side: _Side) -> Row:
 
 def _verdict(comparison: Comparison, sides: tuple[_Side, _Side]) -> Iterator[Row]:
     pairs, parting = comparison.pairs, comparison.parting
+    if comparison.agrees and not pairs:
+        yield Row([("EMPTY ", "warning"), ("Neither has an event to compare.", "")])
+        return
     if comparison.agrees:
         count = sum(1 for pair in pairs if pair.first and is_module_level(pair.first))
         extent = "" if comparison.first.complete and comparison.second.complete else ", as far as both go"
         text = f"{plural(count, 'module-level event')}, in the same order and with the same shapes{extent}."
-        yield Row([("AGREE ", "added"), (text if pairs else "Neither has an event to compare.", "")])
+        yield Row([("AGREE ", "added"), (text, "")])
         return
     if parting is None:
         yield Row([("DIFFER ", "error"), ("The events agree, but the programs end differently.", "")])
@@ -197,3 +200,5 @@ def _remarks(comparison: Comparison, sides: tuple[_Side, _Side]) -> Iterator[Row
             place = f" at {failure.file}:{failure.line}" if failure.file else ""
             message = "".join(f": {line[:300]}" for line in failure.message.strip().splitlines()[:1])
             yield Row([(f"{side.letter} FAILED ", "error"), (f"{failure.type}{place}{message}", "")])
+        if side.trace.exit_status:
+            yield Row([(f"{side.letter} EXITED ", "error"), (f"with status {side.trace.exit_status}", "")])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from tracer.analysis.diagnoses import Finding
 from tracer.analysis.diagnoses.finding import SEVERITIES
 from tracer.trace import Trace
+from tracer.views.commands import command_for
 from tracer.views.labels import backend_label, plural
 from tracer.views.rows import Layout, Line, Row, width_of
 
@@ -29,7 +30,7 @@ def check_lines(trace: Trace, findings: Sequence[Finding], layout: Layout) -> It
 def note_rows(trace: Trace, findings: Sequence[Finding]) -> list[Row]:
     if not findings:
         return []
-    command = f"python -m tracer check {trace.target or 'TRACE.json'}"
+    command = command_for(trace, "check")
     advice = f"   why, and the fix: {'' if trace.target else 'save the trace, then '}{command}"
     rows = [Row([("FOUND ", "heading"), (tally(findings), ""), (advice, "quiet")])]
     for finding in findings[:MAX_IN_NOTE]:
@@ -76,12 +77,17 @@ def _in_full(finding: Finding, trace: Trace, layout: Layout) -> Iterator[Line]:
 def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
     if findings:
         yield Row([(f"Found {tally(findings)}.", "heading")])
-    else:
-        yield Row([("None of the classic mistakes was found.", "" if trace.failure else "added")])
+    elif trace.events or not trace.exit_status:
+        ended_badly = trace.failure or trace.exit_status
+        yield Row([("None of the classic mistakes was found.", "" if ended_badly else "added")])
     if failure := trace.failure:
         if not any(finding.severity == "error" for finding in findings):
             place = f" at {failure.file}:{failure.line}" if failure.file else ""
             yield Row([("FAILED ", "error"), (f"{failure.type}{place}, which no rule explains.", "")])
+    elif trace.exit_status:
+        yield Row(
+            [("EXITED ", "error"), (f"with status {trace.exit_status}. Only what ran was checked.", "")]
+        )
     elif trace.complete and not any(event.kind == "forward" for event in trace.events):
         advice = " Give --input, such as --input 1x3x32x32." if ".py:" in (trace.target or "") else ""
         yield Row([(f"No module was called, and most rules judge only what ran.{advice}", "warning")])

@@ -4,8 +4,9 @@ from collections import Counter
 from functools import cached_property
 
 from tracer.analysis.phases import short_name
+from tracer.analysis.state import Home, tensor_homes
 from tracer.analysis.tree import TreeNode
-from tracer.trace import REGISTRIES, Event, HookKind, Phase, Trace
+from tracer.trace import Event, HookKind, Phase, Trace
 from tracer.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value, tensors_in
 
 # Styles by role, in rich's notation. They only ever repeat what the words say.
@@ -135,9 +136,16 @@ class Labels:
         """Its path from the nearest module that the program has a name for; "" for that one itself."""
         return self._head(module)[1]
 
-    def tensor_name(self, tensor: int | None) -> str | None:
-        """`conv1.weight`, for a tensor that was ever in a registry."""
-        return None if tensor is None else self._tensor_names.get(tensor)
+    def tensor_name(self, tensor: int | None, step: int | None = None) -> str | None:
+        """`conv1.weight`, for a tensor that was ever in a registry: its name at a step, else in the end."""
+        if tensor is None or tensor not in self._homes:
+            return None
+        modules, homes = self._trace.modules, self._homes[tensor]
+        current = [home for home in homes if home.holds_at(step)] or homes
+        home = next((home for home in current if not modules[home.module].detached), current[0])
+        info = modules[home.module]
+        in_full = self._has_rival_trees or modules[info.root].holder is not None
+        return ".".join(filter(None, (self.module(home.module) if in_full else info.path, home.name)))
 
     def function(self, event: Event) -> str:
         """As users spell it: `F.conv2d`, `Tensor.view`, `a + b`, `_ConvNd.__init__`."""
@@ -236,21 +244,15 @@ class Labels:
         return heads
 
     @cached_property
-    def _tensor_names(self) -> dict[int, str]:
-        """By path. Where several trees have tensors, a path alone would not say whose."""
-        modules, places = self._trace.modules, {}
-        for change in reversed(self._trace.changes):
-            if change.registry in REGISTRIES and isinstance(change.value, TensorValue):
-                places[change.value.tensor] = change
-        roots = {modules[change.module].root for change in places.values()}
-        is_ambiguous = sum(modules[root].variable is not None for root in roots) > 1
-        names = {}
-        for tensor, change in places.items():
-            info = modules[change.module]
-            in_full = is_ambiguous or modules[info.root].holder is not None
-            owner = self.module(change.module) if in_full else info.path
-            names[tensor] = ".".join(filter(None, (owner, change.name)))
-        return names
+    def _homes(self) -> dict[int, list[Home]]:
+        return tensor_homes(self._trace)
+
+    @cached_property
+    def _has_rival_trees(self) -> bool:
+        """Where several trees have tensors, a path alone would not say whose."""
+        modules = self._trace.modules
+        roots = {modules[homes[0].module].root for homes in self._homes.values()}
+        return sum(modules[root].variable is not None for root in roots) > 1
 
 
 def _operator(name: str) -> str | None:

@@ -160,18 +160,18 @@ class Phrases:
 
     def fold(self, fold: Fold, after: Event, context: int | None) -> Line:
         steps = f"steps {fold.first}–{fold.last}" if fold.last > fold.first else f"step {fold.first}"
-        others = (
-            [m for m in fold.modules if m not in (context, after.module)] if fold.like is not None else []
-        )
+        block = self._shown.whole.events[fold.like - 1 : fold.first - 1] if fold.like and fold.times else ()
+        known = {context, after.module, *(event.module for event in block)}
+        others = [module for module in fold.modules if module not in known] if fold.like is not None else []
         if fold.like is None:
             text = f"{fold.calls:,} more {'nodes' if after.kind == 'backward' else 'of these'}"
         elif fold.times is None:
             text = f"{plural(fold.calls, 'more call')} like those above"
         else:
-            block = (
+            same = (
                 "the same" if fold.like == after.step else f"the same as steps {fold.like}–{fold.first - 1}"
             )
-            text = f"{block}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
+            text = f"{same}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
             text += ", with other sizes or settings" if fold.resized else ""
         if others and len(fold.modules) * 2 > fold.calls // 2:
             ends = [
@@ -227,7 +227,7 @@ class Phrases:
 
     def _hook(self, event: Event) -> Line:
         scope = "global " if event.scope == "global" else ""
-        owner = self.labels.tensor_name(event.tensor)
+        owner = self.labels.tensor_name(event.tensor, event.step)
         line = [(f"{scope}{event.hook} hook {self.labels.function(event)}", "hook")]
         return line + ([(f" of {owner}", "")] if owner else []) + self._replacement(event)
 
@@ -255,7 +255,7 @@ class Phrases:
         if event.graph is not None and event.node is not None:
             node = self._shown.graphs[event.graph].nodes[event.node]
             if node.tensor is not None:
-                name = self.labels.tensor_name(node.tensor)
+                name = self.labels.tensor_name(node.tensor, event.step)
                 return [
                     *line,
                     ARROW,
@@ -329,7 +329,9 @@ class Phrases:
         names = []
         for item in group.items[:MAX_NAMES]:
             first = next(leaves(item), None)
-            name = self.labels.tensor_name(first.tensor) if isinstance(first, TensorValue) else None
+            name = (
+                self.labels.tensor_name(first.tensor, event.step) if isinstance(first, TensorValue) else None
+            )
             names.append(name or self.labels.value(first, event.module))
         return names + ([f"… {group.size:,} in all"] if group.size > len(names) else [])
 

@@ -7,6 +7,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.phases import is_backend_code
 from tracer.trace import Trace
 from tracer.views.calls import call_rows
+from tracer.views.commands import command_for
 from tracer.views.findings import note_rows
 from tracer.views.labels import backend_label, plural, shorten
 from tracer.views.listing import listing_lines
@@ -14,7 +15,7 @@ from tracer.views.modules import tree_lines
 from tracer.views.rows import Layout, Line, Row
 
 RESULT_COLUMN = 0.7  # of the width
-MAX_COMMAND = 36  # a longer one is not repeated for each suggestion
+MAX_SUGGESTION = 96  # a command and its purpose; a longer command is not repeated for each suggestion
 
 
 def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
@@ -74,6 +75,8 @@ def _problems(trace: Trace) -> list[Row]:
         )
         message = f": {shorten(' '.join(failure.message.split()), 400)}" if failure.message.strip() else ""
         rows.append(Row([("FAILED ", "error"), (f"{failure.type}{place}{message}", "")]))
+    if trace.exit_status:
+        rows.append(Row([("EXITED ", "error"), (f"with status {trace.exit_status}", "")]))
     return rows
 
 
@@ -92,7 +95,7 @@ def _next_steps(shown: Focused) -> list[Row]:
     if focus.detail != "all":
         ideas.append(("--detail all", "detail='all'", "every recorded step"))
     if whole.backend == "torch":
-        ideas.append(("--backend minitorch", "", "see inside the native functions"))
+        ideas.append(("--backend minitorch", "", "see inside native functions"))
     elif not whole.simulated_devices:
         ideas.append(("--backend torch", "", "see the same on the real PyTorch"))
 
@@ -100,15 +103,14 @@ def _next_steps(shown: Focused) -> list[Row]:
         heading = "try"
         options = [(f"trace.show({arguments})", why) for _, arguments, why in ideas if arguments]
     else:
-        command = f"python -m tracer {whole.target}"
-        is_short = len(command) <= MAX_COMMAND
-        heading = "" if is_short else "add to the same command"
         is_saved = whole.target.rstrip("'\"").lower().endswith(".json")
-        options = [
-            (f"{command} {flags}" if is_short else flags, why)
-            for flags, arguments, why in ideas
-            if arguments or not is_saved
-        ]
+        options = [(flags, why) for flags, arguments, why in ideas if arguments or not is_saved]
+        commands = [(command_for(whole, option=flags), why) for flags, why in options]
+        if sum(max(map(len, column)) for column in zip(*commands, strict=True)) <= MAX_SUGGESTION:
+            heading, options = "", commands
+        else:
+            has_arguments = any(flag.startswith("-- ") for flag in whole.flags)
+            heading = "add to the same command" + ", before the --" * has_arguments
     width = max((len(option) for option, _ in options), default=0)
     rows = [Row([(f"{option:<{width}}  ", ""), (why, "quiet")], guides="  ") for option, why in options]
     return [Row([("NEXT", "heading"), (heading and f"   {heading}", "")]), *rows] if rows else []

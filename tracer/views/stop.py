@@ -42,7 +42,7 @@ class StopWords:
     def purpose(self, event: Event) -> Line:
         """What a call is for, where the walkthroughs have something to say. Shown at its entry."""
         if event.kind == "hook":
-            owner = self.labels.tensor_name(event.tensor)
+            owner = self.labels.tensor_name(event.tensor, event.step)
             scope = "global " if event.scope == "global" else ""
             return [(f"a {scope}{event.hook} hook", "hook"), (f" of {owner}" if owner else "", "")]
         if event.kind == "call":

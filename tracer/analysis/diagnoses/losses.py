@@ -22,6 +22,7 @@ _REARRANGING = {
     "to", "tocopy", "float", "cpu",
 }  # fmt: skip
 _MAX_HOPS = 6
+_MAX_TERMS = 32
 
 
 def broadcast_loss(evidence: Evidence) -> Iterator[Finding]:
@@ -49,7 +50,9 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Finding]:
         if event.graph is None or event.graph in seen:
             continue
         seen.add(event.graph)
-        if (shape := _square_of_differences(evidence.trace.graphs[event.graph])) is None:
+        graph = evidence.trace.graphs[event.graph]
+        shapes = (_square_of_differences(graph, term) for term in _terms(graph))
+        if (shape := next(filter(None, shapes), None)) is None:
             continue
         size = shape[0]
         target: Shape = (size,) if len(shape) == 2 else (size, 1)
@@ -62,9 +65,18 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Finding]:
         yield _broadcast(next(squares, event), message, shape, target, evidence)
 
 
-def _square_of_differences(graph: Graph) -> Shape | None:
-    """The shape of a prediction for N samples, if the loss is made from N×N differences."""
-    node = graph.nodes[0]
+def _terms(graph: Graph) -> list[GraphNode]:
+    """The loss and, if it is a weighted sum of numbers, as with a penalty, each of those."""
+    numbers = [0]
+    for number in numbers:
+        node = graph.nodes[number]
+        if node.shape == () and _op(node.name) in ("add", "mul", "div") and len(numbers) < _MAX_TERMS:
+            numbers += [source for source in node.inputs if source not in numbers]
+    return [graph.nodes[number] for number in numbers]
+
+
+def _square_of_differences(graph: Graph, node: GraphNode) -> Shape | None:
+    """The shape of a prediction for N samples, if this term is made from N×N differences."""
     chain: list[str] = []
     while len(set(node.inputs)) == 1 and len(chain) < _MAX_HOPS:
         chain.append(_op(node.name))
@@ -78,7 +90,7 @@ def _square_of_differences(graph: Graph) -> Shape | None:
 
 def _fans_out(prediction: GraphNode, difference: GraphNode) -> bool:
     size = (difference.shape or (0,))[0]
-    is_deliberate = _op(prediction.name) in ("unsqueeze", "slice") or prediction.tensor is not None
+    is_deliberate = _op(prediction.name) in ("unsqueeze", "slice", "alias") or prediction.tensor is not None
     is_square = size > 1 and difference.shape == (size, size)
     return is_square and prediction.shape in ((size, 1), (size,)) and not is_deliberate
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracer.analysis.diagnoses.evidence import Evidence, literal, whole_number
+from tracer.analysis.diagnoses.evidence import Evidence, between, literal, whole_number
 from tracer.trace import Event
 from tracer.values import TensorValue, Value, leaves, tensors_in
 from tracer.views.labels import plural, shape_label
@@ -55,7 +55,7 @@ def layer_misfit(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -
         return None
     layer = _Layer(module, forward, given.shape, evidence)
     if evidence.is_a(module, "Linear"):
-        return _linear(layer, earlier)
+        return _batch_missing(layer, forward, evidence) or _linear(layer, earlier)
     if evidence.is_a(module, "_ConvNd"):
         return _convolution(layer)
     if evidence.is_a(module, "_BatchNorm"):
@@ -115,6 +115,30 @@ class _Layer:
             f"Make {self.name}{self.made_at} with {setting}={got}, or change what comes before it to give "
             f"{wanted}.",
         )
+
+
+def _batch_missing(layer: _Layer, forward: Event, evidence: Evidence) -> Misfit | None:
+    """One sample went through the convolutions, and its channels were then taken for the batch."""
+    if (
+        len(layer.shape) != 2
+        or layer.shape[0] == 1
+        or layer.numbers("in_features") != (math.prod(layer.shape),)
+    ):
+        return None
+    for earlier in between(evidence.of_kind("forward"), evidence.outermost(forward).step, forward.step):
+        given = earlier.args[0].value if earlier.args else None
+        if not isinstance(given, TensorValue) or not given.shape or earlier.module is None:
+            continue
+        if evidence.is_a(earlier.module, f"Conv{len(given.shape) - 1}d"):
+            return Misfit(
+                f"{layer.name} takes {math.prod(layer.shape):,} features and got {layer.shape[1]:,}: the "
+                f"input {shape_label(given.shape)} of {evidence.name(earlier.module)} has no batch "
+                "dimension.",
+                "A convolution also takes a single sample, but flattening keeps the first dimension, and "
+                "here that is the channels.",
+                "Make the sample a batch of one: x.unsqueeze(0).",
+            )
+    return None
 
 
 def _linear(layer: _Layer, earlier: Sequence[Shape]) -> Misfit | None:
