@@ -110,6 +110,8 @@ class ModuleInfo(NamedTuple):
     holder: int | None = None  # the module that keeps it without registering it ...
     held_as: str | None = None  # ... and where, such as "layers[0]"
     replica_of: int | None = None
+    first_cls: int | None = None  # a lazy layer's class before it became `cls` ...
+    cls_since: int = 0  # ... which was after this many steps
 
 
 class ClassInfo(NamedTuple):
@@ -137,6 +139,7 @@ class GraphNode(NamedTuple):
     shape: tuple[int, ...] | None = None
     tensor: int | None = None  # the leaf that an AccumulateGrad node fills
     module: int | None = None  # where the op ran; PyTorch does not tell
+    sequence: int = 0  # on PyTorch: its place, from 1, in the order in which this graph's ops ran
 
 
 class Graph(NamedTuple):

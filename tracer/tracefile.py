@@ -107,7 +107,7 @@ def _check_references(trace: Trace) -> None:
         check(f"changes[{index}]", modules, change.module, *modules_in(change.value))
         check(f"changes[{index}]", steps, change.step, first=1)
     for index, module in enumerate(trace.modules):
-        check(f"modules[{index}]", classes, module.cls)
+        check(f"modules[{index}]", classes, module.cls, module.first_cls)
         check(f"modules[{index}]", modules, module.root, module.holder, module.replica_of)
     for index, cls in enumerate(trace.classes):
         check(f"classes[{index}]", classes, *cls.bases, *cls.mro)

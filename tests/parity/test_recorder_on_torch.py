@@ -1,5 +1,6 @@
 """The recorder on the real PyTorch, and the agreement of its traces with minitorch's."""
 
+import re
 import runpy
 import sys
 from collections import Counter
@@ -178,3 +179,19 @@ def test_lenet_shows_every_stop_on_pytorch():
     text = screen(example_trace("lenet", "torch"))
     assert_in_order(text, "on PyTorch 2.13", *LENET_STOPS)
     assert "native torch.conv2d" in text
+
+
+def test_backward_nodes_are_listed_in_the_order_in_which_pytorch_runs_them():
+    before = """
+        h = torch.ones(3, requires_grad=True).exp()
+        early, late = h.neg(), h.sin().cos()
+        loss = (h + late * early.tanh()).sum()
+    """
+    names = {}
+    trace = trace_of_source("loss.backward(retain_graph=True)", real_torch, before=before, names=names)
+    nodes, ran = [names["loss"].grad_fn], []
+    for node in nodes:
+        node.register_prehook(lambda grads, node=node: ran.append(node.name()))
+        nodes += [source for source, _ in node.next_functions if source and source not in nodes]
+    names["loss"].backward()
+    assert re.findall(r"\w+Backward0", screen(trace)) == [name for name in ran if "Backward" in name]

@@ -11,8 +11,10 @@ import pytest
 
 import tracer
 from tests.tracer.support import events, screen, trace_of_source
+from tracer.analysis.focus import Focus, focus
 from tracer.analysis.state import History
 from tracer.analysis.tree import module_trees
+from tracer.drawing import draw
 from tracer.views.labels import Labels
 
 NET = """
@@ -657,3 +659,71 @@ class TestNames:
         text = screen(trace_of_source(source, torch, before=before))
         assert len(set(re.findall(r"the graph has (\d+)", text))) == 2
         assert re.findall(r"⋯ the same as steps \S+ (.*) \(steps", text) == ["2 more times"] * 2
+
+
+class TestFoldsHideNoDifference:
+    def test_another_branch_is_shown(self, torch):
+        source = """
+            class Heads(nn.Module):
+                def __init__(self):
+                    super().__init__()
+                    self.heads = nn.ModuleDict({"cat": nn.Linear(2, 2), "dog": nn.Linear(2, 2)})
+                def forward(self, x):
+                    return self.heads[task](x)
+            net = Heads()
+            for task in ("cat", "dog", "dog", "dog"):
+                net(torch.ones(1, 2))
+        """
+        text = screen(trace_of_source(source, torch), phase="forward")
+        assert re.search(r"heads\.cat.*heads\.dog.*⋯ the same, 2 more times \(", text, re.DOTALL), text
+
+    def test_a_round_on_another_model_is_named(self, torch):
+        source = """
+            models = [nn.Linear(2, 2), nn.Linear(2, 2)]
+            for index in (0, 0, 0, 1):
+                model = models[index]
+                model(torch.ones(1, 2)).sum().backward()
+        """
+        assert "3 more times, also on model#2 (" in screen(trace_of_source(source, torch))
+
+    def test_hooks_on_several_layers_are_not_several_hooks_on_one(self, torch):
+        source = """
+            net = nn.Sequential(nn.ReLU(), nn.ReLU(), nn.ReLU())
+            for layer in net:
+                layer.register_forward_hook(print)
+        """
+        text = screen(trace_of_source(source, torch))
+        assert re.search(r"register_forward_hook.*\n.*2 more times: net\.1, net\.2 \(", text), text
+
+    def test_a_load_that_matches_nothing_is_shown(self, torch):
+        source = """
+            for state in (net.state_dict(), {"other": torch.ones(1)}, {"other": torch.ones(1)}):
+                net.load_state_dict(state, strict=False)
+        """
+        assert "'other'" in screen(trace_of_source(source, torch, before="net = nn.Linear(1, 1)"))
+
+    def test_sizes_that_differ_only_inside_are_not_the_same(self, torch):
+        source = """
+            for hidden in range(2, 14):
+                net = nn.Sequential(nn.Linear(1, hidden), nn.Linear(hidden, 1))
+                net(torch.ones(1))
+        """
+        text = screen(trace_of_source(source, torch), phase="forward")
+        assert "11 more times, with other sizes or settings: net#2 … net#12" in text
+
+    def test_a_lazy_layer_has_its_first_class_until_it_runs(self, torch):
+        trace = trace_of_source("lazy = nn.LazyLinear(2)\nlazy(torch.ones(1, 3))", torch)
+        labels, call = Labels(trace), events(trace, kind="call")[0]
+        assert [labels.class_of(0, after) for after in (call.step, call.end)] == ["LazyLinear", "Linear"]
+        assert labels.classes_of(0) == "LazyLinear → Linear"
+        whole = focus(trace, Focus())
+        assert b"LazyLinear" in draw(whole, "tree", "mmd", at=1)
+        assert b"LazyLinear" not in draw(whole, "tree", "mmd")
+        assert b"LazyModuleMixin" in draw(whole, "classes", "mmd")
+
+    def test_a_loop_box_says_that_sizes_vary(self, torch):
+        source = "for batch in (4, 4, 4, 2): net(torch.ones(batch, 1))"
+        trace = trace_of_source(source, torch, before="net = nn.Linear(1, 1)")
+        assert re.search(
+            b"loop 4 times.* sizes or settings vary", draw(focus(trace, Focus()), "sequence", "mmd")
+        )

@@ -18,6 +18,7 @@ class Fold(NamedTuple):
     like: int | None = None  # they repeat the shown calls from this step on ...
     times: int | None = None  # ... exactly this often; None if irregularly
     resized: bool = False  # the same calls, but with other sizes or settings
+    others: tuple[int, ...] = ()  # those of `modules` that the shown calls were not made on
 
 
 class Node:
@@ -28,6 +29,7 @@ class Node:
         self.like: int | None = None  # an earlier step that shows such an inside
         self.fold: Fold | None = None
         self.structure = 0  # equal for calls that make the same calls, whatever the sizes
+        self.shapes = 0  # equal for calls in which all tensors, also those further inside, have equal shapes
         self.failed = False  # an exception left it or something inside it
 
     def close(self, like: int | None = None) -> None:
@@ -71,7 +73,6 @@ def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[
 
 def fold_over(hidden: list[Node], like: int | None = None, times: int | None = None) -> Fold:
     events = [node.event for node in hidden]
-    whole_calls = [event for event in events if event.kind in ("init", "call", "forward", "method")]
-    modules = dict.fromkeys(event.module for event in whole_calls if event.module is not None)
+    modules = dict.fromkeys(event.module for event in events if event.module is not None)
     last = max(event.end or event.step for event in events)
     return Fold(events[0].step, last, len(events), tuple(modules), like, times)

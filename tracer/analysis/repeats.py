@@ -15,6 +15,7 @@ IRREGULAR_RUN = 8
 RESIZED_BLOCKS = 4
 RESIZED_LAYERS = 8
 _OF_A_CLASS = {"init", "call"}
+_COMPUTING = {"call", "forward", "backward"}
 _DIGITS = re.compile(r"\d+")
 
 
@@ -38,7 +39,7 @@ def mark_structure(tops: list[Node], trace: Trace) -> None:
         wiring = wirings[event.graph] if is_pass and event.graph is not None else None
         name = event.name and _DIGITS.sub("#", event.name)
         said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
-        inside = tuple([child.structure for child in node.children])
+        inside = tuple([(child.structure, _who(child.event, event, trace)) for child in node.children])
         cls = (
             trace.modules[event.module].cls
             if event.module is not None and event.kind in _OF_A_CLASS
@@ -46,9 +47,13 @@ def mark_structure(tops: list[Node], trace: Trace) -> None:
         )
         # PyTorch hides operators, so two branches of a forward may differ only in where they return.
         branch = event.return_line if event.kind == "forward" else None
-        own = (*said, emptied.get(event.step), wiring)
+        unmatched = event.load and (event.load.missing, event.load.unexpected)
+        own = (*said, emptied.get(event.step), wiring, unmatched)
         key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
         node.structure = numbers.setdefault(key, len(numbers))
+        values = (*[argument.value for argument in event.args], event.result)
+        shapes = tuple([value.shape for value in values if isinstance(value, TensorValue)])
+        node.shapes = numbers.setdefault((shapes, *[child.shapes for child in node.children]), len(numbers))
         node.failed = event.error is not None or any(child.failed for child in node.children)
 
 
@@ -58,6 +63,19 @@ def fold_repeats(tops: list[Node], trace: Trace) -> list[Node]:
         if len(node.children) > 1:
             node.children = _fold_siblings(node.children, trace)
     return tops
+
+
+def _who(event: Event, outer: Event, trace: Trace) -> Hashable:
+    """Which module ran, as the enclosing call sees it: alike for twin blocks, but not for two branches."""
+    if event.kind not in _COMPUTING or event.module in (None, outer.module):
+        return None
+    assert event.module is not None
+    info, home = trace.modules[event.module], None if outer.module is None else trace.modules[outer.module]
+    if home is None or home.root != info.root:
+        return _variable(event, trace), info.path
+    if not home.path or info.path.startswith(home.path + "."):
+        return info.path.removeprefix(home.path + ".")
+    return info.path.rpartition(".")[2]  # a shared layer is named in its first parent
 
 
 def _mode_given(event: Event) -> Value | None:
@@ -117,7 +135,9 @@ def _size(value: Value) -> Hashable:
 
 
 def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
-    sized = [(_place(node), _sizes(node.event), _variable(node.event, trace)) for node in siblings]
+    sized = [
+        (_place(node), (_sizes(node.event), node.shapes), _variable(node.event, trace)) for node in siblings
+    ]
     exact = _Keys(sized)
     loose = _Keys([(place, variable) for place, _, variable in sized])
     # In a loop over the same modules, each call stands for its first round, whatever the batch's size.
@@ -151,7 +171,9 @@ def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
         like = repeat.start if times else min(loose.shown[key][0] for key in set(loose.keys[start:end]))
         fold = fold_over(siblings[start:end], siblings[like].event.step, times)
         resized = times is not None and exact.keys[like:start] * times != exact.keys[start:end]
-        shown[-1].fold, index = fold._replace(resized=resized), end
+        seen = {node.event.module for node in (siblings[like:start] if times else shown)}
+        others = tuple([module for module in fold.modules if module not in seen])
+        shown[-1].fold, index = fold._replace(resized=resized, others=others), end
     return shown
 
 

@@ -144,6 +144,8 @@ class _Assembler:
             holder=holder.number if holder else None,
             held_as=held_as,
             replica_of=shadow.replica_of.number if shadow.replica_of else None,
+            first_cls=None if shadow.first_cls is None else self._class(shadow.first_cls),
+            cls_since=shadow.cls_since,
         )
 
     def _variable(self, shadow: Shadow, is_root: bool) -> str | None:

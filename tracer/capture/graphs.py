@@ -44,6 +44,10 @@ class GraphReader:
                 complete = complete and all(id(source) in numbers for source in sources)
                 sources = [source for source in sources if id(source) in numbers]
             nodes.append(self._describe(node, [number(source) for source in sources]))
+        if all(hasattr(type(node), "_sequence_nr") for node in live):
+            ops = [place for place, node in enumerate(nodes) if node.tensor is None]
+            for sequence, place in enumerate(sorted(ops, key=lambda place: live[place]._sequence_nr()), 1):
+                nodes[place] = nodes[place]._replace(sequence=sequence)
         graph = Graph(tuple(nodes), complete)
         if graph not in self.graphs:
             self._nodes_left -= len(nodes)

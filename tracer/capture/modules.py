@@ -34,6 +34,8 @@ class Shadow:
         self.reference = weakref.ref(module)
         self.backend = backend
         self.cls = type(module)
+        self.first_cls: type | None = None
+        self.cls_since = 0
         self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
         self.entries: dict[str, dict[str, Value]] = {name: {} for name in _PLACES}
         self.size = 0  # how many entries those are
@@ -129,7 +131,9 @@ class ModuleWatcher:
 
     def compare(self, shadow: Shadow, module: object, by: Draft | None) -> None:
         attributes, entries = shadow.vars(module), shadow.entries
-        shadow.cls = type(module)  # a lazy layer changes its class
+        if type(module) is not shadow.cls:  # a lazy layer changes its class
+            shadow.first_cls = shadow.cls if shadow.first_cls is None else shadow.first_cls
+            shadow.cls, shadow.cls_since = type(module), len(self._events)
         shadow.compared_at = len(self._events)
         for registry in _ALL_REGISTRIES:
             live = attributes.get(registry)

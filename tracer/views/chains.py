@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import heapq
+from collections import Counter
 from dataclasses import dataclass, field
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.phases import is_backend_code, short_name
-from tracer.trace import Event
+from tracer.trace import Event, Graph, GraphNode
 from tracer.values import NONE, TensorValue
 from tracer.views.phrases import ARROW, Phrases
 from tracer.views.rows import Line
@@ -162,9 +164,26 @@ class Chains:
             return []
         if "minitorch" in self._shown.backend or event.step in self._shown.closed:
             return []
-        names = [node.name for node in self._shown.graphs[event.graph].nodes if node.tensor is None]
+        names = [
+            node.name for node in _in_running_order(self._shown.graphs[event.graph]) if node.tensor is None
+        ]
         listed = ", ".join(names[:MAX_GRAPH_NAMES]) + (", …" if len(names) > MAX_GRAPH_NAMES else "")
         return [Item([("native code walks it: ", "quiet"), (listed, "function")])]
+
+
+def _in_running_order(graph: Graph) -> list[GraphNode]:
+    """A node waits for all its gradients. Of those that are ready, the one made last runs first."""
+    waiting = Counter(source for node in graph.nodes for source in node.inputs)
+    ready = [(-node.sequence, number) for number, node in enumerate(graph.nodes) if not waiting[number]]
+    heapq.heapify(ready)
+    order = []
+    while ready:
+        order.append(graph.nodes[heapq.heappop(ready)[1]])
+        for source in order[-1].inputs:
+            waiting[source] -= 1
+            if not waiting[source]:
+                heapq.heappush(ready, (-graph.nodes[source].sequence, source))
+    return order
 
 
 def _error_below(event: Event, inside: list[Event]) -> str | None:

@@ -117,8 +117,21 @@ class Labels:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
 
-    def class_of(self, module: int) -> str:
-        return self._trace.classes[self._trace.modules[module].cls].name
+    def class_of(self, module: int, after: int | None = None) -> str:
+        """In the end, or after so many steps: a lazy layer changes its class."""
+        info = self._trace.modules[module]
+        is_early = after is not None and after < info.cls_since
+        return self._trace.classes[
+            info.first_cls if is_early and info.first_cls is not None else info.cls
+        ].name
+
+    def classes_of(self, module: int) -> str:
+        """`Linear`, or `LazyLinear → Linear`: true at any step."""
+        return " → ".join(dict.fromkeys((self.class_of(module, 0), self.class_of(module))))
+
+    def own_name(self, module: int) -> str:
+        """Seen from itself: its path, or the program's name for it if it has one."""
+        return self.module(module, None if self._trace.modules[module].variable else module)
 
     def module(self, module: int, seen_from: int | None = None) -> str:
         """Its path. From outside, that starts with the program's name for the tree or a part of it."""

@@ -160,9 +160,7 @@ class Phrases:
 
     def fold(self, fold: Fold, after: Event, context: int | None) -> Line:
         steps = f"steps {fold.first}–{fold.last}" if fold.last > fold.first else f"step {fold.first}"
-        block = self._shown.whole.events[fold.like - 1 : fold.first - 1] if fold.like and fold.times else ()
-        known = {context, after.module, *(event.module for event in block)}
-        others = [module for module in fold.modules if module not in known] if fold.like is not None else []
+        others = [module for module in fold.others if module != context]
         if fold.like is None:
             text = f"{fold.calls:,} more {'nodes' if after.kind == 'backward' else 'of these'}"
         elif fold.times is None:
@@ -173,11 +171,12 @@ class Phrases:
             )
             text = f"{same}, {'once more' if fold.times == 1 else f'{fold.times:,} more times'}"
             text += ", with other sizes or settings" if fold.resized else ""
-        if others and len(fold.modules) * 2 > fold.calls // 2:
+        if others:
             ends = [
                 shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))
             ]
-            text += f": {(' … ' if len(others) > 2 else ', ').join(ends)}"
+            text += ", also on " if set(fold.modules) - {context, *others} else ": "
+            text += (" … " if len(others) > 2 else ", ").join(ends)
         return [(f"⋯ {text} ({steps})", "quiet")]
 
     def new_registries(self, event: Event) -> Line:

@@ -34,7 +34,7 @@ class StopWords:
         function = event.name if is_node and event.name else self.labels.function(event)
         line = [(function, _ROLES.get(event.kind, "heading"))]
         if event.module is not None and event.kind not in ("function", "kernel"):
-            line.insert(0, (shorten(self.labels.module(event.module, event.module), 44) + " ", "module"))
+            line.insert(0, (shorten(self.labels.own_name(event.module), 44) + " ", "module"))
         if event.name and not is_node and event.kind in ("setattr", "getattr", "add_module", "register"):
             line.append((f" {shorten(event.name, 44)}", "registry"))
         return line

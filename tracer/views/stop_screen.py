@@ -106,7 +106,7 @@ class StopScreen:
         """With a limit, `__dict__` shows only what is new."""
         labels = self._words.labels
         for module in self._cursor.modules_in_view(stop.step):
-            name = [(labels.module(module, module), "module"), (f" {labels.class_of(module)}", "")]
+            name = [(labels.own_name(module), "module"), (f" {labels.classes_of(module)}", "")]
             if self._cursor.history.training(module, stop.moment) is None:
                 yield from self.text(
                     [*name, (": no registries yet, as Module.__init__ has not made them", "quiet")], 2

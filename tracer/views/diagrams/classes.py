@@ -21,7 +21,8 @@ def classes_chart(shown: Focused) -> Chart:
     methods: dict[int, Counter[str]] = {}
     for event in _events(shown):
         assert event.module is not None
-        instances.setdefault(trace.modules[event.module].cls, {})[event.module] = None
+        for cls in _classes(trace, event.module):
+            instances.setdefault(cls, {})[event.module] = None
         if (owner := _owner(trace, event)) is not None:
             methods.setdefault(owner, Counter())[event.function.rpartition(".")[2]] += 1
 
@@ -75,13 +76,18 @@ def _events(shown: Focused) -> list[Event]:
     ]
 
 
+def _classes(trace: Trace, module: int) -> list[int]:
+    info = trace.modules[module]
+    return [info.cls] if info.first_cls is None else [info.cls, info.first_cls]
+
+
 def _owner(trace: Trace, event: Event) -> int | None:
     """The class whose body defines the method that ran."""
     if event.module is None or event.kind in ("function", "kernel", "backward"):
         return None
     name = event.function.rpartition(".")[0].rpartition(".")[2]
-    cls = trace.modules[event.module].cls
-    namesakes = [each for each in (cls, *trace.classes[cls].mro) if trace.classes[each].name == name]
+    chains = (each for cls in _classes(trace, event.module) for each in (cls, *trace.classes[cls].mro))
+    namesakes = [each for each in chains if trace.classes[each].name == name]
     # As in `class Linear(nn.Linear)`: then the file tells them apart.
     source = trace.files.get(event.file or "")
     at_home = [each for each in namesakes if source and trace.classes[each].origin == source.origin]

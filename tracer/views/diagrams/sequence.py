@@ -187,14 +187,15 @@ class _Writer:
         return loops
 
     def _guard(self, fold: Fold, first: Event, caller: Actor) -> Line:
-        drawn = {e.module for e in self._shown.children(first.parent) if first.step <= e.step < fold.first}
-        others = [module for module in fold.modules if module not in drawn]
         home = caller if isinstance(caller, int) else None
+        others = [module for module in fold.others if module != home]
         names = dict.fromkeys(self._labels.module(module, home) for module in others)
         if first.kind == "add_module" and not names:
             repeats = self._shown.whole.events[fold.first - 1 : fold.last]
             names = dict.fromkeys(e.name or "" for e in repeats if e.kind == "add_module")
-        also = f"; then with {text.name_range(names)}" if names else ""
+        which = "some" if set(fold.modules) - {home, *others} else "the rest"
+        also = f"; {which} with {text.name_range(names)}" if names else ""
+        also += "; sizes or settings vary" if fold.resized else ""
         return self._clean([(f"{(fold.times or 0) + 1:,} times", "heading"), (also, "quiet")])
 
     def _skipped(self, events: list[Event]) -> Line:

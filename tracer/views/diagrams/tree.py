@@ -33,6 +33,7 @@ class _Drawer:
         self._shown, self._at = shown, at
         self._labels = Labels(shown.whole)
         self._moment = None if at is None else shown.history.after(shown.whole.event(at))
+        self._steps = None if at is None else shown.whole.event(at).end
         trees = module_trees(shown.whole, shown.history, at, shown.tops)
         if at is None and shown.tops is None and shown.focus.detail == "story":
             trees = main_trees(trees, shown.whole)
@@ -41,7 +42,12 @@ class _Drawer:
         self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
         numbers: dict[Hashable, int] = {}
         for node in [node for tree in self._trees for node in reversed(list(tree.walk()))]:
-            own = (self._labels.class_of(node.module), node.registered, node.hooks, node.training)
+            own = (
+                self._labels.class_of(node.module, self._steps),
+                node.registered,
+                node.hooks,
+                node.training,
+            )
             inside = tuple([(child.name, self._layouts[child]) for child in node.children])
             layout = numbers.setdefault((own, node.same_as, tuple(node.tied), inside), len(numbers))
             tensors = (*node.parameters.values(), *node.buffers.values())
@@ -132,7 +138,9 @@ class _Drawer:
 
     def _stretch(self, nodes: list[TreeNode], words: str) -> Card:
         names = text.name_range(node.name or self._labels.module(node.module) for node in nodes)
-        classes = list(dict.fromkeys(shorten(self._labels.class_of(node.module), 24) for node in nodes))
+        classes = list(
+            dict.fromkeys(shorten(self._labels.class_of(node.module, self._steps), 24) for node in nodes)
+        )
         entries: list[Entry] = [((", ".join(classes[:3]) + ", …" * (len(classes) > 3), ""),)]
         if count := sum(node.count for node in nodes):
             entries.append(((plural(count, "parameter"), "quiet"),))
@@ -140,7 +148,7 @@ class _Drawer:
         return Card(heading, "quiet", [entries], dashed=True)
 
     def _card(self, node: TreeNode) -> Card:
-        cls = shorten(self._labels.class_of(node.module), text.MAX_NAME)
+        cls = shorten(self._labels.class_of(node.module, self._steps), text.MAX_NAME)
         name = shorten(node.name if node.depth else self._labels.module(node.module), text.MAX_NAME)
         heading: Entry = ((name, "module"),) if name == cls else ((name, "module"), (cls, ""))
         if node.same_as is not None:

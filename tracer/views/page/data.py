@@ -142,8 +142,8 @@ class _Writer:
             for entry in self._cursor.entries.get(number, ())
         ]
         return {
-            "name": printable(labels.module(number, number)),
-            "type": printable(labels.class_of(number)),
+            "name": printable(labels.own_name(number)),
+            "type": printable(labels.classes_of(number)),
             "isRoot": info.root == number or info.detached,
             "isHeld": info.holder is not None,
             "isReplica": info.replica_of is not None,
