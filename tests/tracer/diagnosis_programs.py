@@ -62,6 +62,24 @@ HOOKED = "net = mlp(); handle = net.register_forward_hook(lambda *a: None)\n"
 PROGRAMS = {
     "list": module(f"self.layers = [nn.Linear(3, 3) for _ in range(3)] {STRAY}", IN_TURN, says="3 layers"),
     "appended": module(f"self.layers = [] {STRAY}\nself.layers.append(mlp())", IN_TURN, says="ModuleList"),
+    "fixed network in a list": module(
+        "self.features = [fixed]", "return self.features[0](x)", "fixed = mlp().eval(); Net()(x).sum().backward()"),
+    "input points": module(
+        "self.fc = nn.Linear(1, 1); self.points = torch.ones(4, 1).requires_grad_()",
+        "return torch.autograd.grad(self.fc(self.points).sum(), self.points)"),
+    "Parameters appended": module(
+        f"self.w = [] {PLAIN}\nself.w.append(nn.Parameter(torch.ones(3)))", "return x * self.w[0]", says="ParameterList"),
+    "Parameters put in a dict": module(
+        f"self.w = {{}} {PLAIN}\nself.w['a'] = nn.Parameter(torch.ones(3))", "return x * self.w['a']", says="ParameterDict"),
+    "registered Parameters also in a list": module(
+        "self.w = []; self.fc = nn.Linear(3, 1); self.w.append(self.fc.weight)", "return self.fc(x)"),
+    "samples of a generator": loop(
+        f"{LEARN}; other.step()\nwith torch.no_grad(): samples = net(x) {MODE_NOTE}",
+        "net = mlp(nn.BatchNorm1d(3)); opt = SGD(net.parameters(), lr=0.1); other = SGD(mlp().parameters(), lr=0.1)"),
+    "closure that never clears": loop(
+        f"opt.step(lambda: loss_of(net).backward()) {STALE}", says="inside the closure"),
+    "model built again": Program(
+        f"opt = SGD(mlp().parameters(), lr=0.1); net = mlp()\n{LEARN} {LEFT_OUT}", "older than this model"),
     "registered too late": module(
         f"self.layers = [mlp()] {STRAY}", IN_TURN, "n = Net(); n(x); n.layers = nn.ModuleList(n.layers); n(x)"),
     "dict": module(f"self.d = {{'a': mlp()}} {STRAY}", "return self.d['a'](x)", says="ModuleDict"),
@@ -241,6 +259,8 @@ PROGRAMS = {
     "loss by hand, with a penalty": loop(
         f"fit = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\n(0.5 * fit + net[0].weight.abs().sum()).backward()"),
     "right loss by hand, with a penalty": loop("(((net(x) - y) ** 2).mean() + net[0].weight.abs().sum()).backward()"),
+    "pairwise penalty": loop(
+        "s = net(x)\n(F.mse_loss(s, y) + 0.1 * ((s - s.detach().view(-1)) ** 2).mean()).backward()"),
     "sliced on purpose": loop("((net(x)[:, :1] - y[:, 0]) ** 2).mean().backward()"),
     "loss by hand": loop(f"loss = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\nloss.backward()"),
     "squeezed": Program("F.l1_loss(mlp()(x).squeeze(1), y[:, 0]); F.mse_loss(y[:1], y[0])"),

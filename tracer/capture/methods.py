@@ -145,6 +145,8 @@ class MethodRecorder(CallStack):
             self._modules.look(shadow, module, draft)
             if routine.name == names.SET_STATE:
                 self._modules.read_attributes(shadow, module, draft)
+            elif kind == "init" and routine.backend is None:
+                self._modules.read_filled_containers(shadow, module, draft)
 
 
 def _is_method_of(routine: Routine, module: object) -> bool:

@@ -12,7 +12,7 @@ from tracer.capture.describer import Describer, contents, key_text
 from tracer.capture.draft import Draft, make
 from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
 from tracer.trace import ATTRIBUTES, REGISTRIES
-from tracer.values import NONE, ModuleValue, TensorValue, Value
+from tracer.values import NONE, GroupValue, ModuleValue, TensorValue, Value, tensors_in
 
 # Comparing N entries around each of N calls would cost N². So a module with more entries than this is
 # compared in full only once the events since its last comparison have paid for it.
@@ -192,6 +192,14 @@ class ModuleWatcher:
         for name, value in dict_items(shadow.vars(module)):
             if type(name) is str and not name.startswith("_"):
                 self._note_attribute(shadow, name, value, by)
+
+    def read_filled_containers(self, shadow: Shadow, module: object, by: Draft) -> None:
+        """Plain lists and dicts that were assigned first, and given Parameters afterwards."""
+        for name, known in list(shadow.entries[ATTRIBUTES].items()):
+            if isinstance(known, GroupValue):
+                value = shadow.vars(module).get(name)
+                if any(tensor.parameter for tensor in tensors_in(self.describer.describe(value))):
+                    self._note_attribute(shadow, name, value, by)
 
     def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: Draft | None) -> bool:
         """The usual direct write, one new entry at the end, needs no walk over the others."""

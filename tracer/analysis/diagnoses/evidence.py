@@ -8,7 +8,7 @@ from tracer.analysis.diagnoses.finding import LESSONS, Finding, Severity
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
 from tracer.trace import ATTRIBUTES, REGISTRIES, Event, Trace
-from tracer.values import PlainValue, TensorValue, Value
+from tracer.values import PlainValue, TensorValue, Value, tensors_in
 from tracer.views.labels import Labels
 
 Place = tuple[str | None, int | None]
@@ -160,6 +160,12 @@ class Evidence:
     def in_graphs(self) -> set[int]:
         """The tensors that some autograd graph sends a gradient to."""
         return {node.tensor for graph in self.trace.graphs for node in graph.nodes if node.tensor is not None}
+
+    @cached_property
+    def differentiated(self) -> set[int]:
+        """The tensors that `autograd.grad` was asked about."""
+        calls = (e for e in self.of_kind("backward") if e.namespace and short_name(e) == "grad")
+        return {tensor.tensor for call in calls for tensor in tensors_in(argument(call, "inputs"))}
 
     @cached_property
     def optimized(self) -> set[int]:

@@ -31,7 +31,9 @@ def stale_gradients(evidence: Evidence) -> Iterator[Finding]:
             "cleared.",
             "backward() adds to each parameter's .grad, and step() leaves .grad as it is. So each update "
             "uses the sum of all the gradients so far, and not this batch's.",
-            "Call zero_grad() on this optimizer in every round of the loop, before loss.backward().",
+            "Call zero_grad() on this optimizer inside the closure, before loss.backward()."
+            if between(evidence.backward_passes, step.step, step.end or step.step)
+            else "Call zero_grad() on this optimizer in every round of the loop, before loss.backward().",
         )
 
 
@@ -61,7 +63,10 @@ def not_optimized(evidence: Evidence) -> Iterator[Finding]:
         late = next((e for t in tensors if (e := _built_after(t, made, evidence)) is not None), None)
         verb, them = ("gets", "it") if len(tensors) == 1 else ("get", "them")
         message = f"{_names(tensors, evidence)} {verb} gradients, but no optimizer holds {them}"
-        if made and late:
+        if made and late and not _holds_part_of(root, step, evidence):
+            message += f": the optimizer{evidence.at(made)} is older than this model, and holds another's."
+            fix = "Create the optimizer after the model, and a new one whenever the model is built again."
+        elif made and late:
             message += f": the layer was made{evidence.at(late)} after the optimizer{evidence.at(made)}."
             fix = "Create the optimizer after the model has its final layers."
         else:
@@ -113,9 +118,7 @@ def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
     holds_the_wrong_ones = evidence.in_graphs.isdisjoint(held)
     if holds_the_wrong_ones:
         return owner in evidence.built or len(steps) > 1
-    shares_a_tree = any(
-        modules[module].root == root for parameter in held for module in evidence.owners.get(parameter, ())
-    )
+    shares_a_tree = _holds_part_of(root, step, evidence)
     if shares_a_tree and _built_after(tensor, _creation(step, evidence), evidence):
         return True
     if evidence.history.training(owner, evidence.history.before(step.step)) is False:
@@ -123,6 +126,12 @@ def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
     if owner not in evidence.built:  # its optimizer, too, may be older than the recording
         return shares_a_tree and not evidence.in_graphs.issuperset(held)
     return evidence.ran_to_its_end or len(steps) > 1
+
+
+def _holds_part_of(root: int, step: Event, evidence: Evidence) -> bool:
+    assert step.optimizer is not None
+    held, modules = evidence.trace.optimizers[step.optimizer].parameters, evidence.trace.modules
+    return any(modules[module].root == root for tensor in held for module in evidence.owners.get(tensor, ()))
 
 
 def _creation(step: Event, evidence: Evidence) -> Event | None:

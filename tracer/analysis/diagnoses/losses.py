@@ -66,13 +66,17 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _terms(graph: Graph) -> list[GraphNode]:
-    """The loss and, if it is a weighted sum of numbers, as with a penalty, each of those."""
+    """The loss and, if it is a weighted sum of numbers, as with a penalty, each of those.
+
+    Beside one of the library's losses, a hand-written term is the penalty, and may be pairwise on purpose.
+    """
     numbers = [0]
     for number in numbers:
         node = graph.nodes[number]
         if node.shape == () and _op(node.name) in ("add", "mul", "div") and len(numbers) < _MAX_TERMS:
             numbers += [source for source in node.inputs if source not in numbers]
-    return [graph.nodes[number] for number in numbers]
+    terms = [graph.nodes[number] for number in numbers]
+    return [] if any(word in _op(term.name) for term in terms for word in ("loss", "entropy")) else terms
 
 
 def _square_of_differences(graph: Graph, node: GraphNode) -> Shape | None:

@@ -58,6 +58,8 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
     for run in _runs(_passes(without_grad, evidence), evidence):
         call, active = run[0]
         excuse = _excuse(run, evidence)
+        if excuse is None and (*evidence.place(call), False) in reported and _may_be_a_gan(active, evidence):
+            continue  # the last of the samples that were drawn all through training
         is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
         previous = None if excuse else run[0]
         if is_repeat:
@@ -73,6 +75,7 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
             for event in active
         }
         model = evidence.spelling(evidence.trace.modules[layers[0]].root if call.training else call.module)
+        model = "self" if evidence.nearest(call, "init") else model
         fix = (
             f"Call {model}.eval() before this pass, and {model}.train() before training goes on."
             if call.training or call.grad_enabled
@@ -88,6 +91,11 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Finding]:
             f"While that is True, {' and '.join(sorted(effects))}.",
             f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if excuse else fix,
         )
+
+
+def _may_be_a_gan(active: list[Event], evidence: Evidence) -> bool:
+    """A generator is usually sampled with its BatchNorm in training mode."""
+    return all(map(_is_norm, active)) and len({step.optimizer for step in evidence.optimizer_steps}) > 1
 
 
 def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.diagnoses.evidence import Evidence, listed, literal
+from tracer.analysis.diagnoses.evidence import Evidence, between, listed, literal
 from tracer.analysis.diagnoses.finding import Finding
 from tracer.trace import ATTRIBUTES, Change, Event
 from tracer.values import GroupValue, ModuleValue, TensorValue, leaves, tensors_in
@@ -108,9 +108,14 @@ def _belongs_with(stray: int, trees: set[int], evidence: Evidence) -> bool:
 
 
 def _is_kept_from_learning(stray: int, run: Event, evidence: Evidence) -> bool:
-    """A model that was handed in, and that its holder runs under no_grad in a pass with gradients."""
-    modes = [e.grad_enabled for e in evidence.enclosing(run) if e.kind == "call"]
-    return bool(modes and not modes[0] and modes[-1]) and _maker(stray, evidence) is None
+    """A model that was handed in, and runs under no_grad or in eval mode while its holder does not."""
+    calls = [event for event in evidence.enclosing(run) if event.kind == "call"]
+    if not calls or _maker(stray, evidence) is not None:
+        return False
+    own, holders = calls[0], calls[-1]
+    return bool(
+        (holders.grad_enabled and not own.grad_enabled) or (holders.training and own.training is False)
+    )
 
 
 def _maker(module: int, evidence: Evidence) -> Event | None:
@@ -172,7 +177,7 @@ def _kept_outside_modules(
     holder = change.value.type if change and isinstance(change.value, GroupValue) else None
     cls = evidence.labels.class_of(owner)
     layers = listed(evidence.labels.class_of(module) for module, _ in members)
-    kept = f"self.{attribute}, a plain {holder}" if holder else "a plain Python object"
+    kept = f"self.{attribute}, a plain {holder}" if holder else "a closure or another plain Python object"
     container = "nn.ModuleDict" if "dict" in (holder or "").lower() else "nn.ModuleList"
     what = f"a layer ({layers})" if len(members) == 1 else f"{len(members)} layers ({layers})"
     fix = f"Use a container that is a Module: self.{attribute} = {container}(...)."
@@ -186,7 +191,7 @@ def _kept_outside_modules(
         event,
         f"{cls} keeps {what} in {kept}, so {'it is' if len(members) == 1 else 'they are'} in no _modules.",
         "__setattr__ registers a value only if that value is itself a Module; it does not look inside a "
-        f"list, tuple or dict. {_NOT_WALKED}",
+        f"list, a dict or anything else. {_NOT_WALKED}",
         fix,
         evidence.place(cause),
     )
@@ -238,7 +243,7 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Finding]:
     for change in evidence.trace.changes:
         if change.registry != ATTRIBUTES or not change.step or not tensors_in(change.value):
             continue
-        event = evidence.trace.event(change.step)
+        event = _assignment_behind(change, evidence.trace.event(change.step), evidence)
         if event.kind != "setattr" or evidence.nearest(event, "call", "forward", "hook", "backward"):
             continue  # an activation or a hidden state that is kept for later
         if evidence.history.entries(change.module, ATTRIBUTES).get(change.name) is None:
@@ -252,6 +257,14 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Finding]:
             yield _plain_attribute(change, event, lost[0], evidence)
 
 
+def _assignment_behind(change: Change, made_by: Event, evidence: Evidence) -> Event:
+    """A list that `__init__` filled after assigning it is read again when `__init__` ends."""
+    if made_by.kind != "init":
+        return made_by
+    inside = between(evidence.of_kind("setattr"), made_by.step, made_by.end or made_by.step)
+    return next((e for e in reversed(inside) if (e.module, e.name) == (change.module, change.name)), made_by)
+
+
 def _is_running_state(first: Change, evidence: Evidence) -> bool:
     """Whether forward assigns the attribute again, as with a recurrent layer's hidden state."""
     return any(
@@ -263,6 +276,8 @@ def _is_running_state(first: Change, evidence: Evidence) -> bool:
 def _is_meant_to_learn(tensor: TensorValue, assignment: Event, evidence: Evidence) -> bool:
     if tensor.tensor in evidence.owners:
         return False  # registered after all: tied weights, weight_norm, an LSTM's flat list
+    if tensor.tensor in evidence.differentiated and not tensor.parameter:
+        return False  # an input, as in a physics-informed network
     if tensor.parameter:
         return tensor.requires_grad and tensor.tensor not in evidence.optimized
     init = evidence.nearest(assignment, "init")
