@@ -65,7 +65,8 @@ PROGRAMS = {
     "fixed network in a list": module(
         "self.features = [fixed]", "return self.features[0](x)", "fixed = mlp().eval(); Net()(x).sum().backward()"),
     "input points": module(
-        "self.fc = nn.Linear(1, 1); self.points = torch.ones(4, 1).requires_grad_()",
+        "self.fc = nn.Linear(1, 1); self.points = torch.ones(4, 1).requires_grad_()\n"
+        "self.edge = torch.zeros(1, 1, requires_grad=True)",
         "return torch.autograd.grad(self.fc(self.points).sum(), self.points)"),
     "Parameters appended": module(
         f"self.w = [] {PLAIN}\nself.w.append(nn.Parameter(torch.ones(3)))", "return x * self.w[0]", says="ParameterList"),

@@ -253,7 +253,9 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Finding]:
             for tensor in event.computed_from or tensors_in(change.value)
             if _is_meant_to_learn(tensor, event, evidence)
         ]
-        if lost and (lost[0].parameter or not _is_running_state(change, evidence)):
+        if lost and (
+            lost[0].parameter or not (_is_running_state(change, evidence) or _keeps_inputs(change, evidence))
+        ):
             yield _plain_attribute(change, event, lost[0], evidence)
 
 
@@ -263,6 +265,12 @@ def _assignment_behind(change: Change, made_by: Event, evidence: Evidence) -> Ev
         return made_by
     inside = between(evidence.of_kind("setattr"), made_by.step, made_by.end or made_by.step)
     return next((e for e in reversed(inside) if (e.module, e.name) == (change.module, change.name)), made_by)
+
+
+def _keeps_inputs(change: Change, evidence: Evidence) -> bool:
+    """Whether the module takes derivatives by its plain tensors, as a physics-informed network does."""
+    attributes = evidence.history.entries(change.module, ATTRIBUTES).values()
+    return any(t.tensor in evidence.differentiated for entry in attributes for t in tensors_in(entry.value))
 
 
 def _is_running_state(first: Change, evidence: Evidence) -> bool:
@@ -276,8 +284,6 @@ def _is_running_state(first: Change, evidence: Evidence) -> bool:
 def _is_meant_to_learn(tensor: TensorValue, assignment: Event, evidence: Evidence) -> bool:
     if tensor.tensor in evidence.owners:
         return False  # registered after all: tied weights, weight_norm, an LSTM's flat list
-    if tensor.tensor in evidence.differentiated and not tensor.parameter:
-        return False  # an input, as in a physics-informed network
     if tensor.parameter:
         return tensor.requires_grad and tensor.tensor not in evidence.optimized
     init = evidence.nearest(assignment, "init")
