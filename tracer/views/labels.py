@@ -1,7 +1,7 @@
 """The words and colours that every view shares. All of it is plain text: a view escapes it for its format."""
 
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import Home, tensor_homes
@@ -76,6 +76,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+@lru_cache(maxsize=4096)
 def shape_label(shape: tuple[int, ...] | None) -> str:
     return "[?]" if shape is None else f"[{','.join(map(str, shape))}]"
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from rich.cells import cell_len
-
 from tracer.analysis.focus import Focused
 from tracer.trace import Event
 from tracer.values import NONE, Argument
 from tracer.views.labels import KIND_STYLES, PHASE_TITLES, REPLACED, Labels, shorten
-from tracer.views.rows import Layout, Line, Row, bounded_guides
+from tracer.views.rows import Layout, Line, Row, bounded_guides, cells, width_of
 
 
 def listing_lines(shown: Focused, layout: Layout, margin: int) -> Iterator[Line]:
@@ -63,9 +61,7 @@ class _Listing:
         place = self._place(event)
 
         line = [(start, "quiet"), *head, (f"({', '.join(arguments)})", ""), *tail]
-        text = "".join([part for part, _ in line])
-        # The guides are the only wide-looking characters in most lines, and each takes one cell.
-        room = layout.width - (len(text) if text[len(start) :].replace("→", "").isascii() else cell_len(text))
+        room = layout.width - width_of(line)
         if room >= len(place) + 2:
             line.append((" " * (room - len(place)) + place, "quiet"))
         if room >= 0:
@@ -80,9 +76,9 @@ class _Listing:
         width = self._layout.width
         words = [(argument + ", ", "") for argument in arguments[:-1]] + [(f"{''.join(arguments[-1:])})", "")]
         lines = [[*head, ("(", "")]]
-        used = cell_len("".join([part for part, _ in lines[0]]))
+        used = width_of(lines[0])
         for word in (*words, *tail):
-            size = len(word[0]) if word[0].isascii() else cell_len(word[0])
+            size = cells(word[0])
             if used > width or len(below) + size > width:
                 return []
             if used + size > width:

@@ -15,6 +15,7 @@ Line = list[Span]
 _ASCII = str.maketrans(
     {"→": "->", "├": "|", "└": "`", "│": "|", "…": "...", "⋯": "...", "✗": "!", "×": "x", "–": "-", "·": "-"}
 )
+_FOREIGN = re.compile(r"[^ -~→├└│…⋯×]")
 _MIN_TEXT = 24
 _MAX_GUIDE_LEVELS = 12
 
@@ -86,7 +87,12 @@ def bounded_guides(guides: str) -> str:
 
 
 def width_of(line: Iterable[Span]) -> int:
-    return sum(len(part) if part.isascii() else cell_len(part) for part, _ in line)
+    return cells("".join([part for part, _ in line]))
+
+
+def cells(text: str) -> int:
+    """A speed trick: mostly our own glyphs are all that is not ASCII, and each of them takes one cell."""
+    return len(text) if text.isascii() or not _FOREIGN.search(text) else cell_len(text)
 
 
 def _wrap(text: Line, first_room: int, room: int) -> Iterator[Line]:
