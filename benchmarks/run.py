@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-ROUNDS = 5
+ROUNDS = 15
 WORKLOADS = str(Path(__file__).with_name("workloads.py"))
 THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # A pinned BLAS kernel or a ban on .pyc files would measure the machine's settings, not the project.
@@ -24,6 +24,9 @@ IN_COLOUR = "in colour"  # before a contender's arguments: write as to a termina
 class Measured(NamedTuple):
     seconds: float  # as the workload reports them; else the whole process
     mebibytes: float
+
+
+Runs = tuple[Measured, ...]
 
 
 def run_once(arguments: list[str]) -> Measured:
@@ -43,55 +46,73 @@ def run_once(arguments: list[str]) -> Measured:
     return Measured(reported or elapsed, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def in_turns(*contenders: list[str], rounds: int = ROUNDS) -> list[Measured]:
-    """The median of each contender's runs."""
-    runs = [[run_once(contender) for contender in contenders] for _ in range(rounds)]
-    return [Measured(*map(statistics.median, zip(*each, strict=True))) for each in zip(*runs, strict=True)]
+def in_turns(*contenders: list[str], rounds: int = ROUNDS) -> list[Runs]:
+    """Each contender's runs, one from every round."""
+    return list(zip(*[[run_once(each) for each in contenders] for _ in range(rounds)], strict=True))
 
 
 def workload(*arguments: str) -> list[str]:
     return [WORKLOADS, *arguments]
 
 
-def ratio(ours: Measured, base: Measured) -> str:
-    times = f"{ours.seconds * 1000:,.1f} ms against {base.seconds * 1000:,.1f}"
-    return f"{ours.seconds / base.seconds:.2f}× ({times})"
+def seconds(runs: Runs) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def mebibytes(runs: Runs) -> float:
+    return statistics.median(run.mebibytes for run in runs)
+
+
+def ratios(ours: Runs, base: Runs) -> list[float]:
+    """Within each round, since a shared machine's speed drifts."""
+    return [mine.seconds / theirs.seconds for mine, theirs in zip(ours, base, strict=True)]
+
+
+def times(ours: Runs, base: Runs) -> float:
+    return statistics.median(ratios(ours, base))
+
+
+def ratio(ours: Runs, base: Runs) -> str:
+    low, middle, high = statistics.quantiles(ratios(ours, base), method="inclusive")
+    return (
+        f"{middle:.2f}× ({low:.2f}–{high:.2f}); "
+        f"{seconds(ours) * 1000:,.1f} ms against {seconds(base) * 1000:,.1f}"
+    )
 
 
 def main_job() -> tuple[str, str]:
     imports, lenet = ["-c", "import numpy, rich.console, rich.tree"], ["-m", "tracer", "lenet"]
     run_once(lenet)  # writes the .pyc files
-    base, ours, coloured = in_turns(imports, lenet, [IN_COLOUR, *lenet], rounds=5 * ROUNDS)
-    (peer,) = in_turns(workload("torchinfo_summary"), rounds=3)
+    ours, base, coloured = in_turns(lenet, imports, [IN_COLOUR, *lenet], rounds=3 * ROUNDS)
+    peer, peers_base = in_turns(workload("torchinfo_summary"), imports, rounds=3)
     return (
-        f"{ratio(ours, base)}, {ours.mebibytes:.0f} MiB; in colour {coloured.seconds / base.seconds:.2f}×",
-        f"torchinfo {peer.seconds / base.seconds:.0f}×, {peer.mebibytes:.0f} MiB",
+        f"{ratio(ours, base)}; {mebibytes(ours):.0f} MiB; in colour {times(coloured, base):.2f}×",
+        f"torchinfo {times(peer, peers_base):.0f}×, {mebibytes(peer):.0f} MiB",
     )
 
 
 def recording() -> tuple[str, str]:
-    observers = ("untraced", "tracer", "empty_callback", "torchview")
-    base, ours, floor, peer = in_turns(*(workload("pairs", "torch", name) for name in observers), rounds=3)
-    return (
-        ratio(ours, base),
-        f"an empty callback {floor.seconds / base.seconds:.1f}×, "
-        f"torchview {peer.seconds / base.seconds:.0f}×",
-    )
+    observers = ("tracer", "untraced", "empty_callback", "torchview")
+    ours, base, floor, peer = in_turns(*(workload("pairs", "torch", name) for name in observers), rounds=7)
+    return ratio(
+        ours, base
+    ), f"an empty callback {times(floor, base):.1f}×, torchview {times(peer, base):.0f}×"
 
 
 def scaling() -> tuple[str, str]:
     idle, small, large = in_turns(*(workload("whole_job", n) for n in ("0", "1000", "10000")), rounds=3)
-    added = [each.mebibytes - idle.mebibytes for each in (small, large)]
+    added = [mebibytes(each) - mebibytes(idle) for each in (small, large)]
     return (
-        f"time {large.seconds / small.seconds:.1f}× ({large.seconds:.1f} s), "
+        f"time {times(large, small):.1f}× ({seconds(large):.1f} s), "
         f"added memory {added[1] / added[0]:.1f}× ({added[1]:.0f} MiB)",
         "",
     )
 
 
 def printing() -> tuple[str, str]:
-    ours, peer = in_turns(workload("printing", "tracer"), workload("printing", "rich"), rounds=3)
-    return f"{ours.seconds:.2f} s", f"rich.Tree {peer.seconds:.1f} s"
+    ours, peer = in_turns(workload("printing", "tracer"), workload("printing", "rich"), rounds=7)
+    low, middle, high = statistics.quantiles([run.seconds for run in ours], method="inclusive")
+    return f"{middle:.2f} s ({low:.2f}–{high:.2f})", f"rich.Tree {seconds(peer):.1f} s"
 
 
 def training(model: str) -> Callable[[], tuple[str, str]]:
