@@ -63,8 +63,7 @@ def run(request: Request) -> Run:
     _check(request)
     target = request.target
     if isinstance(target, SavedTrace):
-        with working("reading the trace"):
-            return Run(dataclasses.replace(load(target.path), target=request.label, flags=()))
+        return Run(read_saved(target, request.label))
 
     path = target.path if isinstance(target, Script) else target.source
     code = programs.compile_file(path) if isinstance(path, Path) else None
@@ -91,6 +90,12 @@ def run(request: Request) -> Run:
     if isinstance(error, TracerError) and isinstance(target, Expression):
         raise error
     return Run(trace, error, _advice(request, trace, error, backend))
+
+
+def read_saved(saved: SavedTrace, label: str) -> Trace:
+    """Suggested commands then name the file, and not the run that made it."""
+    with working("reading the trace"):
+        return dataclasses.replace(load(saved.path), target=label, flags=())
 
 
 def _record(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tracer.analysis import story
 from tracer.analysis.outline import Fold, Node, keep, outline, walk
-from tracer.analysis.phases import phases
+from tracer.analysis.phases import levels_down, phases
 from tracer.analysis.repeats import fold_repeats, mark_structure
 from tracer.analysis.state import History
 from tracer.errors import TracerError, near_misses
@@ -145,7 +145,7 @@ def _only_depth(nodes: list[Node], trace: Trace, levels: Mapping[int, int] | Non
         if levels is not None:
             return levels.get(event.module, -1)
         info = trace.modules[event.module]
-        return (info.path.count(".") + 1 if info.path else 0) + (trace.modules[info.root].holder is not None)
+        return levels_down(info) + (trace.modules[info.root].holder is not None)
 
     for node, _ in walk(nodes):
         if level(node.event) >= depth:

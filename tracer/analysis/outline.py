@@ -20,6 +20,11 @@ class Fold(NamedTuple):
     resized: bool = False  # the same calls, but with other sizes or settings
     others: tuple[int, ...] = ()  # those of `modules` that the shown calls were not made on
 
+    def elsewhere(self, context: int | None) -> tuple[list[int], bool]:
+        """`others` without the enclosing module, and whether some calls were on the shown modules too."""
+        others = [module for module in self.others if module != context]
+        return others, bool(set(self.modules) - {context, *others})
+
 
 class Node:
     def __init__(self, event: Event) -> None:

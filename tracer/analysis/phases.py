@@ -1,6 +1,6 @@
 """Which of the four phases each event belongs to."""
 
-from tracer.trace import Event, Phase, Trace
+from tracer.trace import Event, ModuleInfo, Phase, Trace
 
 _BY_KIND: dict[str, Phase] = {
     "init": "build",
@@ -47,6 +47,11 @@ def is_backend_code(trace: Trace, event: Event) -> bool:
 def short_name(event: Event) -> str:
     """`forward` for `LeNet.forward`."""
     return event.function.rpartition(".")[2]
+
+
+def levels_down(module: ModuleInfo) -> int:
+    """From its root, which is at 0."""
+    return module.path.count(".") + 1 if module.path else 0
 
 
 def _own_phase(event: Event) -> Phase:

@@ -38,7 +38,6 @@ class Shadow:
         self.cls_since = 0
         self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
         self.entries: dict[str, dict[str, Value]] = {name: {} for name in _PLACES}
-        self.size = 0  # how many entries those are
         self.training: bool | None = None
         self.transient: set[str] = set()  # the buffers that are not persistent
         self.compared_at = -(2**62)
@@ -124,7 +123,8 @@ class ModuleWatcher:
 
     def look(self, shadow: Shadow, module: object, by: Draft | None) -> None:
         """A full comparison if it is affordable now, else a glance."""
-        if shadow.size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
+        size = sum(map(len, shadow.entries.values()))
+        if size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
             self.compare(shadow, module, by)
         else:
             self.glance(shadow, module, by)
@@ -156,7 +156,7 @@ class ModuleWatcher:
         place = None
         for registry in REGISTRIES:
             live: Any = attributes.get(registry)
-            if name in live if type(live) is dict else _size(live) and dict.__contains__(live, name):
+            if _size(live) and dict.__contains__(live, name):
                 place = place or registry
                 self._put(
                     shadow, registry, name, self.describer.describe(dict.get(live, name)), attributes, by
@@ -268,13 +268,11 @@ class ModuleWatcher:
             self.parameter_owners.setdefault(value.tensor, shadow)
         elif registry in _HOOK_DICTS:
             self._hook_owners.setdefault(name, shadow)
-        shadow.size += name not in known
         known[name] = value
         change = make(DraftChange, (shadow, registry, name, len(self._events), by, value, persistent))
         self.changes.append(change)
 
     def _remove(self, shadow: Shadow, registry: str, name: str, by: Draft | None) -> None:
-        shadow.size -= name in shadow.entries[registry]
         value = shadow.entries[registry].pop(name, NONE)
         if registry == "_modules":
             self._count_parent(value, -1)

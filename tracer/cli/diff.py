@@ -1,7 +1,6 @@
 """`tracer diff A B`, and `tracer diff TARGET` for minitorch against PyTorch."""
 
 import argparse
-import dataclasses
 import importlib.util
 import subprocess
 import sys
@@ -21,7 +20,7 @@ from tracer.cli.options import (
 )
 from tracer.errors import TracerError
 from tracer.progress import working
-from tracer.runner import run
+from tracer.runner import read_saved, run
 from tracer.targets import Expression, SavedTrace, parse_target
 from tracer.trace import Trace
 from tracer.tracefile import load
@@ -62,16 +61,11 @@ def _two_targets(options: argparse.Namespace) -> list[Trace]:
     if (options.input or options.backward) and not any(isinstance(r.target, Expression) for r in requests):
         raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
     return [
-        _read(request.target, request.label)
+        read_saved(request.target, request.label)
         if isinstance(request.target, SavedTrace)
         else _record(target, options, options.backend, options.devices)
         for target, request in zip(options.targets, requests, strict=True)
     ]
-
-
-def _read(saved: SavedTrace, label: str) -> Trace:
-    with working("reading the trace"):
-        return dataclasses.replace(load(saved.path), target=label, flags=())
 
 
 def _two_backends(options: argparse.Namespace) -> list[Trace]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from tracer.analysis.diff import Aspect, Comparison, Pair, is_module_level, mode_of, subject_of
 from tracer.trace import Event, Trace
 from tracer.values import TensorValue, leaves
-from tracer.views.labels import Labels, backend_label, plural, shorten, tensor_label
+from tracer.views.labels import Labels, backend_label, plural, shorten, tensor_label, why_incomplete
 from tracer.views.rows import Layout, Line, Row
 
 CONTEXT = 1
@@ -194,7 +194,7 @@ def _remarks(comparison: Comparison, sides: tuple[_Side, _Side]) -> Iterator[Row
         yield Row([("KNOWN DIFFERENCE ", "warning"), (text, "")])
     for side in sides:
         if not side.trace.complete:
-            reason = "; ".join(side.trace.gaps) or "the recording was cut short"
+            reason = "; ".join(why_incomplete(side.trace))
             yield Row([(f"{side.letter} is INCOMPLETE ", "warning"), (reason, "")])
         if failure := side.trace.failure:
             place = f" at {failure.file}:{failure.line}" if failure.file else ""

@@ -8,7 +8,7 @@ from tracer.analysis.diagnoses import Finding
 from tracer.analysis.diagnoses.finding import SEVERITIES
 from tracer.trace import Trace
 from tracer.views.commands import command_for
-from tracer.views.labels import backend_label, plural
+from tracer.views.labels import backend_label, plural, why_incomplete
 from tracer.views.rows import Layout, Line, Row, width_of
 
 MAX_IN_NOTE = 3
@@ -92,5 +92,5 @@ def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
         advice = " Give --input, such as --input 1x3x32x32." if ".py:" in (trace.target or "") else ""
         yield Row([(f"No module was called, and most rules judge only what ran.{advice}", "warning")])
     if not trace.complete:
-        reason = "; ".join(trace.gaps) or "the recording was cut short"
+        reason = "; ".join(why_incomplete(trace))
         yield Row([("INCOMPLETE ", "warning"), (f"{reason}. Only the recorded part was checked.", "")])

@@ -112,6 +112,10 @@ def backend_label(trace: Trace) -> str:
     return " and ".join(names) + devices
 
 
+def why_incomplete(trace: Trace) -> tuple[str, ...]:
+    return trace.gaps or (() if trace.complete else ("the recording was cut short",))
+
+
 class Labels:
     """Names for the things in one trace. Give it the whole trace, not a focused one."""
 
@@ -152,9 +156,9 @@ class Labels:
 
     def tensor_name(self, tensor: int | None, step: int | None = None) -> str | None:
         """`conv1.weight`, for a tensor that was ever in a registry: its name at a step, else in the end."""
-        if tensor is None or tensor not in self._homes:
+        if tensor is None or tensor not in self.homes:
             return None
-        modules, homes = self._trace.modules, self._homes[tensor]
+        modules, homes = self._trace.modules, self.homes[tensor]
         current = [home for home in homes if home.holds_at(step)] or homes
         home = next((home for home in current if not modules[home.module].detached), current[0])
         info = modules[home.module]
@@ -258,14 +262,14 @@ class Labels:
         return heads
 
     @cached_property
-    def _homes(self) -> dict[int, list[Home]]:
+    def homes(self) -> dict[int, list[Home]]:
         return tensor_homes(self._trace)
 
     @cached_property
     def _has_rival_trees(self) -> bool:
         """Where several trees have tensors, a path alone would not say whose."""
         modules = self._trace.modules
-        roots = {modules[homes[0].module].root for homes in self._homes.values()}
+        roots = {modules[homes[0].module].root for homes in self.homes.values()}
         return sum(modules[root].variable is not None for root in roots) > 1
 
 

@@ -160,7 +160,7 @@ class Phrases:
 
     def fold(self, fold: Fold, after: Event, context: int | None) -> Line:
         steps = f"steps {fold.first}–{fold.last}" if fold.last > fold.first else f"step {fold.first}"
-        others = [module for module in fold.others if module != context]
+        others, only_partly = fold.elsewhere(context)
         if fold.like is None:
             text = f"{fold.calls:,} more {'nodes' if after.kind == 'backward' else 'of these'}"
         elif fold.times is None:
@@ -175,7 +175,7 @@ class Phrases:
             ends = [
                 shorten(self.labels.module(m, context), 30) for m in dict.fromkeys((others[0], others[-1]))
             ]
-            text += ", also on " if set(fold.modules) - {context, *others} else ": "
+            text += ", also on " if only_partly else ": "
             text += (" … " if len(others) > 2 else ", ").join(ends)
         return [(f"⋯ {text} ({steps})", "quiet")]
 

@@ -9,7 +9,7 @@ from tracer.trace import Trace
 from tracer.views.calls import call_rows
 from tracer.views.commands import command_for
 from tracer.views.findings import note_rows
-from tracer.views.labels import backend_label, plural, shorten
+from tracer.views.labels import backend_label, plural, shorten, why_incomplete
 from tracer.views.listing import listing_lines
 from tracer.views.modules import tree_lines
 from tracer.views.rows import Layout, Line, Row
@@ -66,9 +66,7 @@ def _why_empty(shown: Focused) -> str:
 
 
 def _problems(trace: Trace) -> list[Row]:
-    rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in trace.gaps]
-    if not trace.complete and not rows:
-        rows.append(Row([("INCOMPLETE ", "warning"), ("the recording was cut short", "")]))
+    rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in why_incomplete(trace)]
     if failure := trace.failure:
         place = (
             f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""

@@ -7,7 +7,7 @@ from functools import cached_property
 from tracer.analysis.diagnoses.finding import LESSONS, Finding, Severity
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
-from tracer.trace import ATTRIBUTES, REGISTRIES, Event, Trace
+from tracer.trace import ATTRIBUTES, Event, Trace
 from tracer.values import PlainValue, TensorValue, Value, tensors_in
 from tracer.views.labels import Labels
 
@@ -145,11 +145,7 @@ class Evidence:
     @cached_property
     def owners(self) -> dict[int, list[int]]:
         """For each tensor that was ever a parameter or a buffer, the modules that it was registered in."""
-        owners: dict[int, list[int]] = {}
-        for change in self.trace.changes:
-            if change.registry in REGISTRIES and isinstance(change.value, TensorValue):
-                owners.setdefault(change.value.tensor, []).append(change.module)
-        return owners
+        return {tensor: [home.module for home in homes] for tensor, homes in self.labels.homes.items()}
 
     @cached_property
     def models(self) -> set[int]:
@@ -222,6 +218,12 @@ def _by_name(events: Iterable[Event]) -> dict[str, list[Event]]:
 
 def argument(event: Event, name: str) -> Value | None:
     return next((given.value for given in event.args if given.name == name), None)
+
+
+def first_tensor(event: Event) -> TensorValue | None:
+    """A call's first argument, if that is a tensor."""
+    first = event.args[0].value if event.args else None
+    return first if isinstance(first, TensorValue) else None
 
 
 def literal(value: Value | None) -> str | None:

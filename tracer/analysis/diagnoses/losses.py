@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from tracer.analysis.diagnoses.evidence import Evidence, argument, between
+from tracer.analysis.diagnoses.evidence import Evidence, argument, between, first_tensor
 from tracer.analysis.diagnoses.finding import Finding
 from tracer.analysis.diagnoses.misfits import Shape, broadcast
 from tracer.analysis.phases import short_name
@@ -100,8 +100,8 @@ def _fans_out(prediction: GraphNode, difference: GraphNode) -> bool:
 
 
 def _first_shape(event: Event) -> Shape | None:
-    first = event.args[0].value if event.args else None
-    return first.shape if isinstance(first, TensorValue) else None
+    first = first_tensor(event)
+    return first.shape if first else None
 
 
 def _broadcast(event: Event, message: str, given: Shape, target: Shape, evidence: Evidence) -> Finding:
@@ -169,8 +169,8 @@ def _softmax_line(softmax: Event, evidence: Evidence) -> str:
 def _ops_behind(event: Event, makers: dict[int, Event]) -> Iterator[str]:
     """Without a graph, as under no_grad, the recorded results tell where a tensor came from."""
     for _ in range(_MAX_HOPS):
-        given = event.args[0].value if event.args else None
-        maker = makers.get(given.tensor) if isinstance(given, TensorValue) else None
+        given = first_tensor(event)
+        maker = makers.get(given.tensor) if given else None
         if maker is None or maker.step >= event.step:
             return
         yield _op(short_name(maker))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracer.analysis.diagnoses.evidence import Evidence, between, literal, whole_number
+from tracer.analysis.diagnoses.evidence import Evidence, between, first_tensor, literal, whole_number
 from tracer.trace import Event
 from tracer.values import TensorValue, Value, leaves, tensors_in
 from tracer.views.labels import plural, shape_label
@@ -50,8 +50,8 @@ def broadcast(first: Shape, second: Shape) -> Shape | None:
 def layer_misfit(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -> Misfit | None:
     """`earlier` are the shapes on the way to this layer, the latest last."""
     module = forward.module
-    given = forward.args[0].value if forward.args else None
-    if module is None or not isinstance(given, TensorValue) or not given.shape:
+    given = first_tensor(forward)
+    if module is None or given is None or not given.shape:
         return None
     layer = _Layer(module, forward, given.shape, evidence)
     if evidence.is_a(module, "Linear"):
@@ -126,8 +126,8 @@ def _batch_missing(layer: _Layer, forward: Event, evidence: Evidence) -> Misfit 
     ):
         return None
     for earlier in between(evidence.of_kind("forward"), evidence.outermost(forward).step, forward.step):
-        given = earlier.args[0].value if earlier.args else None
-        if not isinstance(given, TensorValue) or not given.shape or earlier.module is None:
+        given = first_tensor(earlier)
+        if given is None or not given.shape or earlier.module is None:
             continue
         if evidence.is_a(earlier.module, f"Conv{len(given.shape) - 1}d"):
             return Misfit(

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.phases import levels_down
 from tracer.errors import TracerError
 from tracer.trace import Event, Graph
 from tracer.views.diagrams import text
@@ -125,8 +126,7 @@ class _Drawer:
         return wanted
 
     def _level(self, module: int) -> int:
-        path = self._shown.modules[module].path
-        return path.count(".") + 1 if path else 0
+        return levels_down(self._shown.modules[module])
 
     def _owners_at(self, level: int, wanted: set[int]) -> dict[int, int]:
         def ancestor(module: int) -> int | None:

@@ -188,12 +188,12 @@ class _Writer:
 
     def _guard(self, fold: Fold, first: Event, caller: Actor) -> Line:
         home = caller if isinstance(caller, int) else None
-        others = [module for module in fold.others if module != home]
+        others, only_partly = fold.elsewhere(home)
         names = dict.fromkeys(self._labels.module(module, home) for module in others)
         if first.kind == "add_module" and not names:
             repeats = self._shown.whole.events[fold.first - 1 : fold.last]
             names = dict.fromkeys(e.name or "" for e in repeats if e.kind == "add_module")
-        which = "some" if set(fold.modules) - {home, *others} else "the rest"
+        which = "some" if only_partly else "the rest"
         also = f"; {which} with {text.name_range(names)}" if names else ""
         also += "; sizes or settings vary" if fold.resized else ""
         return self._clean([(f"{(fold.times or 0) + 1:,} times", "heading"), (also, "quiet")])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focus, Focused
+from tracer.analysis.phases import levels_down
 from tracer.trace import Event
 from tracer.views.labels import plural
 
@@ -37,7 +38,7 @@ class Selection:
 
 def select(shown: Focused, limits: Limits) -> Selection:
     """Give up the deepest modules first, then the middle of long runs of calls, and last the end."""
-    levels = [info.path.count(".") + 1 if info.path else 0 for info in shown.modules]
+    levels = [levels_down(info) for info in shown.modules]
     top = min((levels[module] for module in shown.tops or ()), default=0)
     levels = [level - top for level in levels]
     deepest = max(levels, default=0)

@@ -13,7 +13,7 @@ from tracer.trace import ATTRIBUTES, REGISTRIES, Event
 from tracer.values import ModuleValue
 from tracer.views.diagrams.sequence_fitting import Limits
 from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequence
-from tracer.views.labels import PHASE_TITLES, printable, shorten
+from tracer.views.labels import PHASE_TITLES, printable, shorten, why_incomplete
 from tracer.views.rows import Line
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords
@@ -171,7 +171,7 @@ class _Writer:
                     "lesson": found.lesson,
                 }
             )
-        for gap in trace.gaps or ["the recording was cut short"] * (not trace.complete):
+        for gap in why_incomplete(trace):
             notices.append(_notice("warning", "incomplete", gap) | {"step": last_stop, "returning": True})
         return notices
 
