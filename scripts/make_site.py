@@ -12,7 +12,7 @@ from pathlib import Path
 from scripts.course.blocks import LessonError, blocks_of, unfenced
 from scripts.course.desk import ROOT, Desk
 from scripts.course.generation import output_name
-from tracer.lessons import LANGUAGES, Lesson, lessons
+from tracer.classroom.lessons import LANGUAGES, Lesson, lessons
 
 SITE = ROOT / "site"
 _CAPTIONS = {"en": "Lessons", "zh": "课程（简体中文）"}

@@ -11,18 +11,18 @@ The names in `__all__` are the public API. Everything in the submodules may chan
 from typing import TYPE_CHECKING
 
 from tracer.errors import TracerError
-from tracer.recording import Recording, record
+from tracer.running.recording import Recording, record
 from tracer.trace import Event, Trace
-from tracer.tracefile import load
+from tracer.trace.file import load
 
 if TYPE_CHECKING:
-    from tracer.notebook import Shell
+    from tracer.ui.notebook import Shell
 
 __all__ = ["Event", "Recording", "Trace", "TracerError", "load", "record"]
 
 
 def load_ipython_extension(shell: "Shell") -> None:
     """IPython calls this for `%load_ext tracer`, which adds the `%%trace` cell magic."""
-    from tracer.notebook import register
+    from tracer.ui.notebook import register
 
     register(shell)

@@ -13,11 +13,11 @@ from minitorch import alias
 from tests.classroom.answers import ALSO_RIGHT, WRONG
 from tests.classroom.support import SOLUTIONS, solutions
 from tests.tracer.support import ROOT
-from tracer.analysis.diagnoses import diagnose
 from tracer.classroom.catalogue import KINDS, built_in, of_lesson
 from tracer.classroom.examiner import examining
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import failures
+from tracer.diagnoses import diagnose
 
 EXERCISES = {exercise.name: exercise for exercise in built_in()}
 each_exercise = pytest.mark.parametrize("name", EXERCISES)

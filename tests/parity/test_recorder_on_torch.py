@@ -55,7 +55,9 @@ def test_models_have_the_same_module_level_events_and_shapes(name, tmp_path):
     assert module_level(ours) == module_level(theirs)
 
     def shapes(trace):
-        return [[t.shape for t in tracer.values.tensors_in(e.result)] for e in events(trace, kind="call")]
+        return [
+            [t.shape for t in tracer.trace.values.tensors_in(e.result)] for e in events(trace, kind="call")
+        ]
 
     assert shapes(ours) == shapes(theirs)
 

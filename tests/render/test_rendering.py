@@ -11,8 +11,8 @@ import pytest
 
 from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
 from tests.tracer.support import ROOT
-from tracer import drawing
-from tracer.views.labels import printable
+from tracer.analysis.words import printable
+from tracer.ui import drawing
 
 MERMAID = ROOT / "tests" / "mermaid"
 SIGNATURES = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF"}

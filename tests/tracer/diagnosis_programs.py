@@ -10,8 +10,8 @@ import warnings
 from typing import NamedTuple
 
 from tests.tracer.support import trace_of_source
-from tracer import tracefile
-from tracer.analysis.diagnoses import diagnose
+from tracer import load
+from tracer.diagnoses import diagnose
 
 # ruff: noqa: E501
 HELPERS = """
@@ -310,4 +310,4 @@ def check(name, torch, folder):
     assert sorted((f.severity, f.rule, f.line) for f in findings) == sorted(expected), findings
     assert program.says in " ".join(f"{f.message} {f.fix}" for f in findings), findings
     trace.save(folder / "trace.json")
-    assert diagnose(tracefile.load(folder / "trace.json")) == findings
+    assert diagnose(load(folder / "trace.json")) == findings

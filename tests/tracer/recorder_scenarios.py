@@ -12,10 +12,10 @@ import pytest
 import tracer
 from tests.tracer.support import events, screen, trace_of_source
 from tracer.analysis.focus import Focus, focus
+from tracer.analysis.names import Labels
 from tracer.analysis.state import History
 from tracer.analysis.tree import module_trees
-from tracer.drawing import draw
-from tracer.views.labels import Labels
+from tracer.ui.drawing import draw
 
 NET = """
 class Net(nn.Module):

@@ -14,7 +14,7 @@ import tracer
 from tests.tracer.support import CASES, ROOT, events, run_cli
 from tracer import cli, examples
 from tracer.analysis.diff import compare
-from tracer.targets import InputSpec, parse_input
+from tracer.running.targets import InputSpec, parse_input
 
 MODEL = """
 import torch

@@ -9,8 +9,8 @@ from tests.minitorch.course import MODEL_NAMES, build
 from tests.tracer.diagnosis_programs import PROGRAMS, check, trace_of
 from tests.tracer.support import ROOT, run_cli, screen, trace_of_source
 from tracer import examples
-from tracer.analysis.diagnoses import diagnose
-from tracer.analysis.diagnoses.finding import LESSONS
+from tracer.diagnoses import diagnose
+from tracer.diagnoses.registry import all_rules
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +56,7 @@ def test_no_model_has_a_finding(name):
 def test_every_rule_is_tested_and_documented():
     sources = "".join(program.source for program in PROGRAMS.values())
     manual = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
-    assert [rule for rule in LESSONS if sources.count(rule) < 2 or f"`{rule}`" not in manual] == []
+    assert [rule for rule, _, _ in all_rules() if sources.count(rule) < 2 or f"`{rule}`" not in manual] == []
 
 
 def test_the_default_view_notes_the_findings():

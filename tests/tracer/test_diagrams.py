@@ -9,10 +9,11 @@ import pytest
 
 from tests.tracer.figures import KINDS, NAMES, PROGRAMS, collisions, shown, trace
 from tests.tracer.support import events, example_trace, run_cli, trace_of_source
-from tracer import drawing
 from tracer.analysis.focus import Focus, focus
+from tracer.analysis.words import printable
 from tracer.cli import main
 from tracer.errors import TracerError
+from tracer.ui import drawing
 from tracer.views.diagrams import text
 from tracer.views.diagrams.classes import classes_chart
 from tracer.views.diagrams.graph import graph_chart
@@ -20,7 +21,6 @@ from tracer.views.diagrams.sequence import HOOKS, Call, LoopStart, Return, seque
 from tracer.views.diagrams.sequence_layout import layout_sequence
 from tracer.views.diagrams.sequence_svg import sequence_svg
 from tracer.views.diagrams.tree import tree_chart
-from tracer.views.labels import printable
 
 
 def cards(chart):

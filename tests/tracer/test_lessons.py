@@ -14,8 +14,8 @@ from scripts.course.desk import Desk, pdb_transcript
 from scripts.course.generation import generate, stamp
 from scripts.make_tutorials import Course
 from tracer import cli, examples
-from tracer.analysis.diagnoses.finding import LESSONS
-from tracer.lessons import LANGUAGES, find, lessons
+from tracer.classroom.lessons import LANGUAGES, find, lessons
+from tracer.diagnoses.registry import all_rules
 
 EVERY_LESSON = [lesson for language in LANGUAGES for lesson in lessons(language)]
 
@@ -32,7 +32,7 @@ def shown(monkeypatch, *arguments, encoding="utf-8", status=0):
 def test_there_is_a_lesson_for_each_example_and_the_mistakes_lesson_knows_every_rule():
     for language in LANGUAGES:
         assert [lesson.name for lesson in lessons(language)] == [*examples.NAMES, "mistakes", "pytorch"]
-        assert [rule for rule in LESSONS if rule not in find("mistakes", language).text] == []
+        assert [rule for rule, _, _ in all_rules() if rule not in find("mistakes", language).text] == []
 
 
 @pytest.mark.parametrize("lesson", EVERY_LESSON, ids=lambda lesson: f"{lesson.language}-{lesson.number}")

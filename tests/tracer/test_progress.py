@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from tracer import progress
-from tracer._collector import importing_libraries
+from tracer.gc_tuning import importing_libraries
+from tracer.ui import progress
 
 
 class Screen(io.StringIO):

@@ -16,8 +16,8 @@ from minitorch import nn
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
 from tests.tracer.support import ROOT, events, trace_of_source
-from tracer import recording as recording_module
 from tracer.capture.profiling import ProfileListener
+from tracer.running import recording as recording_module
 
 HAS_MONITORING = sys.version_info >= (3, 12)
 

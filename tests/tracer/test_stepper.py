@@ -4,7 +4,7 @@ from io import StringIO
 from tests.tracer.support import events, example_trace, run_cli, trace_of_source
 from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
-from tracer.stepper import Stepper
+from tracer.ui.stepper import Stepper
 
 
 def session(commands, trace=None, **options):

@@ -3,7 +3,7 @@
 import pytest
 
 import minitorch
-from tracer.values import tensors_in
+from tracer.trace.values import tensors_in
 
 pytest.register_assert_rewrite("tests.tracer.walkthroughs")
 

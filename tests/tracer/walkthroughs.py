@@ -21,9 +21,9 @@ from tests.tracer.support import events, screen, trace_of_source
 from tracer import examples
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.state import History
-from tracer.drawing import draw
 from tracer.trace import ATTRIBUTES, REGISTRIES
-from tracer.values import leaves
+from tracer.trace.values import leaves
+from tracer.ui.drawing import draw
 
 
 class Walk:

@@ -9,12 +9,11 @@ import typing
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tracer.analysis import story
 from tracer.analysis.branches import Branch, Function, deduce, parse_function
-from tracer.analysis.focus import Focus, focus
-from tracer.analysis.outline import outline, walk
+from tracer.analysis.focus import Focus, focus, story
+from tracer.analysis.focus.outline import outline, walk
 from tracer.trace import Detail, Event, Trace
-from tracer.values import Value
+from tracer.trace.values import Value
 
 DETAILS: tuple[Detail, ...] = typing.get_args(Detail)
 _CONTEXT_LINES = 2  # around a line of top-level code

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.outline import Node, outline, walk
-from tracer.analysis.phases import is_backend_code, short_name
+from tracer.analysis.focus.outline import Node, outline, walk
+from tracer.analysis.origins import is_backend_code, is_called_by_user
+from tracer.analysis.phases import short_name
 from tracer.errors import TracerError
 from tracer.trace import ATTRIBUTES, Detail, Event, Trace
-from tracer.values import ModuleValue, PlainValue, TensorValue, Value, leaves
+from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves
 
 Aspect = Literal["class", "input", "mode", "grad mode", "output", "error"]
 
@@ -124,8 +125,7 @@ def _counts(event: Event, trace: Trace, detail: Detail | None) -> bool:
         return False  # PyTorch's engine calls a builtin hook without Python hearing of it
     if is_module_level(event) or detail == "all":
         return True
-    caller = trace.files.get(event.caller_file or "")
-    if detail is None or caller is None or caller.origin != "user" or event.kind in ("getattr", "kernel"):
+    if detail is None or not is_called_by_user(trace, event) or event.kind in ("getattr", "kernel"):
         return False
     if event.parent and is_backend_code(trace, trace.event(event.parent)):
         return False

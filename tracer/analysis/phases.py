@@ -1,5 +1,6 @@
 """Which of the four phases each event belongs to."""
 
+from tracer.analysis.origins import is_backend_code
 from tracer.trace import Event, ModuleInfo, Phase, Trace
 
 _BY_KIND: dict[str, Phase] = {
@@ -39,14 +40,14 @@ def phases(trace: Trace) -> dict[int, Phase]:
     return found
 
 
-def is_backend_code(trace: Trace, event: Event) -> bool:
-    source = trace.files.get(event.file or "")
-    return event.file is None or (source is not None and source.origin == "backend")
-
-
 def short_name(event: Event) -> str:
     """`forward` for `LeNet.forward`."""
     return event.function.rpartition(".")[2]
+
+
+def is_traversal(event: Event) -> bool:
+    """`parameters()`, `named_modules()` and their like."""
+    return short_name(event).removeprefix("named_") in ("parameters", "buffers", "children", "modules")
 
 
 def levels_down(module: ModuleInfo) -> int:

@@ -5,7 +5,7 @@ import itertools
 from typing import NamedTuple
 
 from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event, Trace
-from tracer.values import ModuleValue, PlainValue, TensorValue
+from tracer.trace.values import ModuleValue, PlainValue, TensorValue
 
 
 class History:

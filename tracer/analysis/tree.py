@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tracer.analysis.state import History
 from tracer.trace import Trace
-from tracer.values import TensorValue, Value, tensors_in
+from tracer.trace.values import TensorValue, Value, tensors_in
 
 HOOK_REGISTRIES = (
     "_forward_pre_hooks",

@@ -8,7 +8,7 @@ from typing import Any
 from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, key_text
 from tracer.capture.draft import make
 from tracer.capture.routines import Routine
-from tracer.values import Argument
+from tracer.trace.values import Argument
 
 _MAX_SHARED = 20_000
 

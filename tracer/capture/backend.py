@@ -10,7 +10,7 @@ from typing import Any
 from tracer.capture import names
 from tracer.capture.draft import make
 from tracer.capture.inspection import class_attribute, is_subclass
-from tracer.values import TensorValue
+from tracer.trace.values import TensorValue
 
 
 class _ShortNames(dict[object, str]):

@@ -8,7 +8,7 @@ from tracer.capture.draft import Draft
 from tracer.capture.inspection import is_subclass
 from tracer.capture.updates import UpdateWatcher
 from tracer.trace import Load, SavedEntry
-from tracer.values import TensorValue
+from tracer.trace.values import TensorValue
 
 MAX_CHAIN = 6
 MAX_NODES = 64  # behind a plain tensor; what is made in `__init__` has only a few

@@ -17,7 +17,7 @@ from tracer.capture.inspection import (
     instance_dict,
     is_subclass,
 )
-from tracer.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value
+from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value
 
 # How many items are kept at each level of nesting. This also ends a list that contains itself.
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)

@@ -7,7 +7,7 @@ from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any, Literal
 
 from tracer.trace import HookKind, Kind, Load
-from tracer.values import Argument, TensorValue, Value
+from tracer.trace.values import Argument, TensorValue, Value
 
 if TYPE_CHECKING:
     from tracer.capture.modules import Shadow

@@ -6,7 +6,7 @@ from typing import Any
 from tracer.capture.describer import Describer
 from tracer.capture.inspection import WeakTable
 from tracer.trace import Graph, GraphNode
-from tracer.values import TensorValue
+from tracer.trace.values import TensorValue
 
 
 class GraphReader:

@@ -13,7 +13,7 @@ from tracer.capture.inspection import class_name, dict_items, first_to_run, inst
 from tracer.capture.modules import ModuleWatcher
 from tracer.capture.routines import Routine
 from tracer.trace import HookKind
-from tracer.values import TensorValue
+from tracer.trace.values import TensorValue
 
 
 class HookCall(NamedTuple):

@@ -19,7 +19,7 @@ from tracer.capture.recorder import Recorder
 from tracer.capture.routines import Role, Routine
 from tracer.capture.stack import CallStack
 from tracer.trace import REGISTRIES
-from tracer.values import GroupValue
+from tracer.trace.values import GroupValue
 
 _METHODS_WITH_CLUES = {"__setattr__", names.LOAD, names.LOAD_ONE}
 _MAX_HOLDER_DISTANCE = 12  # open calls

@@ -12,7 +12,7 @@ from tracer.capture.describer import Describer, contents, key_text
 from tracer.capture.draft import Draft, make
 from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
 from tracer.trace import ATTRIBUTES, REGISTRIES
-from tracer.values import NONE, GroupValue, ModuleValue, TensorValue, Value, tensors_in
+from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, tensors_in
 
 # Comparing N entries around each of N calls would cost N². So a module with more entries than this is
 # compared in full only once the events since its last comparison have paid for it.

@@ -12,7 +12,7 @@ from typing import Any
 from tracer.capture.describer import MAX_TEXT, Describer, contents
 from tracer.capture.inspection import dict_items, instance_dict
 from tracer.trace import REGISTRIES
-from tracer.values import UNKNOWN, Argument, TensorValue
+from tracer.trace.values import UNKNOWN, Argument, TensorValue
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.MatMult: "matmul",

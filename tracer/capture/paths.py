@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tracer.capture.modules import Shadow
-from tracer.values import ModuleValue
+from tracer.trace.values import ModuleValue
 
 
 class Place(NamedTuple):

@@ -7,7 +7,7 @@ from types import CodeType
 
 from tracer.capture import names
 from tracer.capture.draft import Draft
-from tracer.values import Value
+from tracer.trace.values import Value
 
 # How far after a native call we look for the call that received its result.
 _LOOK_AHEAD = 12

@@ -15,7 +15,7 @@ from tracer.capture.inspection import (
 from tracer.capture.methods import MethodRecorder
 from tracer.capture.recorder import Recorder
 from tracer.capture.routines import Native, Role, Routine, is_query
-from tracer.values import Argument, GroupValue, TensorValue, tensors_in
+from tracer.trace.values import Argument, GroupValue, TensorValue, tensors_in
 
 
 class ThreadRecorder(MethodRecorder):

@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tracer._collector import importing_libraries
 from tracer.errors import TracerError
+from tracer.gc_tuning import importing_libraries
 
 USAGE_ERROR = 2
 BROKEN_PIPE = 141

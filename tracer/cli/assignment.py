@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from tracer.classroom.catalogue import Exercise, are_valid_points, built_in, read_folder, select
-from tracer.cli.options import Parser
 from tracer.errors import TracerError
+from tracer.ui.options import Parser
 
 
 def add_assignment_options(parser: Parser) -> None:

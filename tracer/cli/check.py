@@ -4,10 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tracer import terminal
-from tracer.analysis.diagnoses import Finding, diagnose
 from tracer.analysis.focus import Focus, focus
-from tracer.cli.options import (
+from tracer.diagnoses import Finding, diagnose
+from tracer.errors import TracerError
+from tracer.output import check_writable, write_whole
+from tracer.trace import Trace
+from tracer.ui import terminal
+from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
     add_focus_options,
@@ -15,12 +18,8 @@ from tracer.cli.options import (
     focus_from,
     request_from,
 )
-from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
-from tracer.progress import working
-from tracer.runner import run
-from tracer.trace import Trace
-from tracer.views.findings import check_lines, findings_json, tally
+from tracer.ui.progress import run, working
+from tracer.views.text.findings import check_lines, findings_json, tally
 
 
 def main(arguments: Sequence[str]) -> int:

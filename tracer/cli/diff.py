@@ -8,9 +8,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tracer import terminal
 from tracer.analysis.diff import compare
-from tracer.cli.options import (
+from tracer.errors import TracerError
+from tracer.running.runner import Request
+from tracer.running.targets import Expression, SavedTrace, parse_target
+from tracer.trace import Trace
+from tracer.trace.file import load
+from tracer.ui import terminal
+from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
     add_focus_options,
@@ -18,13 +23,8 @@ from tracer.cli.options import (
     focus_from,
     request_from,
 )
-from tracer.errors import TracerError
-from tracer.progress import working
-from tracer.runner import read_saved, run
-from tracer.targets import Expression, SavedTrace, parse_target
-from tracer.trace import Trace
-from tracer.tracefile import load
-from tracer.views.diff import diff_lines
+from tracer.ui.progress import run, working
+from tracer.views.text.diff import diff_lines
 
 _OUR_LINES = ("Saved ", "The trace is incomplete: ", "tracer: ")
 
@@ -61,7 +61,7 @@ def _two_targets(options: argparse.Namespace) -> list[Trace]:
     if (options.input or options.backward) and not any(isinstance(r.target, Expression) for r in requests):
         raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
     return [
-        read_saved(request.target, request.label)
+        run(Request(request.target, request.label)).trace
         if isinstance(request.target, SavedTrace)
         else _record(target, options, options.backend, options.devices)
         for target, request in zip(options.targets, requests, strict=True)

@@ -4,9 +4,12 @@ import sys
 import typing
 from collections.abc import Sequence
 
-from tracer import drawing
 from tracer.analysis.focus import focus
-from tracer.cli.options import (
+from tracer.analysis.words import backend_label
+from tracer.errors import TracerError
+from tracer.output import check_writable, write_whole
+from tracer.ui import drawing
+from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
     add_focus_options,
@@ -15,12 +18,8 @@ from tracer.cli.options import (
     request_from,
     whole_number,
 )
-from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
-from tracer.progress import working
-from tracer.runner import run
+from tracer.ui.progress import run, working
 from tracer.views.diagrams.figure import FigureKind
-from tracer.views.labels import backend_label
 
 KINDS_HELP = """\
 kinds:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tracer import examples
-from tracer.cli.options import Parser
+from tracer.ui.options import Parser
 
 
 def main(arguments: Sequence[str]) -> int:

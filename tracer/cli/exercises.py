@@ -15,8 +15,8 @@ from tracer.classroom.processes import Limits
 from tracer.classroom.reports import number
 from tracer.classroom.workspace import MARKER, Workspace, lay_out
 from tracer.cli.assignment import add_assignment_options, assigned, known_exercises, tolerate_any_text
-from tracer.cli.options import Parser
 from tracer.errors import TracerError
+from tracer.ui.options import Parser
 
 ACTIONS_HELP = """\
   init DIR       lay out a workspace; it never overwrites a file

@@ -20,9 +20,9 @@ from tracer.classroom.grading import Grade, Grader
 from tracer.classroom.processes import Limits
 from tracer.classroom.submissions import MAX_MEGABYTES, open_submissions
 from tracer.cli.assignment import add_assignment_options, assigned, known_exercises, tolerate_any_text
-from tracer.cli.options import Parser
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
+from tracer.ui.options import Parser
 
 _LISTED = 10
 EPILOG = """\

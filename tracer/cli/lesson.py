@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.segment import Segments
 
-from tracer import lessons, terminal
-from tracer.cli.options import Parser
+from tracer.classroom import lessons
 from tracer.errors import TracerError
-from tracer.views.lesson import THEME, rendered_lesson
+from tracer.ui import terminal
+from tracer.ui.options import Parser
+from tracer.views.text.lesson import THEME, rendered_lesson
 
 _HOW_TO_READ = {
     "en": "Read one with: python -m tracer lesson 1\nIn Chinese:    python -m tracer lesson --lang zh",

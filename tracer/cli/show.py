@@ -4,10 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tracer import terminal
 from tracer.analysis.focus import Focus, focus
+from tracer.analysis.words import backend_label, plural
 from tracer.cli import COMMANDS
-from tracer.cli.options import (
+from tracer.errors import TracerError
+from tracer.output import check_writable, write_whole
+from tracer.running.runner import Run
+from tracer.trace import Trace
+from tracer.ui import terminal
+from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
     add_focus_options,
@@ -15,12 +20,7 @@ from tracer.cli.options import (
     focus_from,
     request_from,
 )
-from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
-from tracer.progress import working
-from tracer.runner import Run, run
-from tracer.trace import Trace
-from tracer.views.labels import backend_label, plural
+from tracer.ui.progress import run, working
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from tracer.analysis.cursor import Cursor
-from tracer.cli.options import (
+from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
     add_focus_options,
@@ -15,9 +15,8 @@ from tracer.cli.options import (
     focus_from,
     request_from,
 )
-from tracer.progress import working
-from tracer.runner import run
-from tracer.stepper import Stepper
+from tracer.ui.progress import run, working
+from tracer.ui.stepper import Stepper
 
 
 def main(arguments: Sequence[str]) -> int:

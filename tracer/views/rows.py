@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from tracer.views.labels import printable
+from tracer.analysis.words import printable
 
 Span = tuple[str, str]  # text, and a key of labels.STYLES or ""
 Line = list[Span]

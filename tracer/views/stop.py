@@ -1,10 +1,12 @@
 """A stop in words, for the terminal stepper and the page alike."""
 
 from tracer.analysis.cursor import Cursor, Excerpt
-from tracer.analysis.phases import is_backend_code, short_name
+from tracer.analysis.names import Labels
+from tracer.analysis.origins import is_backend_code
+from tracer.analysis.phases import short_name
+from tracer.analysis.words import REPLACED, plural, shorten
 from tracer.trace import ATTRIBUTES, Event
-from tracer.values import NONE, ModuleValue, PlainValue, TensorValue, Value
-from tracer.views.labels import REPLACED, Labels, plural, shorten
+from tracer.trace.values import NONE, ModuleValue, PlainValue, TensorValue, Value
 from tracer.views.rows import Line
 
 MAX_VALUE = 70

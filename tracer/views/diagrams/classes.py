@@ -3,11 +3,12 @@
 from collections import Counter
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.names import Labels
 from tracer.analysis.tree import module_trees
+from tracer.analysis.words import plural, shorten
 from tracer.trace import Event, Trace
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
-from tracer.views.labels import Labels, plural, shorten
 
 MAX_ACROSS = 7
 MAX_CLASSES = {"story": 30, "calls": 60, "all": 300}

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.names import Labels
 from tracer.analysis.phases import levels_down
+from tracer.analysis.words import plural, shape_label, shorten
 from tracer.errors import TracerError
 from tracer.trace import Event, Graph
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link
 from tracer.views.diagrams.graph_grouping import Structure
-from tracer.views.labels import Labels, plural, shape_label, shorten
 
 MAX_CARDS = {"story": 44, "calls": 120, "all": 450}
 MAX_DEPTH = 8

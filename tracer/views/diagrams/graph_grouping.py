@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tracer.trace import Graph, Trace
-from tracer.values import TensorValue
+from tracer.trace.values import TensorValue
 
 
 class Structure:

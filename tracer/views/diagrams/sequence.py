@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.outline import Fold
-from tracer.analysis.phases import is_backend_code
+from tracer.analysis.focus.outline import Fold
+from tracer.analysis.origins import is_backend_code
+from tracer.analysis.words import PHASE_TITLES, plural, shorten
 from tracer.trace import Event, Phase
-from tracer.values import NONE, tensors_in
+from tracer.trace.values import NONE, tensors_in
 from tracer.views.diagrams import text
 from tracer.views.diagrams.sequence_fitting import Limits, limits_for, select
-from tracer.views.labels import PHASE_TITLES, plural, shorten
-from tracer.views.phrases import ARROW, Phrases
 from tracer.views.rows import Line
+from tracer.views.text.phrases import ARROW, Phrases
 
 Actor = int | str  # a module's number, or one of these:
 PROGRAM, OPTIMIZER, AUTOGRAD, HOOKS = "program", "optimizer", "autograd", "hooks"

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from tracer.analysis.words import backend_label, shorten
 from tracer.trace import Trace
-from tracer.views.labels import COLOURS, backend_label, shorten
 from tracer.views.rows import Layout, Line
+from tracer.views.theme import COLOURS
 
 FONT_SIZE = 14
 TITLE_SIZE = 17

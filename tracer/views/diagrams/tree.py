@@ -4,10 +4,11 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.names import Labels
 from tracer.analysis.tree import HOOK_REGISTRIES, TreeNode, main_trees, module_trees
+from tracer.analysis.words import output_label, plural, shorten, tensor_label
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
-from tracer.views.labels import Labels, output_label, plural, shorten, tensor_label
 
 MAX_ACROSS = 6  # a tree with more leaves grows to the right instead of downwards
 SMALL_TREE = 12  # in a larger one, repeats are folded

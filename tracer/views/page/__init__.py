@@ -9,10 +9,11 @@ from importlib.resources import files
 
 from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
+from tracer.analysis.words import backend_label, printable
 from tracer.trace import Trace
 from tracer.views.diagrams.sequence_svg import sequence_svg
-from tracer.views.labels import COLOURS, backend_label, printable
 from tracer.views.page.data import diagram_layout, page_data
+from tracer.views.theme import COLOURS
 
 _SCRIPTS = ("dom.js", "source.js", "panels.js", "diagram.js", "timeline.js", "search.js", "main.js")
 FRAME_HEIGHT = 720

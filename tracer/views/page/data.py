@@ -6,14 +6,14 @@ from collections.abc import Hashable, Sequence
 
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
-from tracer.analysis.diagnoses import diagnose
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.tree import HOOK_REGISTRIES
+from tracer.analysis.words import PHASE_TITLES, printable, shorten, why_incomplete
+from tracer.diagnoses import diagnose
 from tracer.trace import ATTRIBUTES, REGISTRIES, Event
-from tracer.values import ModuleValue
+from tracer.trace.values import ModuleValue
 from tracer.views.diagrams.sequence_fitting import Limits
 from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequence
-from tracer.views.labels import PHASE_TITLES, printable, shorten, why_incomplete
 from tracer.views.rows import Line
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords

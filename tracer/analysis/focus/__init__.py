@@ -1,0 +1,154 @@
+"""`focus(trace) -> trace`: the one stage that decides what every view shows."""
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tracer.analysis.focus import story
+from tracer.analysis.focus.outline import Fold, Node, keep, outline, walk
+from tracer.analysis.focus.repeats import fold_repeats, mark_structure
+from tracer.analysis.phases import levels_down, phases
+from tracer.analysis.state import History
+from tracer.errors import TracerError, near_misses
+from tracer.trace import Detail, Event, Phase, Trace
+from tracer.trace.values import ModuleValue, leaves
+
+
+@dataclass(frozen=True)
+class Focus:
+    phase: Phase | None = None
+    module: str | None = None  # a path; the module and everything below it
+    depth: int | None = None  # levels of the module tree below the root, or below `module`
+    detail: Detail = "story"
+
+    def __post_init__(self) -> None:
+        for name, value, options in (
+            ("phase", self.phase or "build", Phase),
+            ("detail", self.detail, Detail),
+        ):
+            if value not in typing.get_args(options):
+                raise TracerError(
+                    f"there is no {name} {value!r}. Choose from {', '.join(typing.get_args(options))}."
+                )
+        if self.depth is not None and (type(self.depth) is not int or self.depth < 0):
+            raise TracerError(f"depth must be a whole number from 0 up, not {self.depth!r}.")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Focused(Trace):
+    """The events to show. They keep their step numbers, and `parent` is the nearest shown caller."""
+
+    whole: Trace
+    focus: Focus
+    history: History
+    phases: Mapping[int, Phase]
+    tops: tuple[int, ...] | None = None  # the modules that `focus.module` names
+    closed: Mapping[int, int | None] = field(default_factory=dict)  # step -> an earlier step just like it
+    folds: Mapping[int, Fold] = field(default_factory=dict)  # by the shown step that they follow
+
+
+def focus(trace: Trace, chosen: Focus) -> Focused:
+    history, phase_of = History(trace), phases(trace)
+    tops = None if chosen.module is None else find_modules(trace, history, chosen.module)
+    everything = {f.name: getattr(trace, f.name) for f in dataclasses.fields(Trace)}
+    unchanged = Focused(**everything, whole=trace, focus=chosen, history=history, phases=phase_of, tops=tops)
+    if chosen == Focus(detail="all"):
+        return unchanged
+    nodes = outline(trace, join_threads=chosen.detail != "all")
+    if chosen.phase is not None:
+        nodes = keep(nodes, lambda node, _: phase_of[node.event.step] == chosen.phase or bool(node.children))
+    if chosen.detail != "all":
+        nodes = story.drop_plumbing(nodes, trace, history)
+    if chosen.detail == "story":
+        nodes = story.drop_inner_workings(nodes, trace)
+    if tops is not None:
+        nodes = _only_modules(nodes, _levels(history, tops))
+    if chosen.depth is not None:
+        nodes = _only_depth(nodes, trace, None if tops is None else _levels(history, tops), chosen.depth)
+    if chosen.detail != "all":
+        mark_structure(nodes, trace)
+        nodes = fold_repeats(nodes, trace)
+    if chosen.detail == "story":
+        story.tell_each_thing_once(nodes, trace)
+
+    shown = sorted(walk(nodes), key=lambda pair: pair[0].event.step)
+    return dataclasses.replace(
+        unchanged,
+        events=tuple([_under(parent, node.event) for node, parent in shown]),
+        closed={node.event.step: node.like for node, _ in shown if node.closed},
+        folds={node.event.step: node.fold for node, _ in shown if node.fold},
+    )
+
+
+def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
+    """The modules at a path, which may start with its root's variable. Each root may have one."""
+    found: dict[int, None] = {}
+    known = []
+    for number, info in enumerate(trace.modules):
+        root = trace.modules[info.root]
+        below_holder = ".".join(filter(None, (root.held_as, info.path)))
+        spellings = {below_holder, ".".join(filter(None, (root.variable, below_holder)))}
+        known += sorted(filter(None, spellings))[:1] if not below_holder else [below_holder]
+        if (path in spellings or path == info.variable) and info.replica_of is None:
+            found[number] = None
+        elif (
+            info.root == number or info.variable
+        ) and path:  # a shared module has further paths than the one it is named by
+            module: int | None = number
+            is_ours = info.root == number or path.startswith(f"{info.variable}.")
+            for name in path.removeprefix(f"{info.variable}.").split(".") if is_ours else [""]:
+                module = None if module is None else history.children(module).get(name)
+            found.update({} if module is None else {module: None})
+    if not found:
+        close = near_misses(path, dict.fromkeys(known), n=4, cutoff=0.5) or known[:6]
+        advice = f"Try {', '.join(map(repr, close))}." if close else "It has no modules with a path."
+        raise TracerError(f"there is no module {path!r} in this trace. {advice}")
+    return tuple(found)
+
+
+def _under(parent: Node | None, event: Event) -> Event:
+    step = parent.event.step if parent else None
+    return event if event.parent == step else event._replace(parent=step)
+
+
+def _levels(history: History, tops: tuple[int, ...]) -> dict[int, int]:
+    """The modules at and below `tops`, and how far below."""
+    levels = dict.fromkeys(tops, 0)
+    pending = list(tops)
+    for module in pending:
+        for child in history.children(module).values():
+            if child not in levels:
+                levels[child] = levels[module] + 1
+                pending.append(child)
+    return levels
+
+
+def _only_modules(nodes: list[Node], modules: Mapping[int, int]) -> list[Node]:
+    inside: set[Node | None] = set()
+    for node, parent in walk(nodes):
+        event = node.event
+        files_it = event.kind in ("setattr", "add_module") and any(
+            isinstance(leaf, ModuleValue) and leaf.module in modules
+            for argument in event.args
+            for leaf in leaves(argument.value)
+        )
+        if parent in inside or event.module in modules or files_it:
+            inside.add(node)
+    return keep(nodes, lambda node, _: node in inside)
+
+
+def _only_depth(nodes: list[Node], trace: Trace, levels: Mapping[int, int] | None, depth: int) -> list[Node]:
+    def level(event: Event) -> int:
+        if event.module is None:
+            return -1
+        if levels is not None:
+            return levels.get(event.module, -1)
+        info = trace.modules[event.module]
+        return levels_down(info) + (trace.modules[info.root].holder is not None)
+
+    for node, _ in walk(nodes):
+        if level(node.event) >= depth:
+            node.close()
+    # A call from deeper down stays: the layers of a ModuleList have no shallower call to stand for them.
+    return keep(nodes, lambda node, _: level(node.event) <= depth or node.event.kind in ("call", "forward"))

@@ -1,0 +1,187 @@
+"""Folding repeats: the rounds of a loop, and runs of identical layers."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from tracer.analysis.focus.outline import Node, fold_over, walk
+from tracer.analysis.origins import is_backend_code
+from tracer.trace import Event, Trace
+from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves
+
+# A run of this many calls that were each shown before is folded, even if it has no rhythm.
+IRREGULAR_RUN = 8
+# How often something must repeat to be folded although its sizes change.
+RESIZED_BLOCKS = 4
+RESIZED_LAYERS = 8
+_OF_A_CLASS = {"init", "call"}
+_COMPUTING = {"call", "forward", "backward"}
+_DIGITS = re.compile(r"\d+")
+
+
+class _Repeat(NamedTuple):
+    start: int  # of the block that repeats
+    times: int
+    length: int  # of all its repetitions together
+
+
+def mark_structure(tops: list[Node], trace: Trace) -> None:
+    numbers: dict[Hashable, int] = {}
+    emptied = {change.step: change.registry for change in trace.changes if change.value is None}
+    # PyTorch hides backward nodes, so two backward passes may differ only in their graphs.
+    wirings = [
+        numbers.setdefault(tuple([(node.name, node.inputs) for node in graph.nodes]), len(numbers))
+        for graph in trace.graphs
+    ]
+    for node, _ in reversed(list(walk(tops))):
+        event = node.event
+        is_pass = event.kind == "backward" and event.namespace is not None
+        wiring = wirings[event.graph] if is_pass and event.graph is not None else None
+        name = event.name and _DIGITS.sub("#", event.name)
+        said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
+        inside = tuple([(child.structure, _who(child.event, event, trace)) for child in node.children])
+        cls = (
+            trace.modules[event.module].cls
+            if event.module is not None and event.kind in _OF_A_CLASS
+            else None
+        )
+        # PyTorch hides operators, so two branches of a forward may differ only in where they return.
+        branch = event.return_line if event.kind == "forward" else None
+        unmatched = event.load and (event.load.missing, event.load.unexpected)
+        own = (*said, emptied.get(event.step), wiring, unmatched)
+        key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
+        node.structure = numbers.setdefault(key, len(numbers))
+        values = (*[argument.value for argument in event.args], event.result)
+        shapes = tuple([value.shape for value in values if isinstance(value, TensorValue)])
+        node.shapes = numbers.setdefault((shapes, *[child.shapes for child in node.children]), len(numbers))
+        node.failed = event.error is not None or any(child.failed for child in node.children)
+
+
+def fold_repeats(tops: list[Node], trace: Trace) -> list[Node]:
+    tops = _fold_siblings(tops, trace)
+    for node, _ in walk(tops):
+        if len(node.children) > 1:
+            node.children = _fold_siblings(node.children, trace)
+    return tops
+
+
+def _who(event: Event, outer: Event, trace: Trace) -> Hashable:
+    """Which module ran, as the enclosing call sees it: alike for twin blocks, but not for two branches."""
+    if event.kind not in _COMPUTING or event.module in (None, outer.module):
+        return None
+    assert event.module is not None
+    info, home = trace.modules[event.module], None if outer.module is None else trace.modules[outer.module]
+    if home is None or home.root != info.root:
+        return _variable(event, trace), info.path
+    if not home.path or info.path.startswith(home.path + "."):
+        return info.path.removeprefix(home.path + ".")
+    return info.path.rpartition(".")[2]  # a shared layer is named in its first parent
+
+
+def _mode_given(event: Event) -> Value | None:
+    """The value of an argument that switches between training and evaluation."""
+    if event.kind == "setattr":
+        return event.args[-1].value if event.name == "training" and event.args else None
+    return next((argument.value for argument in event.args if argument.name == "training"), None)
+
+
+class _Keys:
+    """A number for each sibling, equal for those that count as the same, and where the shown ones stand."""
+
+    def __init__(self, keys: Iterable[Hashable]) -> None:
+        numbers: dict[Hashable, int] = {}
+        self.keys = [numbers.setdefault(key, len(numbers)) for key in keys]
+        self.shown: dict[int, list[int]] = {}
+
+    def show(self, index: int) -> None:
+        self.shown.setdefault(self.keys[index], []).append(index)
+
+    def repeat_at(self, index: int) -> _Repeat:
+        """Of the blocks that end just before `index`, the one that repeats furthest from there."""
+        keys, best = self.keys, _Repeat(index, 0, 0)
+        for start in reversed(self.shown.get(keys[index], [])[-6:]):
+            period, length = index - start, 0
+            while index + length < len(keys) and keys[index + length] == keys[start + length]:
+                length += 1
+            if length // period * period > best.length:
+                best = _Repeat(start, length // period, length // period * period)
+        return best
+
+    def familiar_until(self, index: int) -> int:
+        while index < len(self.keys) and self.keys[index] in self.shown:
+            index += 1
+        return index
+
+
+def _place(node: Node) -> Hashable:
+    """The same calls, made from the same line."""
+    return node.structure, node.event.caller_file, node.event.caller_line
+
+
+def _variable(event: Event, trace: Trace) -> str | None:
+    """Two models that the program tells apart by name are never "the same"."""
+    return None if event.module is None else trace.modules[trace.modules[event.module].root].variable
+
+
+def _sizes(event: Event) -> Hashable:
+    named = [argument.value for argument in event.args if argument.name != "name"]
+    return tuple([_size(leaf) for value in (*named, event.result) for leaf in leaves(value)])
+
+
+def _size(value: Value) -> Hashable:
+    if isinstance(value, TensorValue):
+        return value.shape, value.device
+    return None if isinstance(value, ModuleValue) else value.text if isinstance(value, PlainValue) else None
+
+
+def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
+    sized = [
+        (_place(node), (_sizes(node.event), node.shapes), _variable(node.event, trace)) for node in siblings
+    ]
+    exact = _Keys(sized)
+    loose = _Keys([(place, variable) for place, _, variable in sized])
+    # In a loop over the same modules, each call stands for its first round, whatever the batch's size.
+    first_rounds: dict[Hashable, Hashable] = {}
+    subjects = [(node.event.module, node.event.name) for node in siblings]
+    rounds = _Keys(
+        [first_rounds.setdefault((key[0], who), key) for key, who in zip(sized, subjects, strict=True)]
+    )
+    shown: list[Node] = []
+    index = 0
+    while index < len(siblings):
+        repeat = exact.repeat_at(index)
+        if (other := rounds.repeat_at(index)).length > repeat.length:
+            repeat = other
+        if (other := loose.repeat_at(index)).length > repeat.length and _is_worth_it(other, siblings, trace):
+            repeat = other
+        if repeat.length == 1 and all(len(node.children) < 2 for node, _ in walk([siblings[index]])):
+            repeat = _Repeat(index, 0, 0)  # it takes one line, and so would "once more"
+
+        start, end, times = index, index + repeat.length, repeat.times or None
+        if (familiar := rounds.familiar_until(end)) - end >= IRREGULAR_RUN:
+            end, times = familiar, None
+        if end == start:
+            for keys in (exact, loose, rounds):
+                keys.show(index)
+            shown.append(siblings[index])
+            index += 1
+            continue
+        if (earlier := shown[-1].fold) is not None:
+            start, times = start - earlier.calls, None
+        like = repeat.start if times else min(loose.shown[key][0] for key in set(loose.keys[start:end]))
+        fold = fold_over(siblings[start:end], siblings[like].event.step, times)
+        resized = times is not None and exact.keys[like:start] * times != exact.keys[start:end]
+        seen = {node.event.module for node in (siblings[like:start] if times else shown)}
+        others = tuple([module for module in fold.modules if module not in seen])
+        shown[-1].fold, index = fold._replace(resized=resized, others=others), end
+    return shown
+
+
+def _is_worth_it(repeat: _Repeat, siblings: list[Node], trace: Trace) -> bool:
+    """Folding layers of different sizes hides their shapes. Do so for whole blocks, or for very many."""
+    block = siblings[repeat.start : repeat.start + repeat.length // repeat.times]
+    is_composite = any(
+        inner.event.kind in ("init", "forward") and not is_backend_code(trace, inner.event)
+        for inner, _ in walk(block)
+    )
+    return repeat.times >= (RESIZED_BLOCKS if is_composite else RESIZED_LAYERS)

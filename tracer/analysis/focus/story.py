@@ -1,0 +1,313 @@
+"""What the levels `calls` and `story` leave out. The story tells a thing once in full, then in brief."""
+
+from collections.abc import Hashable
+
+from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
+from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user
+from tracer.analysis.phases import is_traversal, short_name
+from tracer.analysis.state import History
+from tracer.trace import ATTRIBUTES, REGISTRIES, Event, Trace
+from tracer.trace.values import PlainValue, leaves
+
+# The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.
+TAUGHT_METHODS = {
+    "_call_impl", "_conv_forward", "_save_to_state_dict", "_load_from_state_dict", "_apply", "apply",
+    "reset_parameters", "train", "state_dict", "get_submodule",
+    "scatter", "replicate", "parallel_apply", "gather",
+}  # fmt: skip
+_IDLE_UNLESS_THEY_CALL = {
+    "__getitem__", "__len__", "__iter__", "__contains__", "keys", "values", "items",
+    "__setattr__", "__dir__", "__getstate__", "_get_name",
+}  # fmt: skip
+_STORY_NAMESPACES = {"F", "nn.init", "nn.utils"}
+_SUMMARISED = {"replicate", "scatter", "gather", "save", "load", "__repr__", "__setstate__"}
+
+MAX_OPS_IN_LAYER = 3  # a library layer that makes more, such as an LSTM, is shown as one step
+MAX_WALK = 18  # a longer walk over the tree, or backward pass, shows only its start
+WALK_START = {"method": 5, "backward": 10}
+MAX_RECURSION = 2
+
+
+class FirstTimes:
+    """Remembers at which step each topic first came up."""
+
+    def __init__(self) -> None:
+        self._steps: dict[Hashable, int] = {}
+
+    def earlier(self, topic: Hashable, step: int) -> int | None:
+        """The step at which it was told, unless that is now."""
+        first = self._steps.setdefault(topic, step)
+        return None if first == step else first
+
+
+def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node]:
+    """The level `calls`: no attribute reads, no plain settings, no private helpers of the library."""
+
+    def wanted(node: Node, parent: Node | None) -> bool:
+        event = node.event
+        if short_name(event) == "__getattr__":
+            return _escaped(event, trace)
+        if event.error:
+            return True
+        if event.kind == "setattr":
+            return (
+                event.registry != ATTRIBUTES or event.name in ("training", *REGISTRIES) or _holds_state(event)
+            )
+        if event.kind == "backward" and parent and parent.event.kind == "backward":
+            return event.namespace is None  # Tensor.backward and autograd.backward are one step
+        if event.kind != "method":
+            return True
+        name = short_name(event)
+        if name in _IDLE_UNLESS_THEY_CALL and not node.children and not history.made_by(event.step):
+            return False
+        if not is_backend_code(trace, event) or name in TAUGHT_METHODS:
+            return True
+        if is_called_by_backend(trace, event):
+            return any(change.registry != ATTRIBUTES for change in history.made_by(event.step))
+        return True
+
+    return keep(tops, wanted)
+
+
+def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
+    """The story stays with modules: it neither enters functions nor follows the library's tensor ops."""
+    computing: set[Node] = set()  # inside a forward
+    for node, parent in walk(tops):
+        event = node.event
+        if event.kind in ("call", "forward") or parent in computing and event.kind not in ("init", "hook"):
+            computing.add(node)
+        if event.kind == "function":
+            kernels = [inner for inner, _ in walk(node.children) if inner.event.kind == "kernel"]
+            if not _runs_modules(node) and not _registers(node):
+                is_direct = len(kernels) == 1 and event.namespace == "F" and not event.error
+                node.children = kernels if is_direct else []
+        elif _is_summarised(event, trace) and not _runs_modules(node):
+            node.children = []
+
+    def wanted(node: Node, parent: Node | None) -> bool:
+        event = node.event
+        if event.kind == "kernel":
+            return parent is not None and parent.event.namespace == "F"
+        if event.kind == "function":
+            return (
+                bool(event.error)
+                or event.namespace in _STORY_NAMESPACES
+                or (node in computing and _made_tensor(event))
+            )
+        if event.kind == "forward" and is_backend_code(trace, event):
+            _thin_library_forward(node)
+        elif event.kind == "backward" and event.namespace is None:
+            return not event.name or "BackwardHookFunction" not in event.name
+        elif event.kind == "method":
+            return _is_telling_method(node, parent, node in computing, trace)
+        return True
+
+    tops = _one_row_for_a_copy(keep(tops, wanted))
+    for node, _ in walk(tops):
+        node.children = _one_row_for_a_copy(node.children)
+    return tops
+
+
+def _one_row_for_a_copy(siblings: list[Node]) -> list[Node]:
+    """deepcopy and unpickling fill a tree from its leaves up, so the last `__setstate__` is the root's."""
+    sites = [
+        node.event.caller_line if node.event.function.endswith("__setstate__") else None for node in siblings
+    ]
+    return [
+        node
+        for node, site, after in zip(siblings, sites, [*sites[1:], None], strict=False)
+        if not site or site != after
+    ]
+
+
+def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trace: Trace) -> bool:
+    event = node.event
+    is_direct = is_called_by_user(trace, event) and not event.indirect
+    if node.children:
+        return "<locals>" not in event.function or is_backend_code(trace, event)  # else a decorator's wrapper
+    if event.error and (parent is None or parent.event.error):
+        return True
+    if is_backend_code(trace, event):
+        is_lookup = is_traversal(event) or short_name(event).startswith("get_")
+        return not is_lookup or is_direct or (parent is not None and _is_lookup(parent))
+    return is_direct if parent is None else is_computing and _made_tensor(event)
+
+
+def _is_lookup(node: Node) -> bool:
+    return short_name(node.event).startswith("get_")
+
+
+def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:
+    told = FirstTimes()
+    open_calls: dict[Node | None, tuple[tuple[str, int | None], ...]] = {None: ()}
+
+    for node, parent in walk(tops):
+        event = node.event
+        signature = (event.function, event.module)
+        if open_calls[parent].count(signature) >= MAX_RECURSION:
+            node.close()
+        open_calls[node] = (*open_calls[parent][-24:], signature)
+
+        if event.kind == "init" and not (
+            parent and parent.event.kind == "init" and _same_module(node, parent)
+        ):
+            _shorten_init(node, told.earlier(("init", node.structure), event.step), trace)
+        elif event.kind == "call":
+            _shorten_call(
+                node,
+                parent,
+                told.earlier(("call", node.structure), event.step),
+                told.earlier("any call", event.step),
+                trace,
+            )
+        elif event.kind == "setattr" and not node.failed:
+            if node.children and told.earlier(("setattr", event.registry), event.step):
+                node.children = [inner for child in node.children for inner in _without_register(child)]
+        elif event.kind == "function":
+            # The way down to a kernel is shown once, and for each function that the program calls on its own.
+            alone = not any(outer[1] not in (None, event.module) for outer in open_calls[parent])
+            in_layer = parent is None or is_backend_code(trace, parent.event)
+            topic = ("kernel", event.function if alone else None)
+            if not (in_layer and node.children) or told.earlier(topic, event.step):
+                node.children = [child for child in node.children if child.event.kind != "kernel"]
+        elif event.kind in ("method", "backward") and not node.failed and short_name(event) != "_call_impl":
+            if (
+                (like := told.earlier(("method", node.structure), event.step))
+                and _size(node) > 3
+                and not _has_hook(node)
+            ):
+                node.close(like)
+            elif is_backend_code(trace, event) and not is_called_by_backend(trace, event):
+                _cut_long_walk(node)
+
+
+def _shorten_init(node: Node, like: int | None, trace: Trace) -> None:
+    if node.failed:
+        return
+    inside = [inner.event for inner, _ in walk(node.children)]
+    if like is not None and not any(event.kind == "add_module" for event in inside[:3]):
+        node.close(like)
+    elif like is not None:  # a container: its children are the news
+        node.children = [child for child in node.children if child.event.kind != "init"]
+
+
+def _shorten_call(
+    node: Node, parent: Node | None, like: int | None, any_call: int | None, trace: Trace
+) -> None:
+    inside = [inner for inner, _ in walk(node.children)] if like is not None and not node.failed else []
+    if like is not None and not node.failed:
+        forwards = [inner.event for inner in inside if inner.event.kind == "forward"]
+        is_layer = len(forwards) == 1 and is_backend_code(trace, forwards[0]) and not node.event.hooks
+        if not is_layer:
+            node.close(like)
+        elif parent is not None:
+            node.children = [inner for inner in inside if inner.event.kind == "function"]
+    elif any_call is not None and parent is not None and not node.event.hooks:
+        node.children = [
+            inner
+            for child in node.children
+            for inner in (child.children if short_name(child.event) == "_call_impl" else [child])
+        ]
+
+
+def _thin_library_forward(node: Node) -> None:
+    """In a library's layer, bare tensor ops matter only if they are all that it does."""
+    ops = [child for child in node.children if child.event.kind == "function" and not child.event.error]
+    others = [child for child in node.children if child.event.kind != "function" or child.event.error]
+    functionals = [op for op in ops if op.event.namespace == "F"]
+    chosen = functionals if functionals or others else ops
+    chosen = chosen if len(chosen) <= MAX_OPS_IN_LAYER else []
+    node.children = sorted(others + chosen, key=lambda child: child.event.step)
+
+
+def _cut_long_walk(top: Node) -> None:
+    """Show how a walk begins, and any hooks that it meets later."""
+    if _size(top) <= MAX_WALK:
+        return
+    order = [node for node, _ in walk(top.children)]
+    if any(node.event.kind == "call" for node in order):
+        return
+    shown = set(order[: WALK_START[top.event.kind]])
+    hooks = set([node for node in order if node.event.kind == "hook"][:MAX_WALK])
+    for node in reversed(order):
+        if node in hooks or any(child in shown for child in node.children):
+            shown.add(node)
+    for node in [top, *order]:
+        kept: list[Node] = []
+        hidden: list[Node] = []
+        for child in [*node.children, None]:
+            if child is not None and child not in shown:
+                hidden.append(child)
+                continue
+            if hidden and kept:
+                kept[-1].fold = _more(kept[-1], hidden)
+            kept, hidden = kept + [child] if child else kept, []
+        if not kept:
+            node.close()
+        node.children = kept
+
+
+def _more(before: Node, hidden: list[Node]) -> Fold:
+    fold = fold_over(hidden)
+    folded = [node.fold for node in (before, *hidden) if node.fold]
+    return fold._replace(
+        first=min([fold.first, *(other.first for other in folded)]),
+        last=max([fold.last, *(other.last for other in folded)]),
+        calls=fold.calls + sum(other.calls for other in folded),
+    )
+
+
+def _without_register(node: Node) -> list[Node]:
+    return node.children if node.event.kind == "register" else [node]
+
+
+def _size(node: Node) -> int:
+    return sum(1 for _ in walk(node.children))
+
+
+def _is_summarised(event: Event, trace: Trace) -> bool:
+    named = short_name(event) in _SUMMARISED and is_backend_code(trace, event)
+    return event.kind == "method" and (named or event.namespace == "optim")
+
+
+def _runs_modules(node: Node) -> bool:
+    return any(inner.event.kind in ("call", "hook") for inner, _ in walk(node.children))
+
+
+def _registers(node: Node) -> bool:
+    return any(inner.event.kind in ("setattr", "register") for inner, _ in walk(node.children))
+
+
+def _has_hook(node: Node) -> bool:
+    return any(inner.event.kind == "hook" for inner, _ in walk(node.children))
+
+
+def _same_module(first: Node, second: Node) -> bool:
+    return first.event.module == second.event.module
+
+
+def _made_tensor(event: Event) -> bool:
+    """Native code does not tell, so there the name has to do."""
+    if event.result is None:
+        return short_name(event) not in ("item", "tolist", "numpy")
+    return any(not isinstance(leaf, PlainValue) for leaf in leaves(event.result))
+
+
+def _holds_state(event: Event) -> bool:
+    """A tensor or a module that went into no registry: worth seeing, since it is so often a mistake."""
+    value = event.args[-1].value if event.args else None
+    is_private = (event.name or "").startswith("_")
+    return not is_private and any(not isinstance(leaf, PlainValue) for leaf in leaves(value))
+
+
+def _escaped(event: Event, trace: Trace) -> bool:
+    """A failed attribute read that ended its caller too, unlike a `hasattr` probe."""
+    if event.error is None:
+        return False
+    caller = event
+    while caller.parent is not None:
+        caller = trace.event(caller.parent)
+        if short_name(caller) != "__getattr__":
+            return caller.error == event.error and caller.end == event.end
+    is_last = event.end == len(trace.events)
+    return is_last and trace.failure is not None and trace.failure.type == event.error

@@ -1,0 +1,37 @@
+"""A rule declares its name and its lesson where it is written. Any file in this folder may hold some."""
+
+import importlib
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.finding import Mistake
+
+Search = Callable[[Evidence], Iterable[Mistake]]
+
+
+class Rule(NamedTuple):
+    name: str
+    lesson: int
+    search: Search
+
+
+_declared: list[Rule] = []
+
+
+def rule(name: str, lesson: int) -> Callable[[Search], Search]:
+    def declare(search: Search) -> Search:
+        _declared.append(Rule(name, lesson, search))
+        return search
+
+    return declare
+
+
+@cache
+def all_rules() -> list[Rule]:
+    for name, ending in map(os.path.splitext, os.listdir(os.path.dirname(__file__))):
+        if ending == ".py" and name[0].isalpha():
+            importlib.import_module(f"{__package__}.{name}")
+    return sorted(_declared, key=lambda each: each.name)

@@ -1,0 +1,145 @@
+"""`with tracer.record() as recording:`, which hands capture its backends and keeps the resulting Trace."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from types import ModuleType, TracebackType
+from typing import Literal, Self
+
+from tracer.capture.assemble import assemble
+from tracer.capture.backend import Backend
+from tracer.capture.listeners import Listener, choose_listener
+from tracer.capture.recorder import Recorder
+from tracer.errors import TracerError
+from tracer.gc_tuning import collector_paused, make_full_collections_rare
+from tracer.trace import Trace
+
+BackendName = Literal["minitorch", "torch"]
+BACKENDS: tuple[BackendName, ...] = ("minitorch", "torch")
+DEFAULT_MAX_EVENTS = 200_000
+
+_recorders: set[Recorder] = set()  # those that are running
+
+_DEAF = (
+    "Python reports no calls from inside a debugger's prompt or another tracer's callback, so nothing was "
+    "recorded; put the `with tracer.record()` block in the program instead"
+)
+
+
+def record(backend: BackendName | None = None, max_events: int | None = DEFAULT_MAX_EVENTS) -> "Recording":
+    """Record what modules do inside a `with` block. Afterwards, also after an exception, read `.trace`.
+
+    It records whichever of minitorch and PyTorch are imported, unless `backend` names one. Past `max_events`
+    (None for no limit) the program goes on unrecorded, and the trace says that it is incomplete.
+    """
+    if backend is not None and backend not in BACKENDS:
+        raise TracerError(f"there is no backend {backend!r}. Choose 'minitorch' or 'torch'.")
+    if max_events is not None and (type(max_events) is not int or max_events < 1):
+        raise TracerError(f"max_events must be a whole number from 1 up, or None, not {max_events!r}.")
+    return Recording(backend, sys.maxsize if max_events is None else max_events)
+
+
+class Recording:
+    """What `record` returns."""
+
+    def __init__(
+        self,
+        backend: BackendName | None,
+        max_events: int,
+        _on_milestone: Callable[[int], None] = lambda count: None,
+    ) -> None:
+        self._on_milestone = _on_milestone
+        self._backend = backend
+        self._max_events = max_events
+        self._running: tuple[Recorder, Listener] | None = None
+        self._trace: Trace | None = None
+
+    @property
+    def trace(self) -> Trace:
+        if self._trace is None:
+            raise TracerError("the trace is ready once the `with tracer.record()` block has ended.")
+        return self._trace
+
+    def __enter__(self) -> Self:
+        if self._running or self._trace:
+            raise TracerError("a recording is used once. Call tracer.record() again for a new one.")
+        recorder = Recorder([Backend(package) for package in _packages(self._backend)], self._max_events)
+        listener = choose_listener(recorder)
+        self._running = recorder, listener
+        recorder.on_milestone = self._on_milestone
+        _recorders.add(recorder)
+        recorder.on_halt.append(make_full_collections_rare())
+        listener.start()
+        _test_call()
+        if id(_test_call.__code__) not in recorder.catalogue.routines:
+            recorder.halt(_DEAF)
+            warnings.warn(_DEAF, RuntimeWarning, stacklevel=2)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        assert self._running is not None
+        (recorder, listener), self._running = self._running, None
+        listener.stop()
+        recorder.deactivate()
+        _recorders.discard(recorder)
+        if isinstance(error, KeyboardInterrupt):
+            recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), "the program was interrupted"]
+        elif any(thread.stack for thread in recorder.threads[1:]) and not recorder.was_cut:
+            recorder.note_gap("another thread was still inside a call when the recording ended")
+        with collector_paused():
+            try:
+                if not recorder.was_cut:
+                    recorder.modules.compare_all()
+                    recorder.threads[0].close_all(error)
+                self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
+            finally:
+                recorder.forget_objects()
+
+
+def _stop_in_forked_child() -> None:
+    """A DataLoader's worker would otherwise go on recording, slowly, for nobody."""
+    for recorder in _recorders:
+        recorder.halt("this process is a fork of the one that was being recorded")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_stop_in_forked_child)
+
+
+def _test_call() -> None:
+    """If the recorder does not hear this call, it will hear none."""
+
+
+def _packages(backend: BackendName | None) -> list[ModuleType]:
+    if backend is not None:
+        return [import_backend(backend)]
+    # Under the alias, both names are minitorch.
+    imported = [name for name in BACKENDS if getattr(sys.modules.get(name), "__name__", None) == name]
+    if not imported:
+        raise TracerError(
+            "there is nothing to record yet: import minitorch or torch before the `with` block, "
+            "or name one, as in tracer.record('minitorch')."
+        )
+    return [import_backend(name) for name in imported]
+
+
+def import_backend(name: BackendName) -> ModuleType:
+    try:
+        package = importlib.import_module(name)
+    except ImportError as error:
+        if error.name != name:
+            raise TracerError(f"{name} is installed but cannot be imported: {error}") from error
+        raise TracerError(
+            "PyTorch is not installed for this Python. "
+            "Install it (pip install torch), or use --backend minitorch."
+        ) from None
+    if package.__name__ != name:
+        raise TracerError("`import torch` means minitorch in this process. Record the backend 'minitorch'.")
+    if "Tensor" not in vars(package):
+        raise TracerError(f"{package.__file__ or name} hides the real {name}. Rename that file or folder.")
+    importlib.import_module(f"{name}.nn")  # minitorch imports it only when asked
+    return package

@@ -1,0 +1,1 @@
+"""Where views meet a terminal, a file or a notebook."""

@@ -1,0 +1,192 @@
+"""One row of the call trace: a call, together with the chain of calls that it alone leads to."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tracer.analysis.focus import Focused
+from tracer.analysis.origins import is_backend_code
+from tracer.analysis.phases import short_name
+from tracer.trace import Event, Graph, GraphNode
+from tracer.trace.values import NONE, TensorValue
+from tracer.views.rows import Line
+from tracer.views.text.phrases import ARROW, Phrases
+
+MAX_LISTED = 4
+MAX_GRAPH_NAMES = 12
+
+# A call of these kinds shares its row with the only call that it makes.
+_LEADS_ON = {"call", "forward", "method", "function", "setattr"}
+
+
+@dataclass
+class Item:
+    """A row, and the events to be listed below it."""
+
+    text: Line
+    step: int | None = None
+    result: str = ""
+    where: str = ""
+    inside: list[Event] = field(default_factory=list)
+    extra: list[Item] = field(default_factory=list)  # rows below it that are no events
+    context: int | None = None  # the module whose call this is
+    is_source: bool = False
+    is_heading: bool = False
+
+
+class CallRows:
+    def __init__(self, shown: Focused, phrases: Phrases) -> None:
+        self._shown = shown
+        self._phrases = phrases
+        self._labels = phrases.labels
+        self._detail = shown.focus.detail
+        self._told_base_init = False
+
+    def item(self, event: Event, context: int | None) -> Item:
+        chain, inside = self.chain(event)
+        last, phrases = chain[-1], self._phrases
+        has_heading = event.parent is None and event.kind in ("call", "forward")
+        subject = [] if has_heading else phrases.subject(event, context)
+        text = self._words(chain, bool(subject))
+        if self._is_list_of_functions(last, inside):
+            text, inside = [*text, ARROW, *self.listed(inside)], []
+        if subject:
+            is_shortcut = [each.kind for each in chain] == ["call", "function"]
+            text = [*subject, ARROW if is_shortcut else (": ", ""), *text]
+        if event.thread and self._shown.whole.event(event.step).parent is None:
+            text.insert(0, (f"thread {event.thread}: ", "quiet"))
+        text += self._remarks(chain, inside)
+
+        extra = self._native_graph(event)
+        if registries := phrases.new_registries(last):
+            self._told_base_init = True
+            if len(chain) > 1:
+                extra.append(Item(registries))
+            else:
+                text += [("  ", ""), *registries]
+        context = context if event.module is None else event.module
+        return Item(text, event.step, phrases.result(event), inside=inside, extra=extra, context=context)
+
+    def chain(self, event: Event) -> tuple[list[Event], list[Event]]:
+        """The calls that share `event`'s row, and those that are left to list below it."""
+        chain, inside = [event], self._shown.children(event.step)
+        while inside and self._goes_on(chain, inside):
+            chain.append(inside[0])
+            inside = self._shown.children(inside[0].step) + inside[1:]
+        return chain, inside
+
+    def listed(self, events: list[Event]) -> Line:
+        return [span for event in events for span in ((", ", ""), *self._phrases.in_brief(event, False))][1:]
+
+    def _goes_on(self, chain: list[Event], inside: list[Event]) -> bool:
+        last, first = chain[-1], inside[0]
+        is_library = is_backend_code(self._shown, last)
+        if first.step in self._shown.folds or first.module != last.module or first.thread != last.thread:
+            return False
+        if last.kind == "init":
+            return first.kind == "init" and (is_library or self._told_base_init)
+        if len(inside) > 1 or last.kind not in _LEADS_ON or first.kind == "hook":
+            return False
+        if last.kind == "forward" and len(chain) > 2 and self._reaches_kernel(first):
+            return False  # `__call__` to `forward` fills one row, and `forward` to the kernel another
+        if first.kind == "function" and chain[0].result not in (None, NONE):
+            # The row shows the first call's result, so it may end in an op only if that is the op's too.
+            return first.result == chain[0].result or (is_library and first.result is None)
+        return is_library or first.kind == "function"
+
+    def _reaches_kernel(self, event: Event) -> bool:
+        while len(inside := self._shown.children(event.step)) == 1:
+            event = inside[0]
+        return event.kind == "kernel"
+
+    def _words(self, chain: list[Event], has_subject: bool) -> Line:
+        first = chain[0]
+        parts = [self._phrases.in_brief(event, event is not chain[-1]) for event in chain]
+        if first.kind == "call" and first.module is not None:
+            if any(short_name(event) == "_call_impl" for event in chain):
+                if self._phrases.first_time("__call__", first):
+                    parts[0] = [(f"__call__ is {short_name(first)}", "")]
+            elif has_subject:
+                parts = parts[1:] or [[(self._labels.class_of(first.module), "")]]
+        return [span for part in parts for span in (ARROW, *part)][1:]
+
+    def _is_list_of_functions(self, last: Event, inside: list[Event]) -> bool:
+        """Such as `reset_parameters → nn.init.kaiming_uniform_, nn.init.uniform_`."""
+        return (
+            self._detail == "story"
+            and 0 < len(inside) <= MAX_LISTED
+            and last.kind in ("method", "forward", "call")
+            and is_backend_code(self._shown, last)
+            and all(event.kind == "function" and not event.error for event in inside)
+            and not any(self._shown.children(e.step) or e.step in self._shown.folds for e in inside)
+            and (last.result in (None, NONE) or inside[-1].result in (None, last.result))
+        )
+
+    def _remarks(self, chain: list[Event], inside: list[Event]) -> Line:
+        event, last, whole = chain[0], chain[-1], self._shown.whole
+        caller = whole.event(whole.event(event.step).parent or event.step)
+        remarks: Line = []
+        if last.step in self._shown.closed:
+            like = self._shown.closed[last.step]
+            is_layer = last.kind == "init" and is_backend_code(self._shown, last)
+            remarks.append((" …" + (f" as at step {like}" if like and not is_layer else ""), "quiet"))
+        if event.kind == "forward" and (caller.step == event.step or caller.module != event.module):
+            remarks.append(("  called directly: no __call__, no hooks", "warning"))
+        if event.grad_enabled is False and event.parent is not None and self._had_gradients_on(event):
+            remarks.append(("  without gradients", "registry"))
+        failed = next((each for each in reversed(chain) if each.error), event)
+        inner_error = _error_below(failed, inside)
+        if failed.error and not inner_error and failed.kind in ("function", "forward", "call"):
+            given = ([a.value for a in each.args if isinstance(a.value, TensorValue)] for each in chain[::-1])
+            shapes = [self._labels.value(tensor) for tensor in next(filter(None, given), [])[:3]]
+            remarks.append((f" on {', '.join(shapes)}" if shapes else "", "shape"))
+        remarks += self._phrases.outcome(failed, inner_error)
+        if failed.error and self._was_caught(event, caller):
+            remarks.append((", caught" if not inner_error else " caught", "quiet"))
+        return remarks
+
+    def _had_gradients_on(self, event: Event) -> bool:
+        while event.parent is not None:
+            event = self._shown.event(event.parent)
+            if event.kind == "call":
+                return bool(event.grad_enabled)
+        return True
+
+    def _was_caught(self, event: Event, caller: Event) -> bool:
+        if caller.step != event.step:
+            return event.error is None or (caller.error is None and caller.end is not None)
+        return not event.thread and self._shown.failure is None and self._shown.complete
+
+    def _native_graph(self, event: Event) -> list[Item]:
+        """PyTorch runs its backward nodes unseen, so name them from the graph."""
+        if event.kind != "backward" or event.graph is None or event.node is not None:
+            return []
+        if "minitorch" in self._shown.backend or event.step in self._shown.closed:
+            return []
+        names = [
+            node.name for node in _in_running_order(self._shown.graphs[event.graph]) if node.tensor is None
+        ]
+        listed = ", ".join(names[:MAX_GRAPH_NAMES]) + (", …" if len(names) > MAX_GRAPH_NAMES else "")
+        return [Item([("native code walks it: ", "quiet"), (listed, "function")])]
+
+
+def _in_running_order(graph: Graph) -> list[GraphNode]:
+    """A node waits for all its gradients. Of those that are ready, the one made last runs first."""
+    waiting = Counter(source for node in graph.nodes for source in node.inputs)
+    ready = [(-node.sequence, number) for number, node in enumerate(graph.nodes) if not waiting[number]]
+    heapq.heapify(ready)
+    order = []
+    while ready:
+        order.append(graph.nodes[heapq.heappop(ready)[1]])
+        for source in order[-1].inputs:
+            waiting[source] -= 1
+            if not waiting[source]:
+                heapq.heappush(ready, (-graph.nodes[source].sequence, source))
+    return order
+
+
+def _error_below(event: Event, inside: list[Event]) -> str | None:
+    """The error that a deeper row shows, if the same exception ended both calls."""
+    return next((each.error for each in reversed(inside) if each.error and each.end == event.end), None)

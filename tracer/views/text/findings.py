@@ -1,0 +1,96 @@
+"""Findings in words: in full for `tracer check`, and as the short note that ends the default view."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from tracer.analysis.words import backend_label, plural, why_incomplete
+from tracer.diagnoses import Finding
+from tracer.diagnoses.finding import SEVERITIES
+from tracer.trace import Trace
+from tracer.views.commands import command_for
+from tracer.views.rows import Layout, Line, Row, width_of
+
+MAX_IN_NOTE = 3
+_STYLES = {"error": "error", "warning": "warning", "note": "heading"}
+_INDENT = 8
+
+
+def check_lines(trace: Trace, findings: Sequence[Finding], layout: Layout) -> Iterator[Line]:
+    title = f" on {backend_label(trace)}: {plural(len(trace.events), 'step')} checked"
+    yield from layout.lines(Row([(trace.target or "Trace", "heading"), (title, "")]))
+    for finding in findings:
+        yield []
+        yield from _in_full(finding, trace, layout)
+    yield []
+    for row in _summary(trace, findings):
+        yield from layout.lines(row)
+
+
+def note_rows(trace: Trace, findings: Sequence[Finding]) -> list[Row]:
+    if not findings:
+        return []
+    command = command_for(trace, "check")
+    advice = f"   why, and the fix: {'' if trace.target else 'save the trace, then '}{command}"
+    rows = [Row([("FOUND ", "heading"), (tally(findings), ""), (advice, "quiet")])]
+    for finding in findings[:MAX_IN_NOTE]:
+        text = f" {_place(finding)}: {finding.message}"
+        rows.append(Row([(finding.rule, _STYLES[finding.severity]), (text, "")], guides="  "))
+    if len(findings) > MAX_IN_NOTE:
+        rows.append(Row([(f"⋯ {len(findings) - MAX_IN_NOTE:,} more", "quiet")], guides="  "))
+    return rows
+
+
+def findings_json(findings: Sequence[Finding]) -> str:
+    return json.dumps([finding._asdict() for finding in findings], indent=2, ensure_ascii=False) + "\n"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(plural(counts[level], level) for level in SEVERITIES if counts[level]) or "no findings"
+
+
+def _place(finding: Finding) -> str:
+    step = f"step {finding.step}"
+    return f"{finding.file}:{finding.line}, {step}" if finding.file else step
+
+
+def _in_full(finding: Finding, trace: Trace, layout: Layout) -> Iterator[Line]:
+    heading = (f"{finding.severity.upper()} {finding.rule}", _STYLES[finding.severity])
+    yield from layout.lines(Row([heading, (f"  {_place(finding)}", "")]))
+    source = trace.files.get(finding.file or "")
+    if source and (code := source.lines.get(finding.line or 0, "").strip()):
+        yield from layout.lines(Row([(code, "source")], guides=f"{finding.line:>{_INDENT - 3}} │ "))
+    for label, text, style in (
+        ("what", finding.message, ""),
+        ("why", finding.why, ""),
+        ("fix", finding.fix, "added"),
+        ("read", f"python -m tracer lesson {finding.lesson}", "quiet"),
+    ):
+        wrapped = layout._replace(width=layout.width - _INDENT).lines(Row([(text, style)]))
+        for number, line in enumerate(wrapped):
+            words = [span for span in line if span[1] != "quiet" or span[0].strip() or style == "quiet"]
+            if width_of(words):
+                yield [(f"  {'' if number else label:<{_INDENT - 2}}", "quiet"), *words]
+
+
+def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
+    if findings:
+        yield Row([(f"Found {tally(findings)}.", "heading")])
+    elif trace.events or not trace.exit_status:
+        ended_badly = trace.failure or trace.exit_status
+        yield Row([("None of the classic mistakes was found.", "" if ended_badly else "added")])
+    if failure := trace.failure:
+        if not any(finding.severity == "error" for finding in findings):
+            place = f" at {failure.file}:{failure.line}" if failure.file else ""
+            yield Row([("FAILED ", "error"), (f"{failure.type}{place}, which no rule explains.", "")])
+    elif trace.exit_status:
+        yield Row(
+            [("EXITED ", "error"), (f"with status {trace.exit_status}. Only what ran was checked.", "")]
+        )
+    elif trace.complete and not any(event.kind == "forward" for event in trace.events):
+        advice = " Give --input, such as --input 1x3x32x32." if ".py:" in (trace.target or "") else ""
+        yield Row([(f"No module was called, and most rules judge only what ran.{advice}", "warning")])
+    if not trace.complete:
+        reason = "; ".join(why_incomplete(trace))
+        yield Row([("INCOMPLETE ", "warning"), (f"{reason}. Only the recorded part was checked.", "")])

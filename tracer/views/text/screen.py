@@ -1,0 +1,114 @@
+"""The default view: the call trace, the module tree, what went wrong, and what to try next."""
+
+from collections.abc import Iterator
+
+from tracer.analysis.focus import Focused
+from tracer.analysis.origins import is_backend_code
+from tracer.analysis.words import backend_label, plural, shorten, why_incomplete
+from tracer.diagnoses import diagnose
+from tracer.trace import Trace
+from tracer.views.commands import command_for
+from tracer.views.rows import Layout, Line, Row
+from tracer.views.text.calls import call_rows
+from tracer.views.text.findings import note_rows
+from tracer.views.text.listing import listing_lines
+from tracer.views.text.modules import tree_lines
+
+RESULT_COLUMN = 0.7  # of the width
+MAX_SUGGESTION = 96  # a command and its purpose; a longer command is not repeated for each suggestion
+
+
+def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
+    whole = shown.whole
+    title = [
+        (whole.target or "Trace", "heading"),
+        (f" on {backend_label(whole)}: {plural(len(whole.events), 'step')}", ""),
+    ]
+    yield from layout.lines(Row(title))
+    margin = max(3, len(str(len(whole.events))))
+    if shown.focus.detail == "all":
+        yield from listing_lines(shown, layout, margin)
+    else:
+        for row in call_rows(shown):
+            yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
+    if _hides_operators(shown):
+        note = (
+            "PyTorch runs operators such as x + y and x[0] in native code, so they are not among the steps."
+        )
+        yield from layout.lines(Row([(note, "quiet")]), margin)
+    if not shown.events:
+        yield []
+        yield from layout.lines(Row([(_why_empty(shown), "warning")]))
+    if tree := list(tree_lines(shown, layout)):
+        yield []
+        yield from tree
+    for rows in (_problems(whole), _next_steps(shown), note_rows(whole, diagnose(whole))):
+        if rows:
+            yield []
+        for row in rows:
+            yield from layout.lines(row)
+
+
+def _hides_operators(shown: Focused) -> bool:
+    forwards = (event for event in shown.events if event.kind == "forward")
+    return shown.backend == "torch" and not all(is_backend_code(shown, event) for event in forwards)
+
+
+def _why_empty(shown: Focused) -> str:
+    whole = shown.whole
+    if not whole.modules:
+        return "The program built and called no module." if whole.complete else "No module was recorded."
+    if shown.focus.phase == "backward":
+        return "There was no backward pass here. With --input, add --backward."
+    if shown.focus.phase == "forward":
+        return "No module was called here. To call a model, give --input, such as --input 1x3x32x32."
+    return "No step fits this focus. --detail all shows the most."
+
+
+def _problems(trace: Trace) -> list[Row]:
+    rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in why_incomplete(trace)]
+    if failure := trace.failure:
+        place = (
+            f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""
+        )
+        message = f": {shorten(' '.join(failure.message.split()), 400)}" if failure.message.strip() else ""
+        rows.append(Row([("FAILED ", "error"), (f"{failure.type}{place}{message}", "")]))
+    if trace.exit_status:
+        rows.append(Row([("EXITED ", "error"), (f"with status {trace.exit_status}", "")]))
+    return rows
+
+
+def _next_steps(shown: Focused) -> list[Row]:
+    whole, focus = shown.whole, shown.focus
+    if not whole.modules:
+        return []
+    ideas = []
+    path = next((event.path for event in whole.events if event.kind == "call" and event.path), None)
+    if whole.target and ":" in whole.target and not any(event.kind == "call" for event in whole.events):
+        ideas.append(("--input 1x3x32x32", "", "call the model on a tensor of that shape"))
+    if path and focus.module is None and path.replace(".", "").replace("_", "").isalnum():
+        ideas.append(
+            (f"--module {path} --detail calls", f"module={path!r}, detail='calls'", "go inside one layer")
+        )
+    if focus.detail != "all":
+        ideas.append(("--detail all", "detail='all'", "every recorded step"))
+    if whole.backend == "torch":
+        ideas.append(("--backend minitorch", "", "see inside native functions"))
+    elif not whole.simulated_devices:
+        ideas.append(("--backend torch", "", "see the same on the real PyTorch"))
+
+    if whole.target is None:
+        heading = "try"
+        options = [(f"trace.show({arguments})", why) for _, arguments, why in ideas if arguments]
+    else:
+        is_saved = whole.target.rstrip("'\"").lower().endswith(".json")
+        options = [(flags, why) for flags, arguments, why in ideas if arguments or not is_saved]
+        commands = [(command_for(whole, option=flags), why) for flags, why in options]
+        if sum(max(map(len, column)) for column in zip(*commands, strict=True)) <= MAX_SUGGESTION:
+            heading, options = "", commands
+        else:
+            has_arguments = any(flag.startswith("-- ") for flag in whole.flags)
+            heading = "add to the same command" + ", before the --" * has_arguments
+    width = max((len(option) for option, _ in options), default=0)
+    rows = [Row([(f"{option:<{width}}  ", ""), (why, "quiet")], guides="  ") for option, why in options]
+    return [Row([("NEXT", "heading"), (heading and f"   {heading}", "")]), *rows] if rows else []
