@@ -12,13 +12,18 @@ from typing import TYPE_CHECKING
 
 from tracer.errors import TracerError
 from tracer.running.recording import Recording, record
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event, Load, SavedEntry
 from tracer.trace.file import load
+from tracer.trace.values import Argument, GroupValue, ModuleValue, PlainValue, TensorValue
 
 if TYPE_CHECKING:
     from tracer.ui.notebook import Shell
 
-__all__ = ["Event", "Recording", "Trace", "TracerError", "load", "record"]
+__all__ = [
+    "Argument", "Event", "GroupValue", "Load", "ModuleValue", "PlainValue", "Recording", "SavedEntry",
+    "TensorValue", "Trace", "TracerError", "load", "record",
+]  # fmt: skip
 
 
 def load_ipython_extension(shell: "Shell") -> None:

@@ -336,10 +336,10 @@ class TestPaths:
         "add", ["box.append(nn.ReLU())", "box.insert(len(box), nn.ReLU())", "box.put(i)"]
     )
     def test_a_large_container_is_not_read_again_for_each_child(self, torch, add, monkeypatch):
-        from tracer.capture import modules
+        from tracer.capture import registries
 
-        read, dict_items = [], modules.dict_items
-        monkeypatch.setattr(modules, "dict_items", lambda d: read.extend(found := dict_items(d)) or found)
+        read, dict_items = [], registries.dict_items
+        monkeypatch.setattr(registries, "dict_items", lambda d: read.extend(found := dict_items(d)) or found)
         before = "class Box(nn.Sequential):\n    def put(self, i): self._modules[str(i)] = nn.ReLU()"
         trace = trace_of_source(f"box = Box()\nfor i in range(600): {add}", torch, before=before)
         assert list(History(trace).children(0)) == [str(i) for i in range(600)]

@@ -16,7 +16,7 @@ from minitorch import nn
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
 from tests.tracer.support import ROOT, events, trace_of_source
-from tracer.capture.profiling import ProfileListener
+from tracer.capture.listeners.profile import ProfileListener
 from tracer.running import recording as recording_module
 
 HAS_MONITORING = sys.version_info >= (3, 12)
@@ -198,9 +198,9 @@ def test_coverage_sees_every_line_of_a_recorded_program(tmp_path):
 
 
 def test_a_fault_of_the_recorder_does_not_reach_the_program(monkeypatch):
-    from tracer.capture import hooks
+    from tracer.capture import hook_identity
 
-    monkeypatch.setattr(hooks, "_CALL_HOOK_DICTS", [None])
+    monkeypatch.setattr(hook_identity, "_CALL_HOOK_DICTS", [None])
     names = {}
     trace = trace_of_source("out = nn.ReLU()(torch.ones(1))", names=names)
     assert names["out"].tolist() == [1.0]

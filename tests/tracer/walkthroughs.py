@@ -21,7 +21,7 @@ from tests.tracer.support import events, screen, trace_of_source
 from tracer import examples
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.state import History
-from tracer.trace import ATTRIBUTES, REGISTRIES
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import leaves
 from tracer.ui.drawing import draw
 

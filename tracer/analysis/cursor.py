@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 from tracer.analysis.branches import Branch, Function, deduce, parse_function
 from tracer.analysis.focus import Focus, focus, story
 from tracer.analysis.focus.outline import outline, walk
-from tracer.trace import Detail, Event, Trace
+from tracer.trace import Detail, Trace
+from tracer.trace.events import Event
 from tracer.trace.values import Value
 
 DETAILS: tuple[Detail, ...] = typing.get_args(Detail)

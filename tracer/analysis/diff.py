@@ -11,7 +11,9 @@ from tracer.analysis.focus.outline import Node, outline, walk
 from tracer.analysis.origins import is_backend_code, is_called_by_user
 from tracer.analysis.phases import short_name
 from tracer.errors import TracerError
-from tracer.trace import ATTRIBUTES, Detail, Event, Trace
+from tracer.trace import Detail, Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves
 
 Aspect = Literal["class", "input", "mode", "grad mode", "output", "error"]

@@ -6,7 +6,8 @@ from functools import cached_property
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import Home, tensor_homes
 from tracer.analysis.words import tensor_label
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
 from tracer.trace.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value
 
 _OPERATORS = {

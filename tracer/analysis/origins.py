@@ -1,6 +1,8 @@
 """Whose code an event is, and whose line made the call."""
 
-from tracer.trace import Event, Origin, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import Origin
 
 
 def origin_of(trace: Trace, file: str | None) -> Origin | None:

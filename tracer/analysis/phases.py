@@ -1,7 +1,9 @@
 """Which of the four phases each event belongs to."""
 
 from tracer.analysis.origins import is_backend_code
-from tracer.trace import Event, ModuleInfo, Phase, Trace
+from tracer.trace import Phase, Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ModuleInfo
 
 _BY_KIND: dict[str, Phase] = {
     "init": "build",

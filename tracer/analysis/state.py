@@ -4,7 +4,9 @@ import bisect
 import itertools
 from typing import NamedTuple
 
-from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue
 
 

@@ -3,7 +3,8 @@
 from functools import lru_cache
 
 from tracer.analysis.tree import TreeNode
-from tracer.trace import HookKind, Phase, Trace
+from tracer.trace import Phase, Trace
+from tracer.trace.events import HookKind
 from tracer.trace.values import TensorValue, tensors_in
 
 PHASE_TITLES: dict[Phase, str] = {

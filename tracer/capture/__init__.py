@@ -1,4 +1,4 @@
-"""The only code that touches frames and live objects. It listens to the interpreter and patches nothing.
+"""The only code that touches frames and live objects. It listens, and patches nothing.
 
-listeners -> thread -> assemble is the way from an interpreter event to a Trace.
+listeners -> classify -> handlers -> log -> assemble is the way from an interpreter event to a Trace.
 """

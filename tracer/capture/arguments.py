@@ -5,17 +5,16 @@ import sys
 from types import FrameType
 from typing import Any
 
+from tracer.capture.callee import Callee
 from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, key_text
-from tracer.capture.draft import make
-from tracer.capture.routines import Routine
-from tracer.trace.values import Argument
+from tracer.trace.values import Argument, make
 
 _MAX_SHARED = 20_000
 
 
-def variables_at_entry(frame: FrameType, routine: Routine) -> dict[str, Any]:
+def variables_at_entry(frame: FrameType, callee: Callee) -> dict[str, Any]:
     """Only for a frame that is starting. Later, this would alter the dict that locals() gave the program."""
-    if routine.backend is not None or sys.version_info >= (3, 13):
+    if callee.backend is not None or sys.version_info >= (3, 13):
         return frame.f_locals
     # Before 3.13, f_locals is a copy that stays in the frame. It would keep a deleted argument alive, and
     # Python would write it back, over what another thread has put in a closure. So write it back now, while
@@ -28,8 +27,8 @@ def variables_at_entry(frame: FrameType, routine: Routine) -> dict[str, Any]:
     return variables
 
 
-def positional_arguments(routine: Routine, variables: dict[str, Any]) -> list[Any]:
-    return [*map(variables.get, routine.positional), *variables.get(routine.star_args or "", ())]
+def positional_arguments(callee: Callee, variables: dict[str, Any]) -> list[Any]:
+    return [*map(variables.get, callee.positional), *variables.get(callee.star_args or "", ())]
 
 
 class ArgumentReader:
@@ -38,11 +37,11 @@ class ArgumentReader:
         # A speed trick: the same small literals come up all the time, so their records are shared.
         self._shared: dict[tuple[str, type, object], Argument] = {}
 
-    def read(self, routine: Routine, variables: dict[str, Any], skip: int) -> tuple[Argument, ...]:
+    def read(self, callee: Callee, variables: dict[str, Any], skip: int) -> tuple[Argument, ...]:
         """All but the first `skip`, with *args and **kwargs spread out."""
         describe, shared = self._describe, self._shared
         args = []
-        for name in routine.positional[skip:]:
+        for name in callee.positional[skip:]:
             value: Any = variables.get(name)
             cls: type = type(value)
             if value is None or cls is int or cls is bool or (cls is str and len(value) <= MAX_TEXT):
@@ -54,13 +53,13 @@ class ArgumentReader:
                 args.append(argument)
             else:
                 args.append(make(Argument, (describe(value), name)))
-        if routine.star_args:
-            extra = variables[routine.star_args][max(0, skip - len(routine.positional)) :]
+        if callee.star_args:
+            extra = variables[callee.star_args][max(0, skip - len(callee.positional)) :]
             for value in extra[: ITEMS_AT_DEPTH[0]]:
                 args.append(make(Argument, (describe(value), None)))
-        for name in routine.keyword_only:
+        for name in callee.keyword_only:
             args.append(Argument(describe(variables.get(name)), name))
-        if routine.star_kwargs:
-            for key, value in variables[routine.star_kwargs].items():
+        if callee.star_kwargs:
+            for key, value in variables[callee.star_kwargs].items():
                 args.append(Argument(describe(value), key_text(key)))
         return tuple(args)

@@ -1,29 +1,36 @@
-"""From the recorder's drafts to a frozen Trace that refers to no live object."""
+"""From the recorder's log to a frozen Trace that refers to no live object."""
 
+import operator
 import sys
 from types import CodeType
 
-from tracer.capture.draft import Draft, make
+from tracer.capture.callee import Callee
 from tracer.capture.excerpts import Excerpts
-from tracer.capture.inspection import bases, class_attribute, class_dict, class_name, is_subclass, mro
-from tracer.capture.modules import Shadow
+from tracer.capture.inspection import (
+    bases,
+    class_attribute,
+    class_dict,
+    class_name,
+    is_subclass,
+    mro,
+    traceback_entries,
+)
+from tracer.capture.log import Call
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
-from tracer.capture.routines import Routine
+from tracer.capture.registries import Shadow
 from tracer.capture.syntax import CallSites
-from tracer.trace import Change, ClassInfo, Event, Failure, ModuleInfo, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event, RuleFacts
+from tracer.trace.tables import ClassInfo, Failure, ModuleInfo
+from tracer.trace.values import make
 
-_NOWHERE = (None, None)
+_fields_of = operator.attrgetter(*Event._fields)
 
 
 def assemble(recorder: Recorder, error: BaseException | None) -> Trace:
     return _Assembler(recorder).trace(error)
-
-
-def _step_of(draft: Draft | None) -> int | None:
-    """None also for a draft that did not become an event."""
-    return draft.step if draft is not None and draft.step else None
 
 
 def _message(error: BaseException) -> str:
@@ -41,28 +48,20 @@ class _Assembler:
         self._excerpts = Excerpts(self._origins)
         self._sites = CallSites()
         self._known_sites: dict[tuple[int, int], tuple[str, int]] = {}
-        self._homes: dict[Routine, tuple[str, int]] = {}
+        self._homes: dict[Callee, tuple[str, int]] = {}
         self._class_numbers: dict[int, int] = {}
         self._classes: list[ClassInfo] = []
 
     def trace(self, error: BaseException | None) -> Trace:
         recorder = self._recorder
-        drafts = list(recorder.events)
-        for step, draft in enumerate(drafts, 1):
-            draft.step = step
-        self._find_native_results(drafts)
+        calls = list(recorder.calls)
+        self._find_native_results(calls)
         failure = None if error is None else self._failure(error)  # first: it may meet a module
-        recorder.clues.updates.look_for_changes()
-        shadows = list(recorder.modules.shadows)
+        recorder.updates.look_for_changes()
+        shadows = list(recorder.registries.shadows)
         places = place_modules(shadows)
-        events = tuple([self._event(draft, places, len(drafts)) for draft in drafts])
+        events = tuple([self._event(call, places, len(calls)) for call in calls])
         modules = tuple([self._module(shadow, places[shadow.number]) for shadow in shadows])
-        changes = tuple(
-            [
-                make(Change, (shadow.number, registry, name, after, _step_of(by), value, persistent))
-                for shadow, registry, name, after, by, value, persistent in recorder.modules.changes
-            ]
-        )
         used = [backend for backend in recorder.backends if backend.used] or recorder.backends[:1]
         return Trace(
             backend="+".join(backend.name for backend in used),
@@ -74,43 +73,34 @@ class _Assembler:
             failure=failure,
             modules=modules,
             classes=tuple(self._classes),
-            changes=changes,
+            changes=tuple(recorder.registries.changes),
             graphs=tuple(recorder.graphs.graphs),
-            optimizers=recorder.clues.updates.optimizers(),
-            updated_by_hand=tuple(recorder.clues.updates.by_hand),
+            optimizers=recorder.updates.optimizers(),
+            updated_by_hand=tuple(recorder.updates.by_hand),
             files=self._excerpts.files(),
         )
 
-    def _event(self, draft: Draft, places: list[Place], last_step: int) -> Event:
-        routine, shadow, parent, caller = draft.routine, draft.shadow, draft.parent, draft.caller
-        end, offset = draft.end, draft.caller_offset
-        caller_file, caller_line = (
-            self._known_sites.get((id(caller), offset)) or self._site(caller, offset) if caller else _NOWHERE
-        )
-        file, line = self._homes.get(routine) or self._home(routine) if routine else _NOWHERE
-        is_discarded = draft.grad_enabled is False and self._is_discarded(draft)
-        # In the order of Event's fields: so many keywords would take longer than all the rest of this.
-        return make(Event, (
-            draft.step, draft.kind, draft.function,
-            parent and (parent.step or None), end if end is None or end < last_step else last_step,
-            draft.namespace,
-            shadow and shadow.number, shadow and places[shadow.number].path, draft.name, draft.registry,
-            draft.args, draft.result, draft.error,
-            file, line, draft.return_line, caller_file, caller_line, not draft.called_directly,
-            draft.hook, draft.scope, draft.replaced, draft.tensor,
-            draft.hooks, draft.training, draft.grad_enabled,
-            draft.graph, draft.node,
-            draft.optimizer, draft.stale, draft.input_from, draft.computed_from,
-            is_discarded or None, None if end is None else draft.load,
-            draft.thread, draft.started_by and _step_of(draft.started_by),
-        ))  # fmt: skip
+    def _event(self, call: Call, places: list[Place], last_step: int) -> Event:
+        """Add what is looked up only now, and freeze it."""
+        if (shadow := call.shadow) is not None:
+            call.module, call.path = shadow.number, places[shadow.number].path
+        if (callee := call.callee) is not None:
+            call.file, call.line = self._homes.get(callee) or self._home(callee)
+        if (caller := call.caller) is not None:
+            site = self._known_sites.get((id(caller), call.caller_offset))
+            call.caller_file, call.caller_line = site or self._site(caller, call.caller_offset)
+        if call.end is not None and call.end > last_step:
+            call.end = last_step
+        if call.grad_enabled is False and self._is_discarded(call):
+            call.for_rules = RuleFacts(discarded=True)
+        return make(Event, _fields_of(call))
 
-    def _is_discarded(self, draft: Draft) -> bool:
-        is_outermost = draft.parent is None or draft.parent.kind not in ("call", "forward")
-        return is_outermost and self._is_users(draft) and self._sites.is_discarded(draft)
+    def _is_discarded(self, call: Call) -> bool:
+        is_outermost = call.outer.kind not in ("call", "forward")
+        return is_outermost and self._is_users(call) and self._sites.is_discarded(call)
 
-    def _home(self, routine: Routine) -> tuple[str, int]:
-        home = self._homes[routine] = self._excerpts.add_code(routine.code), routine.code.co_firstlineno
+    def _home(self, callee: Callee) -> tuple[str, int]:
+        home = self._homes[callee] = self._excerpts.add_code(callee.code), callee.code.co_firstlineno
         return home
 
     def _site(self, code: CodeType, offset: int) -> tuple[str, int]:
@@ -118,20 +108,18 @@ class _Assembler:
         site = self._known_sites[id(code), offset] = self._excerpts.add_lines(code, first, last), first
         return site
 
-    def _find_native_results(self, drafts: list[Draft]) -> None:
-        natives = [draft for draft in drafts if draft.routine is None]
-        # By parent, nearest last. The outermost calls of a thread go by its number.
-        later: dict[Draft | int, list[Draft]] = {
-            draft.parent or draft.thread: [] for draft in natives if draft.kind == "function"
-        }
-        for draft in reversed(drafts):
-            if (siblings := later.get(draft.parent or draft.thread)) is not None:
-                if draft.routine is None and draft.kind == "function" and draft.error is None:
-                    draft.result = self._sites.result_of_native(draft, siblings[:-16:-1])
-                siblings.append(draft)
-        for draft in natives:
-            if draft.kind == "kernel" and draft.parent and draft.parent.routine is None:
-                draft.result = draft.parent.result
+    def _find_native_results(self, calls: list[Call]) -> None:
+        natives = [call for call in calls if call.callee is None]
+        # By parent, nearest last.
+        later: dict[Call, list[Call]] = {call.outer: [] for call in natives if call.kind == "function"}
+        for call in reversed(calls):
+            if (siblings := later.get(call.outer)) is not None:
+                if call.callee is None and call.kind == "function" and call.error is None:
+                    call.result = self._sites.result_of_native(call, siblings[:-16:-1])
+                siblings.append(call)
+        for call in natives:
+            if call.kind == "kernel" and call.outer.callee is None:
+                call.result = call.outer.result
 
     def _module(self, shadow: Shadow, place: Place) -> ModuleInfo:
         holder, held_as = shadow.holder if shadow.holder and not shadow.parents else (None, None)
@@ -168,8 +156,8 @@ class _Assembler:
             return assigned or (self._sites.called_name(called) if called else None)
         return (self._sites.called_name(called) if called else None) or (assigned if is_root else None)
 
-    def _is_users(self, draft: Draft) -> bool:
-        return draft.caller is not None and self._origins.of(draft.caller.co_filename) == "user"
+    def _is_users(self, call: Call) -> bool:
+        return call.caller is not None and self._origins.of(call.caller.co_filename) == "user"
 
     def _class(self, cls: type) -> int:
         if id(cls) not in self._class_numbers:
@@ -191,16 +179,16 @@ class _Assembler:
 
     def _failure(self, error: BaseException) -> Failure:
         file = line = last = None
-        entry = error.__traceback__
-        while entry is not None:
+        for entry in traceback_entries(error):
             code = entry.tb_frame.f_code
             if self._origins.of(code.co_filename) == "user":
                 last, line = entry, entry.tb_lineno
                 file = self._excerpts.add_lines(code, line, line)
-            entry = entry.tb_next
         failure = Failure(class_name(type(error)), _message(error)[:2000], file, line)
         if last is None or is_subclass(RecursionError, type(error)):
             return failure
         expression = self._sites.expression(last.tb_frame.f_code, last.tb_lasti)
-        operation, operands = OperandReader(last.tb_frame, self._recorder.modules.describer).read(expression)
+        operation, operands = OperandReader(last.tb_frame, self._recorder.registries.describer).read(
+            expression
+        )
         return failure._replace(operation=operation, operands=operands)

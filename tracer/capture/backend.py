@@ -8,9 +8,8 @@ from types import ModuleType
 from typing import Any
 
 from tracer.capture import names
-from tracer.capture.draft import make
 from tracer.capture.inspection import class_attribute, is_subclass
-from tracer.trace.values import TensorValue
+from tracer.trace.values import TensorValue, make
 
 
 class _ShortNames(dict[object, str]):

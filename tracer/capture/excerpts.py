@@ -4,7 +4,7 @@ import linecache
 from types import CodeType
 
 from tracer.capture.origins import Origins
-from tracer.trace import SourceFile
+from tracer.trace.tables import SourceFile
 
 _CONTEXT_LINES = 2
 

@@ -3,10 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tracer.capture import names
 from tracer.capture.describer import Describer
 from tracer.capture.inspection import WeakTable
-from tracer.trace import Graph, GraphNode
+from tracer.capture.log import Call
+from tracer.trace.tables import Graph, GraphNode
 from tracer.trace.values import TensorValue
+
+MAX_CHAIN = 6
+MAX_NODES_BEHIND = 64  # a plain tensor; what is made in `__init__` has only a few
 
 
 class GraphReader:
@@ -15,7 +20,7 @@ class GraphReader:
     ) -> None:
         self.graphs: dict[Graph, int] = {}  # a training loop makes the same graph again and again
         self.op_modules: WeakTable[int] = WeakTable()  # minitorch: the module that each op ran in
-        self.already_read: set[int | str] = set()  # module numbers and loss functions
+        self._already_read: set[int | str] = set()  # module numbers and loss functions
         self._describer = describer
         self._nodes_left = max_nodes
         self._note_leaf = note_leaf
@@ -32,14 +37,13 @@ class GraphReader:
             return numbers[id(node)]
 
         for tensor in self._describer.find_tensors(outputs):
-            backend = self._describer.backend_of_tensor(tensor)
-            if backend and (root := backend.grad_fn(tensor)) is not None:
+            if (root := self._grad_fn(tensor)) is not None:
                 number(root)
         if not live or self._nodes_left <= 0:
             return None
         nodes, complete = [], True
         for node in live:
-            sources = [source for source, _ in node.next_functions if source is not None]
+            sources = _sources(node)
             if len(live) >= self._nodes_left:
                 complete = complete and all(id(source) in numbers for source in sources)
                 sources = [source for source in sources if id(source) in numbers]
@@ -53,14 +57,55 @@ class GraphReader:
             self._nodes_left -= len(nodes)
         return self.graphs.setdefault(graph, len(self.graphs)), numbers
 
+    def read_once(self, subject: int | str, call: Call, result: object) -> None:
+        """Behind the first outermost call of a module, or of a loss function."""
+        outer = call.outer
+        while outer is not None and outer.kind != "call":
+            outer = outer.outer
+        if outer is None and subject not in self._already_read and (graph := self.read(result)):
+            self._already_read.add(subject)
+            call.graph = graph[0]
+
+    def chain_behind(self, tensor: object) -> tuple[str, ...]:
+        """The last autograd nodes on the way to a tensor, latest first, back to where two ways meet."""
+        chain: list[str] = []
+        node = self._grad_fn(tensor)
+        while node is not None and len(chain) < MAX_CHAIN:
+            chain.append(node_name(node))
+            sources = _sources(node)
+            node = sources[0] if len(sources) == 1 else None
+        return tuple(chain)
+
+    def leaves_behind(self, tensor: object) -> tuple[TensorValue, ...]:
+        root = self._grad_fn(tensor)
+        nodes, leaves = [] if root is None else [root], []
+        for node in nodes:
+            if node_name(node) == names.LEAF_NODE:
+                leaves.append(self._describer.describe(node.variable))
+            elif len(nodes) < MAX_NODES_BEHIND:
+                nodes += _sources(node)
+        return tuple(dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, TensorValue)))
+
+    def _grad_fn(self, tensor: object) -> Any:
+        backend = self._describer.backend_of_tensor(tensor)
+        return backend and backend.grad_fn(tensor)
+
     def _describe(self, node: Any, inputs: Sequence[int]) -> GraphNode:
-        name = node.name().rpartition("::")[2]
-        if name == "AccumulateGrad":
+        name = node_name(node)
+        if name == names.LEAF_NODE:
             leaf = self._describer.describe(node.variable)
             if isinstance(leaf, TensorValue):
                 self._note_leaf(node.variable, leaf)
                 return GraphNode(name, (), leaf.shape, leaf.tensor)
         return GraphNode(name, tuple(inputs), _output_shape(node), None, self.op_modules.get(node))
+
+
+def node_name(node: Any) -> str:
+    return str(node.name()).rpartition("::")[2]
+
+
+def _sources(node: Any) -> list[Any]:
+    return [source for source, _ in node.next_functions if source is not None]
 
 
 def _output_shape(node: Any) -> tuple[int, ...] | None:

@@ -4,7 +4,7 @@ import functools
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable
-from types import CodeType, FunctionType, GetSetDescriptorType, MethodType
+from types import CodeType, FunctionType, GetSetDescriptorType, MethodType, TracebackType
 from typing import Any, Generic, TypeVar
 
 Entry = TypeVar("Entry")
@@ -81,6 +81,15 @@ def callable_name(callee: Any) -> str:
     if type(target) is type(len):
         return str(target.__name__)
     return class_name(type(target))
+
+
+def traceback_entries(error: BaseException) -> list[TracebackType]:
+    """Outermost first."""
+    entries, entry = [], error.__traceback__
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    return entries
 
 
 class WeakTable(Generic[Entry]):

@@ -1,6 +1,6 @@
 """Every PyTorch-shaped name that capture relies on. minitorch uses the same ones unless noted."""
 
-from tracer.trace import HookKind, Kind
+from tracer.trace.events import HookKind, Kind
 
 # Submodules, relative to the backend's package.
 MODULE_FILE = "nn.modules.module"
@@ -23,6 +23,7 @@ OPTIMIZER_NAMESPACE = "optim"
 NATIVE_OP_OWNER = "_VariableFunctionsClass."
 NATIVE_OP_MODULES = {"torch._C._nn", "torch._C._linalg", "torch._C._fft", "torch._C._special"}
 
+METHOD_KINDS: dict[str, Kind] = {"__init__": "init", "forward": "forward"}
 # Module's own methods that have a kind of their own. Only Module's count, not an override.
 MODULE_METHOD_KINDS: dict[str, Kind] = {
     "__setattr__": "setattr",
@@ -142,9 +143,12 @@ REPLACED_ARGUMENT: dict[HookKind, int] = {
     "tensor": 0,
 }
 
+LEAF_NODE = "AccumulateGrad"
 BACKWARD_ENTRIES = {("Tensor", "backward"), ("autograd", "backward"), ("autograd", "grad")}
 STATE_FUNCTIONS = {("torch", "save"), ("torch", "load")}
-OPTIMIZER_METHODS = {"__init__", "step", "zero_grad", "add_param_group", "state_dict", "load_state_dict"}
+OPTIMIZER_STEP = "step"
+OPTIMIZER_GATHERERS = ("__init__", "add_param_group")  # these give it parameters
+OTHER_OPTIMIZER_METHODS = ("zero_grad", "state_dict", "load_state_dict")
 CLASSIFICATION_LOSSES = {"cross_entropy", "nll_loss"}
 LOAD, LOAD_ONE = "load_state_dict", "_load_from_state_dict"
 LOSS_SUFFIXES = ("_loss", "cross_entropy", "_with_logits", "kl_div")

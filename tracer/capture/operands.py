@@ -11,7 +11,7 @@ from typing import Any
 
 from tracer.capture.describer import MAX_TEXT, Describer, contents
 from tracer.capture.inspection import dict_items, instance_dict
-from tracer.trace import REGISTRIES
+from tracer.trace.tables import REGISTRIES
 from tracer.trace.values import UNKNOWN, Argument, TensorValue
 
 _OPERATORS: dict[type, str] = {

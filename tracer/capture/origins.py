@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from tracer.capture.backend import Backend
-from tracer.trace import Origin
+from tracer.trace.tables import Origin
 
 _TRACER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _EXAMPLES = os.path.join(_TRACER, "examples") + os.sep

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tracer.capture.modules import Shadow
+from tracer.capture.registries import Shadow
 from tracer.trace.values import ModuleValue
 
 

@@ -1,24 +1,16 @@
 """What all the threads of one recording share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-from tracer.capture import hooks
+from tracer.capture.arguments import ArgumentReader
 from tracer.capture.backend import Backend
-from tracer.capture.clues import Clues
-from tracer.capture.draft import Draft
+from tracer.capture.classify import Catalogue
 from tracer.capture.graphs import GraphReader
-from tracer.capture.inspection import (
-    WeakTable,
-)
-from tracer.capture.modules import ModuleWatcher
-from tracer.capture.routines import Catalogue
-
-if TYPE_CHECKING:
-    from tracer.capture.stack import CallStack
-
+from tracer.capture.hook_identity import TensorHookOwners
+from tracer.capture.inspection import WeakTable
+from tracer.capture.log import Call, CallStack
+from tracer.capture.registries import RegistryWatcher
+from tracer.capture.updates import UpdateWatcher
 
 MILESTONE = 50_000
 
@@ -27,7 +19,7 @@ class Recorder:
     def __init__(self, backends: Sequence[Backend], max_events: int) -> None:
         self.backends = backends
         self.max_events = max_events
-        self.events: list[Draft] = []
+        self.calls: list[Call] = []
         self.gaps: list[str] = []
         self.active = True
         self.was_cut = False
@@ -35,14 +27,14 @@ class Recorder:
         self.on_milestone: Callable[[int], None] = lambda count: None
         self.on_halt: list[Callable[[], None]] = []
         self.catalogue = Catalogue(backends)
-        self.modules = ModuleWatcher(backends, self.events)
-        self.clues = Clues(self.modules.describer)
-        self.graphs = GraphReader(
-            self.modules.describer, max(max_events, 10_000), self.clues.updates.note_leaf
-        )
-        self.tensor_hooks = hooks.TensorHookOwners()
-        self.thread_starters: WeakTable[Draft] = WeakTable()
-        self.threads: list[CallStack] = []
+        self.callee_of = self.catalogue.callee_of
+        self.registries = RegistryWatcher(backends, self.calls)
+        self.read_arguments = ArgumentReader(self.registries.describer).read
+        self.updates = UpdateWatcher(self.registries.describer)
+        self.graphs = GraphReader(self.registries.describer, max(max_events, 10_000), self.updates.note_leaf)
+        self.tensor_hooks = TensorHookOwners()
+        self.thread_starters: WeakTable[Call] = WeakTable()
+        self.stacks: list[CallStack] = []
 
     def note_gap(self, reason: str) -> None:
         if reason not in self.gaps:
@@ -50,7 +42,7 @@ class Recorder:
 
     def pass_milestone(self) -> bool:
         """Report progress, and say whether there is room for more events."""
-        count = len(self.events)
+        count = len(self.calls)
         if self.active:
             self.on_milestone(count)
         if count >= self.max_events:
@@ -74,12 +66,11 @@ class Recorder:
             self.on_halt.pop()()
 
     def forget_objects(self) -> None:
-        for thread in self.threads:
-            for draft in thread.stack:
-                draft.release()
-            thread.stack.clear()
-        self.events.clear()
-        self.modules.forget_objects()
-        self.clues.updates.forget_objects()
+        for stack in self.stacks:
+            for _ in stack.open_calls():
+                stack.close()
+        self.calls.clear()
+        self.registries.forget_objects()
+        self.updates.forget_objects()
         self.graphs.op_modules.clear()
         self.thread_starters.clear()

@@ -6,7 +6,7 @@ import linecache
 from types import CodeType
 
 from tracer.capture import names
-from tracer.capture.draft import Draft
+from tracer.capture.log import Call
 from tracer.trace.values import Value
 
 # How far after a native call we look for the call that received its result.
@@ -45,9 +45,9 @@ class CallSites:
         first, last, _, _ = self._position(code, offset)
         return first or code.co_firstlineno, last or first or code.co_firstlineno
 
-    def assigned_name(self, draft: Draft) -> str | None:
+    def assigned_name(self, event: Call) -> str | None:
         """`net` in `net = LeNet()`, in `net = LeNet().to(device)`, and in `net = copy.deepcopy(other)`."""
-        file, node = self._call(draft, through="deepcopy")
+        file, node = self._call(event, through="deepcopy")
         while file and node:
             parent = file.parents[node]
             if isinstance(parent, ast.Assign | ast.AnnAssign):
@@ -57,14 +57,14 @@ class CallSites:
             node = outer if gives_self and isinstance(outer, ast.Call) and outer.func is parent else None
         return None
 
-    def called_name(self, draft: Draft) -> str | None:
+    def called_name(self, event: Call) -> str | None:
         """`net` in `net(x)`."""
-        _, node = self._call(draft)
+        _, node = self._call(event)
         return _simple_name(node.func) if node else None
 
-    def is_discarded(self, draft: Draft) -> bool:
+    def is_discarded(self, event: Call) -> bool:
         """`net(x)` as a statement of its own, or `_ = net(x)`."""
-        file, node = self._call(draft)
+        file, node = self._call(event)
         parent = file.parents[node] if file and node else None
         is_throwaway = isinstance(parent, ast.Assign) and _simple_name(parent.targets[0]) == "_"
         return is_throwaway or isinstance(parent, ast.Expr)
@@ -81,7 +81,7 @@ class CallSites:
                 return node
         return file.calls.get((last_line, last_column))
 
-    def result_of_native(self, native: Draft, later_siblings: list[Draft]) -> Value | None:
+    def result_of_native(self, native: Call, later_siblings: list[Call]) -> Value | None:
         """Native code does not show its result, but the Python frame that it goes straight into does."""
         file, node = self._call(native)
         if file is None or node is None:
@@ -89,9 +89,9 @@ class CallSites:
         if node not in self._uses:
             self._uses[node] = _uses(file, node)
         for use in self._uses[node]:
-            consumer, enclosing = file.parents[use], native.parent
-            if isinstance(consumer, ast.Return) and enclosing and enclosing.routine:
-                return enclosing.result if enclosing.routine.code is native.caller else None
+            consumer, enclosing = file.parents[use], native.outer
+            if isinstance(consumer, ast.Return) and enclosing and enclosing.callee:
+                return enclosing.result if enclosing.callee.code is native.caller else None
             for sibling in later_siblings[:_LOOK_AHEAD]:
                 if sibling.caller is native.caller and sibling.caller_offset == native.caller_offset:
                     break  # the next round of a loop
@@ -99,19 +99,20 @@ class CallSites:
                     return value
         return None
 
-    def _received(self, draft: Draft, use: ast.expr) -> Value | None:
-        _, call = self._call(draft, through=draft.function if draft.kind == "function" else None)
-        if call is None or not draft.args:
+    def _received(self, event: Call, use: ast.expr) -> Value | None:
+        _, call = self._call(event, through=event.function if event.kind == "function" else None)
+        if call is None or not event.args:
             return None
-        if draft.namespace == names.TENSOR_NAMESPACE:
+        if event.namespace == names.TENSOR_NAMESPACE:
             is_receiver = isinstance(call.func, ast.Attribute) and call.func.value is use
-            return draft.args[0].value if is_receiver else None
-        if draft.kind not in ("call", "function") or use not in call.args:
+            return event.args[0].value if is_receiver else None
+        if event.kind not in ("call", "function") or use not in call.args:
             return None
         index = call.args.index(use)
-        if index >= len(draft.args) or any(isinstance(arg, ast.Starred) for arg in call.args[:index]):
+        if index >= len(event.args) or any(isinstance(arg, ast.Starred) for arg in call.args[:index]):
             return None
-        return draft.args[index].value
+        received: Value = event.args[index].value
+        return received
 
     def _position(self, code: CodeType, offset: int) -> tuple[int | None, ...]:
         key = (id(code), offset)
@@ -120,14 +121,14 @@ class CallSites:
             self._positions[key] = next(positions, (None,) * 4)
         return self._positions[key]
 
-    def _call(self, draft: Draft, through: str | None = None) -> tuple[_File | None, ast.Call | None]:
+    def _call(self, event: Call, through: str | None = None) -> tuple[_File | None, ast.Call | None]:
         """The call in the source that made this event: directly, or else by calling the name `through`."""
-        if draft.caller is None or not (draft.called_directly or through):
+        if event.caller is None or (event.indirect and not through):
             return None, None
-        file = self._file(draft.caller.co_filename)
-        _, last_line, _, last_column = self._position(draft.caller, draft.caller_offset)
+        file = self._file(event.caller.co_filename)
+        _, last_line, _, last_column = self._position(event.caller, event.caller_offset)
         call = file.calls.get((last_line, last_column))
-        if call and not draft.called_directly:
+        if call and event.indirect:
             spelled = call.func.attr if isinstance(call.func, ast.Attribute) else _simple_name(call.func)
             call = call if spelled == through else None
         return file, call

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tracer.capture.backend import Backend
 from tracer.capture.describer import Describer, contents
 from tracer.capture.inspection import WeakTable, class_name, dict_items, instance_dict
-from tracer.trace import OptimizerInfo
+from tracer.trace.tables import OptimizerInfo
 from tracer.trace.values import TensorValue
 
 _ALL = 2**31

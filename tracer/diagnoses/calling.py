@@ -7,7 +7,8 @@ from tracer.analysis.words import plural
 from tracer.diagnoses.evidence import Evidence, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.trace import REGISTRIES, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import REGISTRIES
 from tracer.trace.values import ModuleValue
 
 _MADE_BY_MODULE_INIT = {*REGISTRIES, *HOOK_REGISTRIES, "training"}

@@ -10,7 +10,8 @@ from tracer.diagnoses.evidence import Evidence, Place, between
 from tracer.diagnoses.finding import Mistake, Severity
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape, layer_misfit, op_misfit
-from tracer.trace import ATTRIBUTES, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import UNKNOWN, Argument, TensorValue, Value, tensors_in
 
 _ERRORS = ("RuntimeError", "ValueError", "AssertionError")

@@ -9,7 +9,9 @@ from tracer.analysis.origins import origin_of
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
 from tracer.diagnoses.finding import Mistake, Severity
-from tracer.trace import ATTRIBUTES, Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import PlainValue, TensorValue, Value, tensors_in
 
 Place = tuple[str | None, int | None]

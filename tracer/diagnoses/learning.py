@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracer.diagnoses.evidence import Evidence, argument, between, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.trace import Event
+from tracer.trace.events import Event
 from tracer.trace.values import NONE, TensorValue
 
 
@@ -16,10 +16,10 @@ def stale_gradients(evidence: Evidence) -> Iterator[Mistake]:
     for step in evidence.optimizer_steps:
         assert step.optimizer is not None
         before, previous[step.optimizer] = previous.get(step.optimizer), step
-        if before is None or not step.stale or step.optimizer in reported:
+        if before is None or not step.for_rules.stale or step.optimizer in reported:
             continue
         added_to = _reached(before.end or before.step, step.end or step.step, evidence)
-        stale = [tensor for tensor in step.stale if tensor in added_to]
+        stale = [tensor for tensor in step.for_rules.stale if tensor in added_to]
         if not stale:
             continue
         reported.add(step.optimizer)

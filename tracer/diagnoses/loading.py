@@ -7,7 +7,7 @@ from tracer.diagnoses.evidence import Evidence, argument, listed, literal
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape
-from tracer.trace import Event, Load
+from tracer.trace.events import Event, Load
 from tracer.trace.values import GroupValue
 
 _BY_NAME = (

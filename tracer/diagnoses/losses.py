@@ -10,7 +10,8 @@ from tracer.diagnoses.evidence import Evidence, argument, between, first_tensor
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape, broadcast
-from tracer.trace import Event, Graph, GraphNode
+from tracer.trace.events import Event
+from tracer.trace.tables import Graph, GraphNode
 from tracer.trace.values import TensorValue
 
 _REGRESSION_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
@@ -139,7 +140,7 @@ def double_softmax(evidence: Evidence) -> Iterator[Mistake]:
     }
     reported = set()
     for loss in losses:
-        ops = map(_op, loss.input_from) if loss.input_from else _ops_behind(loss, makers)
+        ops = map(_op, loss.for_rules.input_from) if loss.for_rules.input_from else _ops_behind(loss, makers)
         expected = ["softmax"] if short_name(loss) == "cross_entropy" else ["logsoftmax", "softmax"]
         found = itertools.islice((op for op in ops if op not in _REARRANGING), len(expected))
         if list(found) != expected:

@@ -7,7 +7,7 @@ from tracer.analysis.phases import short_name
 from tracer.diagnoses.evidence import Evidence, argument, between, listed, literal
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.trace import Event
+from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 
 _DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
@@ -186,7 +186,7 @@ def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> b
     inputs = {tuple(t.tensor for a in each.call.args for t in tensors_in(a.value)) for each in run}
     if len(inputs) * _FEW_SAMPLES > len(run) or all(map(_is_norm, run[0].active)):
         return False
-    if run[0].call.discarded:
+    if run[0].call.for_rules.discarded:
         return False
     end = run[-1].call.end or len(evidence.trace.events)
     pooled = any(short_name(event) in _POOLING_SAMPLES for event in evidence.trace.events[end : end + _SOON])
@@ -217,7 +217,7 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
     if any(event.module == norm and not evidence.nearest(event, "init") for event in resets):
         return True
     # Nothing looks at the result, so the pass is there for what it does to the statistics.
-    return bool(last.discarded) and (
+    return bool(last.for_rules.discarded) and (
         _was_told(norm, "train", last.step, len(evidence.trace.events), evidence)
         or (len(run) > 1 and _was_told(norm, "train", since, first.step, evidence))
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from tracer.diagnoses.evidence import Evidence, between, listed, literal
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.trace import ATTRIBUTES, Change, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, Change
 from tracer.trace.values import GroupValue, ModuleValue, TensorValue, leaves, tensors_in
 
 _NOT_WALKED = (
@@ -250,7 +251,7 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Mistake]:
             continue
         lost = [
             tensor
-            for tensor in event.computed_from or tensors_in(change.value)
+            for tensor in event.for_rules.computed_from or tensors_in(change.value)
             if _is_meant_to_learn(tensor, event, evidence)
         ]
         if lost and (
@@ -303,7 +304,7 @@ def _plain_attribute(change: Change, event: Event, lost: TensorValue, evidence: 
         what = f"is a plain {change.value.type} of tensors that are meant to be learned"
         why += f", and does not look inside a {change.value.type}."
         fix = f"Use a container that registers them: {name} = {container}(...)."
-    elif event.computed_from and lost.parameter:
+    elif event.for_rules.computed_from and lost.parameter:
         what = "was computed from a Parameter, but is itself a plain tensor"
         why += ", and any operation on a Parameter, even * 0.1 or .to(device), returns a plain tensor."
         fix = f"Compute first and wrap last, as in {name} = nn.Parameter(torch.randn(...) * 0.1)."

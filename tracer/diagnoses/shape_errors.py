@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracer.analysis.words import plural, shape_label
 from tracer.diagnoses.evidence import Evidence, between, first_tensor, literal, whole_number
-from tracer.trace import Event
+from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, Value, leaves, tensors_in
 
 Shape = tuple[int, ...]

@@ -73,7 +73,7 @@ class Recording:
         recorder.on_halt.append(make_full_collections_rare())
         listener.start()
         _test_call()
-        if id(_test_call.__code__) not in recorder.catalogue.routines:
+        if id(_test_call.__code__) not in recorder.catalogue.callees:
             recorder.halt(_DEAF)
             warnings.warn(_DEAF, RuntimeWarning, stacklevel=2)
         return self
@@ -88,13 +88,14 @@ class Recording:
         _recorders.discard(recorder)
         if isinstance(error, KeyboardInterrupt):
             recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), "the program was interrupted"]
-        elif any(thread.stack for thread in recorder.threads[1:]) and not recorder.was_cut:
+        elif any(stack.open_calls() for stack in recorder.stacks[1:]) and not recorder.was_cut:
             recorder.note_gap("another thread was still inside a call when the recording ended")
         with collector_paused():
             try:
                 if not recorder.was_cut:
-                    recorder.modules.compare_all()
-                    recorder.threads[0].close_all(error)
+                    recorder.registries.compare_all()
+                    if error is not None:
+                        recorder.stacks[0].note_failure(error)
                 self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
             finally:
                 recorder.forget_objects()

@@ -13,6 +13,7 @@ from types import ModuleType, TracebackType
 from typing import NamedTuple
 
 from tracer import examples
+from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
 from tracer.capture.recorder import MILESTONE
 from tracer.errors import TracerError
@@ -54,7 +55,7 @@ class Run(NamedTuple):
             if not (error.code is None or isinstance(error.code, int)):
                 print(error.code, file=sys.stderr)
             return _exit_status(error)
-        traceback = _without_our_frames(error.__traceback__)
+        traceback = _without_our_frames(error)
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
 
@@ -244,14 +245,10 @@ def _wait_for_threads() -> None:
             thread.join()
 
 
-def _without_our_frames(traceback: TracebackType | None) -> TracebackType | None:
+def _without_our_frames(error: BaseException) -> TracebackType | None:
     """The usual traceback: it starts at the program, and does not end in the recorder's callback."""
-    entries = []
-    while traceback is not None:
-        entries.append(traceback)
-        traceback = traceback.tb_next
     kept = None
-    for entry in reversed(entries):
+    for entry in reversed(traceback_entries(error)):
         file = entry.tb_frame.f_code.co_filename
         if not is_tracer_file(file) and not file.startswith("<frozen importlib"):
             kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)

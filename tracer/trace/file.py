@@ -1,4 +1,4 @@
-"""The trace file: versioned JSON whose keys are the field names in trace.py and values.py."""
+"""The trace file: versioned JSON whose keys are the field names of this folder's records."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused
 from tracer.output import write_whole
 from tracer.trace import Trace, schema
+from tracer.trace.events import Event, RuleFacts
 from tracer.trace.values import ModuleValue, Value, leaves
 
 FORMAT = "minitorch-trace"
@@ -26,11 +27,22 @@ def dumps(trace: Trace) -> str:
     document = {"format": FORMAT, "version": VERSION, "backend": trace.backend, "complete": trace.complete}
     document |= schema.encode_record(trace)
     del document["events"]
-    # `parent` is written even when null: every reader of an event needs it.
-    events = ({"step": e.step, "parent": e.parent} | schema.encode_record(e) for e in trace.events)
     lines = [f"{encode(key)}:{encode(value)}" for key, value in document.items()]
-    lines.append('"events":[\n' + ",\n".join(map(encode, events)) + "\n]")
+    lines.append('"events":[\n' + ",\n".join(map(encode, map(_event_data, trace.events))) + "\n]")
     return "{" + ",\n".join(lines) + "}\n"
+
+
+def _event_data(event: Event) -> dict[str, object]:
+    # `parent` is written even when null: every reader of an event needs it.
+    data = schema.encode_record(event)
+    facts = data.pop("for_rules", {})
+    return {"step": event.step, "parent": event.parent, **data, **facts}
+
+
+def _nest_rule_facts(events: object) -> None:
+    for event in events if isinstance(events, list) else ():
+        if isinstance(event, dict) and not event.keys().isdisjoint(RuleFacts._fields):
+            event["for_rules"] = dict(event)
 
 
 def load(path: str | os.PathLike[str]) -> Trace:
@@ -55,6 +67,7 @@ def _load(path: str | os.PathLike[str]) -> Trace:
     try:
         if type(version) is not int or version < 1:
             raise schema.Mismatch("is not a version number", "version")
+        _nest_rule_facts(document.get("events"))
         trace = schema.decode(Trace, document)
         _check_references(trace)
     except schema.Mismatch as mismatch:

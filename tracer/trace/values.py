@@ -6,6 +6,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# A speed trick: `make(Argument, (value, name))` skips a named tuple's constructor, which is Python code.
+# Every field must be given.
+make = tuple.__new__
+
 
 class TensorValue(NamedTuple):
     """A tensor. `tensor` is a serial number, the same wherever that tensor object appears."""

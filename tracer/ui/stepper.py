@@ -11,7 +11,8 @@ from tracer.analysis.names import Labels
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import backend_label, plural, shorten
 from tracer.errors import TracerError, near_misses
-from tracer.trace import Detail, Event
+from tracer.trace import Detail
+from tracer.trace.events import Event
 from tracer.ui import terminal
 from tracer.views.rows import Line
 from tracer.views.text.stop_screen import StopScreen, nearest_source

@@ -5,7 +5,8 @@ from tracer.analysis.names import Labels
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import REPLACED, plural, shorten
-from tracer.trace import ATTRIBUTES, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import NONE, ModuleValue, PlainValue, TensorValue, Value
 from tracer.views.rows import Line
 

@@ -11,7 +11,8 @@ from tracer.analysis.focus.repeats import fold_repeats, mark_structure
 from tracer.analysis.phases import levels_down, phases
 from tracer.analysis.state import History
 from tracer.errors import TracerError, near_misses
-from tracer.trace import Detail, Event, Phase, Trace
+from tracer.trace import Detail, Phase, Trace
+from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue, leaves
 
 

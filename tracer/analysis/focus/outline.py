@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
 
 
 class Fold(NamedTuple):

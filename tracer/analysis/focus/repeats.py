@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tracer.analysis.focus.outline import Node, fold_over, walk
 from tracer.analysis.origins import is_backend_code
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves
 
 # A run of this many calls that were each shown before is folded, even if it has no rhythm.

@@ -6,7 +6,9 @@ from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
 from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.state import History
-from tracer.trace import ATTRIBUTES, REGISTRIES, Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import PlainValue, leaves
 
 # The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.

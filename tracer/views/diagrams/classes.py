@@ -6,7 +6,8 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
 from tracer.analysis.tree import module_trees
 from tracer.analysis.words import plural, shorten
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
 

@@ -8,7 +8,8 @@ from tracer.analysis.names import Labels
 from tracer.analysis.phases import levels_down
 from tracer.analysis.words import plural, shape_label, shorten
 from tracer.errors import TracerError
-from tracer.trace import Event, Graph
+from tracer.trace.events import Event
+from tracer.trace.tables import Graph
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link
 from tracer.views.diagrams.graph_grouping import Structure

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from tracer.trace import Graph, Trace
+from tracer.trace import Trace
+from tracer.trace.tables import Graph
 from tracer.trace.values import TensorValue
 
 

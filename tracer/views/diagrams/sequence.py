@@ -7,7 +7,8 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.words import PHASE_TITLES, plural, shorten
-from tracer.trace import Event, Phase
+from tracer.trace import Phase
+from tracer.trace.events import Event
 from tracer.trace.values import NONE, tensors_in
 from tracer.views.diagrams import text
 from tracer.views.diagrams.sequence_fitting import Limits, limits_for, select

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tracer.analysis.focus import Focus, Focused
 from tracer.analysis.phases import levels_down
 from tracer.analysis.words import plural
-from tracer.trace import Event
+from tracer.trace.events import Event
 
 MAX_NESTING = 40
 _RUN_LENGTHS = (48, 24, 16, 12, 8, 6, 4, 3)

@@ -10,7 +10,8 @@ from tracer.analysis.focus import Focus, focus
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import PHASE_TITLES, printable, shorten, why_incomplete
 from tracer.diagnoses import diagnose
-from tracer.trace import ATTRIBUTES, REGISTRIES, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import ModuleValue
 from tracer.views.diagrams.sequence_fitting import Limits
 from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequence

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.phases import short_name
-from tracer.trace import Event, Graph, GraphNode
+from tracer.trace.events import Event
+from tracer.trace.tables import Graph, GraphNode
 from tracer.trace.values import NONE, TensorValue
 from tracer.views.rows import Line
 from tracer.views.text.phrases import ARROW, Phrases

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code, is_called_by_program
 from tracer.analysis.words import PHASE_TITLES, shorten
-from tracer.trace import Event
+from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue
 from tracer.views.rows import Line, Row, bounded_guides
 from tracer.views.text.call_row import MAX_LISTED, CallRows, Item

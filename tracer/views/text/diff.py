@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterator
 from tracer.analysis.diff import Aspect, Comparison, Pair, is_module_level, mode_of, subject_of
 from tracer.analysis.names import Labels
 from tracer.analysis.words import backend_label, plural, shorten, tensor_label, why_incomplete
-from tracer.trace import Event, Trace
+from tracer.trace import Trace
+from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, leaves
 from tracer.views.rows import Layout, Line, Row
 

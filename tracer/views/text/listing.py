@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
 from tracer.analysis.words import PHASE_TITLES, REPLACED, shorten
-from tracer.trace import Event
+from tracer.trace.events import Event
 from tracer.trace.values import NONE, Argument
 from tracer.views.rows import Layout, Line, Row, bounded_guides, cells, width_of
 from tracer.views.theme import KIND_STYLES

@@ -7,7 +7,8 @@ from tracer.analysis.names import Labels
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.words import REPLACED, plural, shape_label, shorten
-from tracer.trace import ATTRIBUTES, REGISTRIES, Change, Event
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import (
     NONE,
     GroupValue,

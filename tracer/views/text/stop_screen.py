@@ -6,7 +6,8 @@ from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import Cursor, Entry, Frame, Stop
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import PHASE_TITLES
-from tracer.trace import ATTRIBUTES, REGISTRIES, Detail
+from tracer.trace import Detail
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.views.rows import Layout, Line, Row, width_of
 from tracer.views.source import dedented
 from tracer.views.stop import StopWords

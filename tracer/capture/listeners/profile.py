@@ -8,11 +8,11 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from tracer.capture.faults import STACK_FULL, give_up
 from tracer.capture.inspection import class_name
+from tracer.capture.listeners.faults import STACK_FULL, give_up
+from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.origins import is_tracer_file
 from tracer.capture.recorder import Recorder
-from tracer.capture.thread import ThreadRecorder
 
 ProfileFunction = Callable[[FrameType, str, Any], Any]
 
@@ -89,7 +89,7 @@ def _ignore(frame: FrameType, event: str, argument: Any, room: int = 4) -> None:
 
 class _ThreadListener:
     def __init__(self, recorder: Recorder, previous: Any) -> None:
-        self.thread = ThreadRecorder(recorder)
+        self.thread = ThreadEvents(recorder)
         self.is_alert = False  # something rare is going on, and `_tidy_up` must see the next event
         self.wary_for = 0
         self._recorder = recorder
@@ -100,7 +100,7 @@ class _ThreadListener:
     def _make_callback(self) -> ProfileFunction:
         """This runs for every call in the program, so it turns away what it can without a further call."""
         recorder, thread, stack, previous = self._recorder, self.thread, self.thread.stack, self._previous
-        routines, idle_builtins = recorder.catalogue.routines, recorder.catalogue.idle_builtins
+        callees, idle_builtins = recorder.catalogue.callees, recorder.catalogue.idle_builtins
 
         def callback(frame: FrameType, event: str, argument: Any) -> None:
             if previous is not None:
@@ -111,29 +111,29 @@ class _ThreadListener:
                     if not recorder.active:
                         return
                 if event == "c_return":
-                    if stack and stack[-1].routine is None:
+                    if stack.top.callee is None:
                         thread.leave_native(frame)
                 elif event == "c_call":
                     owner = argument.__self__
                     key = id(argument if owner is None or type(owner) is ModuleType else type(owner))
-                    if key in idle_builtins and not (stack and stack[-1].may_run_hooks):
+                    if key in idle_builtins and not stack.top.may_run_hooks:
                         return
                     if argument is sys.setprofile or _is_lsprof(owner):
                         self._note_rival(frame, argument)
                     else:
                         thread.enter_native(frame, argument, owner)
                 elif event == "call":
-                    routine = routines.get(id(frame.f_code))
-                    if routine is not None and routine.is_idle and not (stack and stack[-1].may_run_hooks):
+                    callee = callees.get(id(frame.f_code))
+                    if callee is not None and callee.is_idle and not stack.top.may_run_hooks:
                         return
                     if frame.f_code.co_flags & _GENERATOR:
                         self._enter_generator(frame)
                     else:
                         thread.enter(frame)
-                elif stack and stack[-1].frame is frame:
+                elif stack.top.frame is frame:
                     if event == "return":
                         self._leave(frame, argument)
-                    elif stack[-1].routine is None:
+                    elif stack.top.callee is None:
                         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
                         self._learn_error_name(frame)
             except RecursionError:

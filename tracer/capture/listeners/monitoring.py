@@ -6,10 +6,10 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType, ModuleType
 from typing import Any
 
-from tracer.capture.faults import STACK_FULL, give_up
 from tracer.capture.inspection import class_name
+from tracer.capture.listeners.faults import STACK_FULL, give_up
+from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.recorder import Recorder
-from tracer.capture.thread import ThreadRecorder
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _TOOL_NAME = "minitorch-tracer"
@@ -53,7 +53,7 @@ class MonitoringListener:
     def _make_callbacks(self) -> dict[int, Callable[..., None]]:
         """These run for every call in the program, so each turns away what it can before it calls `hear`."""
         recorder, local = self._recorder, _PerThread(self._recorder)
-        routines, idle_builtins = recorder.catalogue.routines, recorder.catalogue.idle_builtins
+        callees, idle_builtins = recorder.catalogue.callees, recorder.catalogue.idle_builtins
 
         def hear(handle: Callable[..., object], *details: object) -> None:
             thread = local.thread
@@ -69,15 +69,15 @@ class MonitoringListener:
                 give_up(recorder, error)
 
         def started(code: CodeType, offset: int) -> None:
-            routine, stack = routines.get(id(code)), local.thread.stack
-            if routine is None or not routine.is_idle or (stack and stack[-1].may_run_hooks):
-                hear(ThreadRecorder.enter)
+            callee = callees.get(id(code))
+            if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
+                hear(ThreadEvents.enter)
 
         def returned(code: CodeType, offset: int, result: object) -> None:
             thread = local.thread
-            top = thread.stack[-1].frame if thread.stack else None
+            top = thread.stack.top.frame
             if (top is not None and top.f_code is code) or thread.lost_its_place:
-                hear(ThreadRecorder.leave, result)
+                hear(ThreadEvents.leave, result)
 
         def calling(code: CodeType, offset: int, callee: Any, first_argument: object) -> None:
             if type(callee) is BuiltinFunctionType:
@@ -87,14 +87,13 @@ class MonitoringListener:
             else:
                 return
             key = id(callee if owner is None or type(owner) is ModuleType else type(owner))
-            stack = local.thread.stack
-            if key not in idle_builtins or (stack and stack[-1].may_run_hooks):
-                hear(ThreadRecorder.enter_native, callee, owner)
+            if key not in idle_builtins or local.thread.stack.top.may_run_hooks:
+                hear(ThreadEvents.enter_native, callee, owner)
 
         def builtin_returned(code: CodeType, offset: int, callee: object, first_argument: object) -> None:
-            stack = local.thread.stack
-            if stack and stack[-1].routine is None:
-                hear(ThreadRecorder.leave_native)
+            top = local.thread.stack.top
+            if top.callee is None and top.step:
+                hear(ThreadEvents.leave_native)
 
         events = _monitoring.events
         return {
@@ -102,7 +101,7 @@ class MonitoringListener:
             events.PY_RETURN: returned,
             events.CALL: calling,
             events.C_RETURN: builtin_returned,
-            events.PY_RESUME: lambda code, offset: hear(ThreadRecorder.resume),
+            events.PY_RESUME: lambda code, offset: hear(ThreadEvents.resume),
             events.PY_YIELD: lambda code, offset, value: hear(_yielded, value),
             events.PY_UNWIND: lambda code, offset, error: hear(_raised, error),
             events.C_RAISE: lambda code, offset, callee, first_argument: hear(_builtin_raised),
@@ -114,23 +113,23 @@ class _PerThread(threading.local):
     """Python runs `__init__` again in each thread that uses this."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self.thread = ThreadRecorder(recorder)
+        self.thread = ThreadEvents(recorder)
 
 
-def _yielded(thread: ThreadRecorder, frame: FrameType, value: object) -> None:
-    if thread.stack and thread.stack[-1].frame is frame:
+def _yielded(thread: ThreadEvents, frame: FrameType, value: object) -> None:
+    if thread.stack.top.frame is frame:
         thread.suspend(frame, value)
 
 
-def _raised(thread: ThreadRecorder, frame: FrameType, error: BaseException) -> None:
+def _raised(thread: ThreadEvents, frame: FrameType, error: BaseException) -> None:
     thread.leave(frame, None, class_name(type(error)))
 
 
-def _builtin_raised(thread: ThreadRecorder, frame: FrameType) -> None:
-    if thread.stack and thread.stack[-1].routine is None:
+def _builtin_raised(thread: ThreadEvents, frame: FrameType) -> None:
+    if thread.stack.top.callee is None and thread.stack.top.step:
         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
 
 
-def _exception_arrived(thread: ThreadRecorder, frame: FrameType, error: BaseException) -> None:
+def _exception_arrived(thread: ThreadEvents, frame: FrameType, error: BaseException) -> None:
     """C_RAISE does not say what was raised. This event comes next, and does."""
     thread.name_error(class_name(type(error)))

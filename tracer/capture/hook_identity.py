@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 from tracer.capture import names
 from tracer.capture.backend import Backend
+from tracer.capture.callee import Callee
 from tracer.capture.describer import contents
-from tracer.capture.draft import Draft
 from tracer.capture.inspection import class_name, dict_items, first_to_run, instance_dict
-from tracer.capture.modules import ModuleWatcher
-from tracer.capture.routines import Routine
-from tracer.trace import HookKind
+from tracer.capture.log import Call
+from tracer.capture.registries import RegistryWatcher
+from tracer.trace.events import HookKind
 from tracer.trace.values import TensorValue
 
 
@@ -43,7 +43,7 @@ def has_registration_hooks(backend: Backend) -> bool:
 
 
 def recognise(
-    caller: FrameType, dispatcher: Routine, callee: object, enclosing: Draft | None, watcher: ModuleWatcher
+    caller: FrameType, dispatcher: Callee, callee: object, enclosing: Call, watcher: RegistryWatcher
 ) -> HookCall | None:
     """Whether `callee`, a code object or builtin, is the hook that the backend's `dispatcher` is calling."""
     if dispatcher.name == names.NATIVE_ENGINE:
@@ -57,11 +57,10 @@ def recognise(
         target, bound = first_to_run(hook)
         if not _is_wrapper(hook) and (target is callee or (type(target) is type(len) and target == callee)):
             module = _module_in(variables, watcher)
-            if module is None and enclosing and dispatcher.hook_kinds != ("tensor",):
+            if module is None and dispatcher.calls_hooks != ("tensor",):
                 module = enclosing.subject
             late = names.LATE_HOOK_VARIABLE in variables or (
-                enclosing is not None
-                and (enclosing.kind == "backward" if _is_wrapper(holder) else enclosing.did_its_work)
+                enclosing.kind == "backward" if _is_wrapper(holder) else enclosing.did_its_work
             )
             return _identify(hook, module, bound, late, dispatcher, enclosing, watcher)
     return None
@@ -75,7 +74,7 @@ def _unwrapped(hook: object) -> object:
     return instance_dict(hook).get("hook") if _is_wrapper(hook) else hook
 
 
-def _module_in(variables: dict[str, Any], watcher: ModuleWatcher) -> Any:
+def _module_in(variables: dict[str, Any], watcher: RegistryWatcher) -> Any:
     holder = variables.get("self")
     for candidate in (holder, variables.get("module"), instance_dict(holder).get("module")):
         if watcher.backend_of(candidate):
@@ -88,9 +87,9 @@ def _identify(
     module: Any,
     bound: int,
     late: bool,
-    dispatcher: Routine,
-    enclosing: Draft | None,
-    watcher: ModuleWatcher,
+    dispatcher: Callee,
+    enclosing: Call,
+    watcher: RegistryWatcher,
 ) -> HookCall:
     assert dispatcher.backend is not None
     shared = dispatcher.backend.module_globals
@@ -103,7 +102,7 @@ def _identify(
         name = names.HOOK_DICTS.get(kind, "")
         return handles(shared, names.GLOBAL_PREFIX + name), handles(own, name)
 
-    kinds = [kind for kind in dispatcher.hook_kinds if any(registrations(kind))] or dispatcher.hook_kinds
+    kinds = [kind for kind in dispatcher.calls_hooks if any(registrations(kind))] or dispatcher.calls_hooks
     kind = kinds[-1] if late else kinds[0]
     if kind == "registration":
         return HookCall(kind, "global", module, bound, False)
@@ -111,7 +110,7 @@ def _identify(
     # One function may be registered several times. Global ones run first, so count its runs.
     globally, locally = registrations(kind)
     run = 0
-    if enclosing is not None and len(globally) + len(locally) > 1:
+    if len(globally) + len(locally) > 1:
         runs = enclosing.hook_runs = enclosing.hook_runs or {}
         key = (kind, id(hook), id(module))
         run = runs.get(key, 0) % (len(globally) + len(locally))

@@ -6,8 +6,8 @@ sys.settrace is no option: debuggers and coverage need it.
 import sys
 from typing import Protocol
 
-from tracer.capture.monitoring import MonitoringListener, free_tool_id
-from tracer.capture.profiling import ProfileListener
+from tracer.capture.listeners.monitoring import MonitoringListener, free_tool_id
+from tracer.capture.listeners.profile import ProfileListener
 from tracer.capture.recorder import Recorder
 
 

@@ -1,18 +1,21 @@
-"""Modules' identities and registries: a shadow of each, compared with the real one around its methods."""
+"""Modules' identities and registries: a shadow of each, compared with the real one around its methods.
+
+`by` is the step to which a change is put down.
+"""
 
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from tracer.capture import names
 from tracer.capture.backend import Backend
 from tracer.capture.describer import Describer, contents, key_text
-from tracer.capture.draft import Draft, make
 from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
-from tracer.trace import ATTRIBUTES, REGISTRIES
-from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, tensors_in
+from tracer.capture.log import Call
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
+from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, make, tensors_in
 
 # Comparing N entries around each of N calls would cost N². So a module with more entries than this is
 # compared in full only once the events since its last comparison have paid for it.
@@ -45,28 +48,18 @@ class Shadow:
         self.last_place: tuple[Shadow, str] | None = None
         self.holder: tuple[Shadow, str] | None = None
         self.replica_of: Shadow | None = None
-        self.first_call: Draft | None = None
-        self.first_init: Draft | None = None
+        self.first_call: Call | None = None
+        self.first_init: Call | None = None
 
 
-class DraftChange(NamedTuple):
-    shadow: Shadow
-    registry: str
-    name: str
-    after: int
-    by: Draft | None
-    value: Value | None
-    persistent: bool
-
-
-class ModuleWatcher:
-    def __init__(self, backends: Sequence[Backend], events: list[Draft]) -> None:
+class RegistryWatcher:
+    def __init__(self, backends: Sequence[Backend], calls: list[Call]) -> None:
         self.describer = Describer(backends, lambda module: self.shadow_of(module).number)
         self.shadows: list[Shadow] = []
-        self.changes: list[DraftChange] = []
+        self.changes: list[Change] = []
         self.parameter_owners: dict[int, Shadow] = {}
         self._backends = backends
-        self._events = events
+        self._calls = calls
         self._known: WeakTable[Shadow] = WeakTable()
         self._hook_owners: dict[str, Shadow] = {}
         self._unread: list[tuple[Shadow, object]] = []
@@ -112,7 +105,7 @@ class ModuleWatcher:
                     self._unread.clear()
             return shadow
 
-    def glance(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+    def compare_sizes(self, shadow: Shadow, module: object, by: int | None) -> None:
         """Constant time unless an entry came or went behind Module's back."""
         attributes, entries = shadow.vars(module), shadow.entries
         for registry in REGISTRIES:
@@ -121,20 +114,19 @@ class ModuleWatcher:
             if size != len(entries[registry]) and not self._read_appended(shadow, registry, live, by):
                 self._compare_registry(shadow, registry, attributes, by)
 
-    def look(self, shadow: Shadow, module: object, by: Draft | None) -> None:
-        """A full comparison if it is affordable now, else a glance."""
+    def compare_if_affordable(self, shadow: Shadow, module: object, by: int | None) -> None:
         size = sum(map(len, shadow.entries.values()))
-        if size <= SMALL + ENTRIES_PER_EVENT * (len(self._events) - shadow.compared_at):
+        if size <= SMALL + ENTRIES_PER_EVENT * (len(self._calls) - shadow.compared_at):
             self.compare(shadow, module, by)
         else:
-            self.glance(shadow, module, by)
+            self.compare_sizes(shadow, module, by)
 
-    def compare(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+    def compare(self, shadow: Shadow, module: object, by: int | None) -> None:
         attributes, entries = shadow.vars(module), shadow.entries
         if type(module) is not shadow.cls:  # a lazy layer changes its class
             shadow.first_cls = shadow.cls if shadow.first_cls is None else shadow.first_cls
-            shadow.cls, shadow.cls_since = type(module), len(self._events)
-        shadow.compared_at = len(self._events)
+            shadow.cls, shadow.cls_since = type(module), len(self._calls)
+        shadow.compared_at = len(self._calls)
         for registry in _ALL_REGISTRIES:
             live = attributes.get(registry)
             cls = type(live)
@@ -147,7 +139,7 @@ class ModuleWatcher:
         for module, shadow in self._known.alive():
             self.compare(shadow, module, None)
 
-    def read_entry(self, shadow: Shadow, module: object, name: str, by: Draft) -> str | None:
+    def read_entry(self, shadow: Shadow, module: object, name: str, by: int) -> str | None:
         """Note what became of one name, and say where it is now."""
         attributes = shadow.vars(module)
         if name in _ALL_REGISTRIES:  # a whole registry was replaced
@@ -180,20 +172,19 @@ class ModuleWatcher:
                         return
 
     def forget_objects(self) -> None:
-        """Also unties the shadows from the drafts, so that both are freed at once, without the collector."""
+        """Also unties the shadows from the calls, so that both are freed at once, without the collector."""
         for shadow in self.shadows:
             shadow.first_call = shadow.first_init = None
-        self.changes.clear()
         self._known.clear()
         self.describer.tensors.clear()
 
-    def read_attributes(self, shadow: Shadow, module: object, by: Draft | None) -> None:
+    def read_attributes(self, shadow: Shadow, module: object, by: int | None) -> None:
         """The public attributes of a module that was built before we looked, or filled as a copy."""
         for name, value in dict_items(shadow.vars(module)):
             if type(name) is str and not name.startswith("_"):
                 self._note_attribute(shadow, name, value, by)
 
-    def read_filled_containers(self, shadow: Shadow, module: object, by: Draft) -> None:
+    def read_filled_containers(self, shadow: Shadow, module: object, by: int) -> None:
         """Plain lists and dicts that were assigned first, and given Parameters afterwards."""
         for name, known in list(shadow.entries[ATTRIBUTES].items()):
             if isinstance(known, GroupValue):
@@ -201,7 +192,7 @@ class ModuleWatcher:
                 if any(tensor.parameter for tensor in tensors_in(self.describer.describe(value))):
                     self._note_attribute(shadow, name, value, by)
 
-    def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: Draft | None) -> bool:
+    def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: int | None) -> bool:
         """The usual direct write, one new entry at the end, needs no walk over the others."""
         known = shadow.entries[registry]
         if len(known) <= SMALL or _size(live) != len(known) + 1:
@@ -215,7 +206,7 @@ class ModuleWatcher:
         return True
 
     def _compare_registry(
-        self, shadow: Shadow, registry: str, attributes: dict[str, Any], by: Draft | None
+        self, shadow: Shadow, registry: str, attributes: dict[str, Any], by: int | None
     ) -> None:
         describe = self.describer.describe
         live = {key_text(name): describe(value) for name, value in dict_items(attributes.get(registry))}
@@ -233,7 +224,7 @@ class ModuleWatcher:
         for name, value in live.items():
             self._put(shadow, registry, name, value, attributes, by)
 
-    def _note_attribute(self, shadow: Shadow, name: str, value: object, by: Draft | None) -> None:
+    def _note_attribute(self, shadow: Shadow, name: str, value: object, by: int | None) -> None:
         if name == "training":
             shadow.training = value if type(value) is bool else None
         described = self.describer.describe(value)
@@ -247,7 +238,7 @@ class ModuleWatcher:
         name: str,
         value: Value,
         attributes: dict[str, Any],
-        by: Draft | None,
+        by: int | None,
     ) -> None:
         known = shadow.entries[registry]
         persistent = True
@@ -269,14 +260,15 @@ class ModuleWatcher:
         elif registry in _HOOK_DICTS:
             self._hook_owners.setdefault(name, shadow)
         known[name] = value
-        change = make(DraftChange, (shadow, registry, name, len(self._events), by, value, persistent))
-        self.changes.append(change)
+        self.changes.append(
+            make(Change, (shadow.number, registry, name, len(self._calls), by, value, persistent))
+        )
 
-    def _remove(self, shadow: Shadow, registry: str, name: str, by: Draft | None) -> None:
+    def _remove(self, shadow: Shadow, registry: str, name: str, by: int | None) -> None:
         value = shadow.entries[registry].pop(name, NONE)
         if registry == "_modules":
             self._count_parent(value, -1)
-        self.changes.append(DraftChange(shadow, registry, name, len(self._events), by, None, True))
+        self.changes.append(Change(shadow.number, registry, name, len(self._calls), by))
 
     def _count_parent(self, value: Value, difference: int) -> Shadow | None:
         if not isinstance(value, ModuleValue):

@@ -1,0 +1,174 @@
+"""What each function means to the recorder. Its handler is chosen once, when it is first seen."""
+
+import inspect
+from collections.abc import Sequence
+from types import FrameType, FunctionType
+from typing import Any
+
+from tracer.capture import names
+from tracer.capture.backend import Backend
+from tracer.capture.callee import Callee, Native
+from tracer.capture.handlers import backward, functions, helpers, hooks, methods, optimizers, plumbing
+from tracer.capture.inspection import class_dict, class_name, is_subclass, mro, wraps_code
+from tracer.capture.origins import Origins
+from tracer.trace.events import Kind
+
+# Python 3.12 runs these without a frame, and both event sources must give the same trace.
+_COMPREHENSIONS = {"<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"}
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class Catalogue:
+    def __init__(self, backends: Sequence[Backend]) -> None:
+        self.origins = Origins(backends)
+        self.callees: dict[int, Callee] = {}
+        # The ids of builtins, and of the classes that own builtin methods, that are never events. The
+        # objects are held so that the ids stay theirs.
+        self.idle_builtins: dict[int, object] = {}
+        self._natives: dict[object, Native | None] = {}
+        self._backends = backends
+
+    def callee_of(self, frame: FrameType) -> Callee:
+        code = frame.f_code
+        callee = self.callees.get(id(code))
+        if callee is None:
+            file = code.co_filename
+            callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
+            _classify(callee, frame.f_globals)
+            callee.is_idle = callee.enter is None and callee.origin in ("backend", "python")
+            self.callees[id(code)] = callee
+        return callee
+
+    def native_function(self, builtin: Any) -> Native | None:
+        """For a builtin that is bound to no object."""
+        if builtin not in self._natives:
+            self._natives[builtin] = next(
+                filter(None, (_as_native(builtin, b) for b in self._backends)), None
+            )
+            if self._natives[builtin] is None:
+                self.idle_builtins[id(builtin)] = builtin
+        return self._natives[builtin]
+
+    def native_method(self, name: str, cls: type) -> Native | None:
+        for backend in self._backends:
+            if is_subclass(backend.tensor_class, cls):
+                if name not in self._natives:
+                    is_op = name[0] != "_" and not is_query(name)
+                    self._natives[name] = Native(name, names.TENSOR_NAMESPACE, backend) if is_op else None
+                return self._natives[name]
+        self.idle_builtins[id(cls)] = cls
+        return None
+
+
+def _as_native(builtin: Any, backend: Backend) -> Native | None:
+    name, home = builtin.__name__, builtin.__module__
+    functional = backend.namespace(names.FUNCTIONAL)
+    alias = next((key for key, value in functional.items() if value is builtin), None)
+    if home == backend.name and builtin.__qualname__.startswith(names.NATIVE_OP_OWNER):
+        is_op = True
+    else:
+        is_op = home in names.NATIVE_OP_MODULES and backend.op_class is None
+    is_step = (is_op or alias) and not is_query(name) and not is_query(alias or "")
+    return Native(name, str(home), backend, alias) if is_step else None
+
+
+def is_query(name: str) -> bool:
+    return name in names.QUERIES or name.startswith(names.QUERY_PREFIXES)
+
+
+def _classify(callee: Callee, module_globals: dict[str, Any]) -> None:
+    code, name = callee.code, callee.name
+    if name == "<module>":
+        # Importing a library builds tensors and modules of its own. A script that a library runs is not that.
+        if callee.origin != "user" and module_globals.get("__name__") != "__main__":
+            callee.enter = plumbing.enter_silently
+    elif name in _COMPREHENSIONS or code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
+        return
+    elif callee.origin == "python":
+        if callee.function == "Thread.start":
+            callee.enter = plumbing.enter_thread_start
+    elif callee.backend:
+        _classify_backend_code(callee, callee.backend, module_globals)
+    elif callee.positional and (callee.owner or name in names.METHOD_KINDS):
+        _as_method(callee)
+    elif callee.may_be_helper:
+        callee.enter = helpers.enter_helper
+
+
+def _as_method(callee: Callee, kind: Kind | None = None) -> None:
+    callee.kind = kind or names.METHOD_KINDS.get(callee.name, "method")
+    callee.calls_forward = callee.name in names.FORWARD_CALLERS
+    callee.enter = methods.handler_for(callee)
+
+
+def _classify_backend_code(callee: Callee, backend: Backend, module_globals: dict[str, Any]) -> None:
+    name = callee.name
+    callee.calls_hooks = names.HOOK_CALLERS.get(callee.function, ())
+    owner = module_globals.get(callee.owner or "")
+    cls = owner if is_subclass(type, type(owner)) else None
+
+    def inherits(base: type | None) -> bool:
+        return cls is not None and base is not None and is_subclass(base, cls)
+
+    is_tensor_method = any(
+        wraps_code(class_dict(base).get(name), callee.code) for base in mro(backend.tensor_class)
+    )
+    if callee.function == names.REMOVE_HANDLE:
+        callee.enter = hooks.enter_removal
+    elif callee.function == names.SWAP_TENSORS:
+        callee.enter = plumbing.enter_swap
+    elif is_tensor_method and name in names.SILENT_TENSOR_METHODS:
+        callee.enter = plumbing.enter_silently
+    elif inherits(backend.op_class):
+        if name == "forward":
+            callee.enter, callee.kind = functions.enter_kernel, "kernel"
+        elif name == "backward":
+            callee.enter, callee.kind = backward.enter_node, "backward"
+    elif inherits(backend.optimizer_class):
+        if name in optimizers.HANDLERS:
+            callee.enter = optimizers.HANDLERS[name]
+    elif cls is backend.module_class or (
+        cls is None and wraps_code(class_dict(backend.module_class)["forward"], callee.code)
+    ):
+        _as_method(
+            callee, "register" if name in names.HOOK_REGISTRARS else names.MODULE_METHOD_KINDS.get(name)
+        )
+    elif is_tensor_method or cls is None:
+        _classify_function(callee, backend, module_globals, is_tensor_method)
+    elif callee.positional and (
+        inherits(backend.module_class) or class_name(cls).endswith(names.MIXIN_SUFFIX)
+    ):
+        _as_method(callee)
+
+
+def _classify_function(
+    callee: Callee, backend: Backend, module_globals: dict[str, Any], is_tensor_method: bool
+) -> None:
+    name = callee.name
+    homes = [
+        spelling
+        for submodule, spelling in names.NAMESPACES.items()
+        if wraps_code(backend.namespace(submodule).get(name), callee.code)
+    ]
+    if is_tensor_method and homes[:1] != ["F"]:
+        homes = [names.TENSOR_NAMESPACE]
+    if module_globals is backend.namespace(names.FUNCTIONAL):
+        # PyTorch's F.max_pool2d is a dispatcher from another file, which passes on to `_max_pool2d`.
+        public = module_globals.get(name[1:])
+        if name[0] == "_" and type(public) is FunctionType and public.__globals__ is not module_globals:
+            name = name[1:]
+    if not homes or is_query(name) or callee.is_generator or (name[0] == "_" and name not in names.OPERATORS):
+        return
+    callee.enter, callee.namespace, callee.kind = functions.enter_function, homes[0], "function"
+    if name != callee.name:
+        callee.name = callee.function = name
+    if (homes[0], name) in names.BACKWARD_ENTRIES:
+        callee.enter, callee.kind = backward.enter_pass, "backward"
+    elif (homes[0], name) in names.STATE_FUNCTIONS:
+        callee.kind = "method"
+    elif name in names.HOOK_REGISTRARS:
+        callee.enter, callee.kind = hooks.enter_registration, "register"
+    elif name in names.CLASSIFICATION_LOSSES:
+        callee.enter = functions.enter_classification_loss
+    elif name.endswith(names.LOSS_SUFFIXES):
+        callee.enter = functions.enter_loss

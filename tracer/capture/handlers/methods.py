@@ -1,0 +1,266 @@
+"""A module's methods: what to note as each begins, and which registries to compare at its end."""
+
+import copy
+from collections.abc import Callable
+from types import FrameType, FunctionType
+from typing import Any
+
+from tracer.capture import hook_identity, names
+from tracer.capture.arguments import variables_at_entry
+from tracer.capture.callee import Callee, Handler
+from tracer.capture.describer import key_text
+from tracer.capture.handlers import helpers, loading
+from tracer.capture.inspection import class_attribute, class_name, first_to_run, mro
+from tracer.capture.log import Call, CallStack
+from tracer.capture.registries import RegistryWatcher, Shadow
+from tracer.trace.events import RuleFacts
+from tracer.trace.tables import REGISTRIES
+from tracer.trace.values import GroupValue, TensorValue
+
+_MAX_HOLDER_DISTANCE = 12  # open calls
+
+Variables = dict[str, Any]
+Begin = Callable[[CallStack, Call, Variables], None]
+Finish = Callable[[CallStack, Call, Any], None]
+Comparison = Callable[[RegistryWatcher, Shadow, object, int | None], None]
+
+
+def handler_for(callee: Callee) -> Handler:
+    name, kind = callee.name, callee.kind
+    if name in names.NAMED_WRITERS and len(callee.positional) > 1:
+        is_assignment = name == "__setattr__" and callee.backend
+        return _handler(_begin_assignment if is_assignment else _begin_writer, _finish_writer)
+    if name == "__getattr__" and len(callee.positional) > 1:
+        return _handler(_begin_named, _finish_getattr if kind == "getattr" else None, compare=None)
+    if name == names.CALL_IMPL:
+        return _enter_call_impl
+    if kind == "call":
+        return _handler(_begin_call, _finish_call, RegistryWatcher.compare_if_affordable)
+    if kind == "forward":
+        return _handler(_begin_forward, _finish_forward)
+    if kind == "init":
+        return _handler(_begin_init, finish_method if callee.backend else _finish_own_init)
+    if kind == "register":
+        return _handler(_begin_hook_registration, finish_in_full)
+    begin = _begin_generator if callee.is_generator else _expect_hooks if callee.calls_hooks else None
+    if name in names.READERS:
+        return _handler(begin, None, compare=None)
+    if name == names.LOAD:
+        return _handler(loading.begin_load if callee.backend else _expect_hooks, _finish_load)
+    special: dict[str, tuple[Begin | None, Finish]] = {
+        names.LOAD_ONE: (loading.begin_loading_one, finish_method),
+        names.SET_STATE: (_begin_copy, _finish_copy),
+        names.REPLICATE: (begin, _finish_replica),
+        names.WORK_BETWEEN_HOOKS: (_begin_work, finish_method),
+    }
+    return _handler(*special.get(name, (begin, finish_method)))
+
+
+def _handler(
+    begin: Begin | None, finish: Finish | None, compare: Comparison | None = RegistryWatcher.compare_sizes
+) -> Handler:
+    def enter(stack: CallStack, frame: FrameType, callee: Callee) -> None:
+        variables = variables_at_entry(frame, callee)
+        module = variables.get(callee.positional[0])
+        shadow = stack.registries.find(module)
+        if shadow is None or (callee.backend is None and not _is_method_of(callee, module)):
+            helpers.enter_other_method(stack, frame, callee, variables)
+            return
+        if compare is not None:
+            compare(stack.registries, shadow, module, stack.top.step)
+        args = stack.recorder.read_arguments(callee, variables, 1)
+        call = stack.open(callee.kind, callee.function, frame, callee)
+        call.shadow, call.subject, call.args, call.finish = shadow, module, args, finish
+        if begin is not None:
+            begin(stack, call, variables)
+
+    return enter
+
+
+def _is_method_of(callee: Callee, module: object) -> bool:
+    """False for another class's static method that merely takes a module."""
+    if callee.kind != "method" or callee.positional[0] == "self":
+        return True
+    return any(class_name(cls) == callee.owner for cls in mro(type(module)))
+
+
+# ---- Any method
+
+
+def _expect_hooks(stack: CallStack, call: Call, variables: Variables) -> None:
+    call.may_run_hooks = True
+
+
+def _begin_generator(stack: CallStack, call: Call, variables: Variables) -> None:
+    call.result = GroupValue("generator", 0)
+
+
+def _begin_work(stack: CallStack, call: Call, variables: Variables) -> None:
+    call.outer.did_its_work = True
+
+
+def finish_method(stack: CallStack, call: Call, result: object) -> None:
+    if call.subject is not None:
+        stack.registries.compare_if_affordable(call.shadow, call.subject, call.step)
+
+
+def finish_in_full(stack: CallStack, call: Call, result: object) -> None:
+    if call.subject is not None:
+        stack.registries.compare(call.shadow, call.subject, call.step)
+
+
+def _begin_hook_registration(stack: CallStack, call: Call, variables: Variables) -> None:
+    call.hook, call.scope = names.HOOK_REGISTRARS.get(call.callee.name), "local"
+
+
+def _finish_load(stack: CallStack, call: Call, result: object) -> None:
+    loading.finish_load(call)
+    finish_method(stack, call, result)
+
+
+# ---- Building and copying
+
+
+def _begin_init(stack: CallStack, call: Call, variables: Variables) -> None:
+    if call.shadow.first_init is None:
+        call.shadow.first_init = call
+
+
+def _finish_own_init(stack: CallStack, call: Call, result: object) -> None:
+    finish_method(stack, call, result)
+    stack.registries.read_filled_containers(call.shadow, call.subject, call.step)
+
+
+def _begin_copy(stack: CallStack, call: Call, variables: Variables) -> None:
+    """A `__setstate__` stands for `__init__` if deepcopy will return this very module."""
+    rebuilder = call.frame.f_back
+    copier = rebuilder and rebuilder.f_back
+    if copier is None or copier.f_back is None or copier.f_code is not copy.deepcopy.__code__:
+        return
+    if copier.f_back.f_globals is not copier.f_globals:
+        _begin_init(stack, call, variables)
+
+
+def _finish_copy(stack: CallStack, call: Call, result: object) -> None:
+    finish_method(stack, call, result)
+    stack.registries.read_attributes(call.shadow, call.subject, call.step)
+
+
+def _finish_replica(stack: CallStack, call: Call, result: object) -> None:
+    if replica := stack.registries.find(result):
+        replica.replica_of = call.shadow
+    finish_method(stack, call, result)
+
+
+# ---- One named entry
+
+
+def _begin_named(stack: CallStack, call: Call, variables: Variables) -> None:
+    key = variables[call.callee.positional[1]]
+    call.name = key if type(key) is str else key_text(key)
+
+
+def _finish_getattr(stack: CallStack, call: Call, result: object) -> None:
+    if call.error is None:
+        for registry in REGISTRIES:
+            if call.name in call.shadow.entries[registry]:
+                call.registry = registry
+
+
+def _begin_writer(stack: CallStack, call: Call, variables: Variables) -> None:
+    _begin_named(stack, call, variables)
+    call.may_run_hooks = hook_identity.has_registration_hooks(call.shadow.backend)
+
+
+def _begin_assignment(stack: CallStack, call: Call, variables: Variables) -> None:
+    value = call.args[-1].value
+    if type(value) is TensorValue and value.requires_grad and not value.parameter:
+        call.for_rules = RuleFacts(computed_from=stack.recorder.graphs.leaves_behind(variables.get("value")))
+    _begin_writer(stack, call, variables)
+
+
+def _finish_writer(stack: CallStack, call: Call, result: object) -> None:
+    place = stack.registries.read_entry(call.shadow, call.subject, call.name, call.step)
+    if call.error is None and call.kind != "method":
+        call.registry = place
+
+
+# ---- Calling
+
+
+def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
+    shadow = call.shadow
+    call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(call.subject))
+    call.training = _mode(call)
+    call.grad_enabled = shadow.backend.is_grad_enabled()
+    if shadow.first_call is None:
+        shadow.first_call = call
+        _look_for_holder(stack, call)
+
+
+def _finish_call(stack: CallStack, call: Call, result: object) -> None:
+    if call.grad_enabled:
+        stack.recorder.graphs.read_once(call.shadow.number, call, result)
+    stack.registries.compare_sizes(call.shadow, call.subject, call.step)
+
+
+def _enter_call_impl(stack: CallStack, frame: FrameType, callee: Callee) -> None:
+    outer = stack.top
+    if outer.kind != "call":
+        _enter_reader(stack, frame, callee)
+        return
+    call = stack.open("method", callee.function, frame, callee)
+    call.subject, call.args, call.may_run_hooks = outer.subject, outer.args, bool(outer.hooks)
+
+
+_enter_reader = _handler(None, None, compare=None)
+
+
+def _begin_forward(stack: CallStack, call: Call, variables: Variables) -> None:
+    outer, module, shadow = call.outer, call.subject, call.shadow
+    call.training, outer.did_its_work = _mode(call), True
+    if outer.subject is module and outer.callee and outer.callee.calls_forward:
+        return
+    if not any(
+        each.subject is module and each.kind in ("call", "forward") for each in stack.open_calls()[1:]
+    ):
+        # It was called directly, not through __call__ or super().
+        call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(module)) or None
+        call.grad_enabled = shadow.backend.is_grad_enabled()
+        _look_for_holder(stack, call)
+
+
+def _finish_forward(stack: CallStack, call: Call, result: object) -> None:
+    stack.registries.compare_sizes(call.shadow, call.subject, call.step)
+
+
+def enter_if_odd_forward(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
+    """A `forward` under another name: a lambda, a partial, or `forward = encode` in the class."""
+    outer = stack.top
+    if callee.kind == "forward" or not (outer.callee and outer.callee.calls_forward):
+        return False
+    module = outer.subject
+    forward = outer.shadow.vars(module).get("forward") or class_attribute(type(module), "forward")
+    if type(forward) is FunctionType and "__wrapped__" in vars(forward):
+        return False  # a decorator: the real forward comes next
+    if first_to_run(forward)[0] is not callee.code:
+        return False
+    variables = variables_at_entry(frame, callee)
+    has_self = bool(callee.positional) and variables.get(callee.positional[0]) is module
+    args = stack.recorder.read_arguments(callee, variables, int(has_self))
+    call = stack.open("forward", callee.function, frame, callee)
+    call.subject, call.args, call.finish = module, args, _finish_forward
+    call.training, outer.did_its_work = _mode(call), True
+    return True
+
+
+def _look_for_holder(stack: CallStack, call: Call) -> None:
+    if not call.shadow.parents and call.shadow.holder is None:
+        nearest = stack.open_calls()[:_MAX_HOLDER_DISTANCE]
+        owners = [each.shadow for each in nearest if each.kind == "forward"]
+        stack.registries.find_holder(call.shadow, call.subject, owners)
+
+
+def _mode(call: Call) -> bool | None:
+    training = call.shadow.vars(call.subject).get("training")
+    return training if type(training) is bool else None

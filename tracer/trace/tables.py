@@ -1,0 +1,89 @@
+"""The records of a trace besides its events."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from tracer.trace.values import Argument, Value
+
+Origin = Literal["user", "library", "backend", "python"]
+
+REGISTRIES = ("_parameters", "_buffers", "_modules")
+ATTRIBUTES = "__dict__"
+
+
+class Change(NamedTuple):
+    """An entry of a module's registry, hook dict or `__dict__` was set, or removed if `value` is None."""
+
+    module: int
+    registry: str
+    name: str
+    after: int  # how many steps had been entered by then
+    step: int | None = None  # the call that made the change; None outside any call
+    value: Value | None = None
+    persistent: bool = True  # False for a buffer that `state_dict` leaves out
+
+
+class ModuleInfo(NamedTuple):
+    """One module object, and where it stood when the recording ended."""
+
+    cls: int  # an index into `Trace.classes`
+    root: int
+    path: str = ""
+    variable: str | None = None  # what the program calls it from outside, such as "net"
+    detached: bool = False  # it was replaced or deleted, and `path` is where it used to be
+    holder: int | None = None  # the module that keeps it without registering it ...
+    held_as: str | None = None  # ... and where, such as "layers[0]"
+    replica_of: int | None = None
+    first_cls: int | None = None  # a lazy layer's class before it became `cls` ...
+    cls_since: int = 0  # ... which was after this many steps
+
+
+class ClassInfo(NamedTuple):
+    """A class from some module's chain. `bases` and `mro` index `Trace.classes`, and leave out `object`."""
+
+    name: str
+    module: str = ""
+    origin: Origin = "user"
+    bases: tuple[int, ...] = ()
+    mro: tuple[int, ...] = ()
+
+
+class SourceFile(NamedTuple):
+    """The excerpts of one file that the events point into."""
+
+    path: str
+    origin: Origin
+    lines: Mapping[int, str]
+    functions: Mapping[int, int]  # first line -> last line
+
+
+class GraphNode(NamedTuple):
+    name: str
+    inputs: tuple[int, ...] = ()
+    shape: tuple[int, ...] | None = None
+    tensor: int | None = None  # the leaf that an AccumulateGrad node fills
+    module: int | None = None  # where the op ran; PyTorch does not tell
+    sequence: int = 0  # on PyTorch: its place, from 1, in the order in which this graph's ops ran
+
+
+class Graph(NamedTuple):
+    """An autograd graph, outputs first."""
+
+    nodes: tuple[GraphNode, ...]
+    complete: bool = True
+
+
+class OptimizerInfo(NamedTuple):
+    name: str
+    parameters: tuple[int, ...] = ()  # every tensor that it ever held
+
+
+class Failure(NamedTuple):
+    """The exception that ended the program, and the last line of the user's code that it passed."""
+
+    type: str
+    message: str = ""
+    file: str | None = None
+    line: int | None = None
+    operation: str | None = None  # what failed on that line, such as "add" or "view", if it took tensors
+    operands: tuple[Argument, ...] = ()  # named by their source text
