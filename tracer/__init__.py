@@ -15,14 +15,14 @@ from tracer.running.recording import Recording, record
 from tracer.trace import Trace
 from tracer.trace.events import Event, Load, SavedEntry
 from tracer.trace.file import load
-from tracer.trace.values import Argument, GroupValue, ModuleValue, PlainValue, TensorValue
+from tracer.trace.values import Argument, GroupValue, ModuleValue, PlainValue, Summary, TensorValue
 
 if TYPE_CHECKING:
     from tracer.ui.notebook import Shell
 
 __all__ = [
     "Argument", "Event", "GroupValue", "Load", "ModuleValue", "PlainValue", "Recording", "SavedEntry",
-    "TensorValue", "Trace", "TracerError", "load", "record",
+    "Summary", "TensorValue", "Trace", "TracerError", "load", "record",
 ]  # fmt: skip
 
 

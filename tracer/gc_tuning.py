@@ -27,14 +27,6 @@ def importing_libraries() -> Iterator[None]:
             gc.unfreeze()
 
 
-def leave_libraries_to_the_system() -> None:
-    """At exit, Python need not take apart what exists by now.
-
-    Never before a user's program: what it hung on a library's class would never be finalised.
-    """
-    gc.freeze()
-
-
 def make_full_collections_rare() -> Callable[[], None]:
     """While recording, our objects would set off collections that the program alone would not have.
 

@@ -16,8 +16,8 @@ from minitorch import nn
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
 from tests.tracer.support import ROOT, events, trace_of_source
+from tracer.capture import listeners
 from tracer.capture.listeners.profile import ProfileListener
-from tracer.running import recording as recording_module
 
 HAS_MONITORING = sys.version_info >= (3, 12)
 
@@ -64,7 +64,7 @@ def test_both_event_sources_give_the_same_trace(monkeypatch):
         ]
 
     monitored = facts()
-    monkeypatch.setattr(recording_module, "choose_listener", ProfileListener)
+    monkeypatch.setattr(listeners, "choose_listener", ProfileListener)
     assert facts() == monitored
 
 

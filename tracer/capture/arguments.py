@@ -6,10 +6,10 @@ from types import FrameType
 from typing import Any
 
 from tracer.capture.callee import Callee
-from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, key_text
+from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, Want, key_text
 from tracer.trace.values import Argument, make
 
-_MAX_SHARED = 20_000
+_MAX_SHARED = 64  # for each parameter
 
 
 def variables_at_entry(frame: FrameType, callee: Callee) -> dict[str, Any]:
@@ -35,31 +35,32 @@ class ArgumentReader:
     def __init__(self, describer: Describer) -> None:
         self._describe = describer.describe
         # A speed trick: the same small literals come up all the time, so their records are shared.
-        self._shared: dict[tuple[str, type, object], Argument] = {}
+        self._literals: list[object] = []  # held, so that their ids stay theirs
 
-    def read(self, callee: Callee, variables: dict[str, Any], skip: int) -> tuple[Argument, ...]:
+    def read(
+        self, callee: Callee, variables: dict[str, Any], skip: int, want: Want = "known"
+    ) -> tuple[Argument, ...]:
         """All but the first `skip`, with *args and **kwargs spread out."""
-        describe, shared = self._describe, self._shared
+        describe = self._describe
         args = []
-        for name in callee.positional[skip:]:
-            value: Any = variables.get(name)
-            cls: type = type(value)
-            if value is None or cls is int or cls is bool or (cls is str and len(value) <= MAX_TEXT):
-                argument = shared.get((name, cls, value))
-                if argument is None:
-                    argument = make(Argument, (describe(value), name))
-                    if len(shared) < _MAX_SHARED:
-                        shared[name, cls, value] = argument
-                args.append(argument)
-            else:
-                args.append(make(Argument, (describe(value), name)))
+        for name, shared in callee.shared_arguments[skip:]:
+            value: Any = variables[name]
+            argument = shared.get(id(value))
+            if argument is None:
+                argument = make(Argument, (describe(value, want), name))
+                cls = type(value)
+                is_literal = value is None or cls is int or cls is bool or cls is float or cls is str
+                if is_literal and len(shared) < _MAX_SHARED and (cls is not str or len(value) <= MAX_TEXT):
+                    self._literals.append(value)
+                    shared[id(value)] = argument
+            args.append(argument)
         if callee.star_args:
             extra = variables[callee.star_args][max(0, skip - len(callee.positional)) :]
             for value in extra[: ITEMS_AT_DEPTH[0]]:
-                args.append(make(Argument, (describe(value), None)))
+                args.append(make(Argument, (describe(value, want), None)))
         for name in callee.keyword_only:
-            args.append(Argument(describe(variables.get(name)), name))
+            args.append(Argument(describe(variables.get(name), want), name))
         if callee.star_kwargs:
             for key, value in variables[callee.star_kwargs].items():
-                args.append(Argument(describe(value), key_text(key)))
+                args.append(Argument(describe(value, want), key_text(key)))
         return tuple(args)

@@ -2,8 +2,9 @@
 
 import operator
 import sys
-from types import CodeType
+from typing import Any
 
+from tracer.capture import names
 from tracer.capture.callee import Callee
 from tracer.capture.excerpts import Excerpts
 from tracer.capture.inspection import (
@@ -23,9 +24,10 @@ from tracer.capture.registries import Shadow
 from tracer.capture.syntax import CallSites
 from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.tables import ClassInfo, Failure, ModuleInfo
+from tracer.trace.tables import ClassInfo, Expression, Failure, ModuleInfo
 from tracer.trace.values import make
 
+_NOWHERE = (None, None)
 _fields_of = operator.attrgetter(*Event._fields)
 
 
@@ -55,7 +57,6 @@ class _Assembler:
     def trace(self, error: BaseException | None) -> Trace:
         recorder = self._recorder
         calls = list(recorder.calls)
-        self._find_native_results(calls)
         failure = None if error is None else self._failure(error)  # first: it may meet a module
         recorder.updates.look_for_changes()
         shadows = list(recorder.registries.shadows)
@@ -68,7 +69,7 @@ class _Assembler:
             events=events,
             complete=not recorder.gaps,
             gaps=tuple(recorder.gaps),
-            backend_version="+".join(backend.version for backend in used if backend.op_class is None),
+            backend_version="+".join(backend.version for backend in used if backend.is_native),
             simulated_devices=max(backend.simulated_devices for backend in used),
             failure=failure,
             modules=modules,
@@ -78,17 +79,22 @@ class _Assembler:
             optimizers=recorder.updates.optimizers(),
             updated_by_hand=tuple(recorder.updates.by_hand),
             files=self._excerpts.files(),
+            values=recorder.values,
+            summaries=recorder.summaries.all(),
+            writes=tuple([write for write in recorder.provenance.writes if write.step]),
+            gradients=tuple([gradient for gradient in recorder.gradients if gradient.step]),
+            crossings=tuple([crossing for crossing in recorder.crossings if crossing.step]),
+            expressions=self._expressions(calls),
+            unheard=tuple(recorder.unheard),
         )
 
     def _event(self, call: Call, places: list[Place], last_step: int) -> Event:
         """Add what is looked up only now, and freeze it."""
-        if (shadow := call.shadow) is not None:
-            call.module, call.path = shadow.number, places[shadow.number].path
-        if (callee := call.callee) is not None:
-            call.file, call.line = self._homes.get(callee) or self._home(callee)
-        if (caller := call.caller) is not None:
-            site = self._known_sites.get((id(caller), call.caller_offset))
-            call.caller_file, call.caller_line = site or self._site(caller, call.caller_offset)
+        shadow, callee, caller = call.shadow, call.callee, call.caller
+        call.module, call.path = _NOWHERE if shadow is None else (shadow.number, places[shadow.number].path)
+        call.file, call.line = _NOWHERE if callee is None else self._homes.get(callee) or self._home(callee)
+        site = _NOWHERE if caller is None else self._known_sites.get((id(caller), call.caller_offset))
+        call.caller_file, call.caller_line = site or self._site(caller, call.caller_offset)
         if call.end is not None and call.end > last_step:
             call.end = last_step
         if call.grad_enabled is False and self._is_discarded(call):
@@ -103,23 +109,25 @@ class _Assembler:
         home = self._homes[callee] = self._excerpts.add_code(callee.code), callee.code.co_firstlineno
         return home
 
-    def _site(self, code: CodeType, offset: int) -> tuple[str, int]:
+    def _site(self, code: Any, offset: int) -> tuple[str, int]:
         first, last = self._sites.lines(code, offset)
         site = self._known_sites[id(code), offset] = self._excerpts.add_lines(code, first, last), first
         return site
 
-    def _find_native_results(self, calls: list[Call]) -> None:
-        natives = [call for call in calls if call.callee is None]
-        # By parent, nearest last.
-        later: dict[Call, list[Call]] = {call.outer: [] for call in natives if call.kind == "function"}
-        for call in reversed(calls):
-            if (siblings := later.get(call.outer)) is not None:
-                if call.callee is None and call.kind == "function" and call.error is None:
-                    call.result = self._sites.result_of_native(call, siblings[:-16:-1])
-                siblings.append(call)
-        for call in natives:
-            if call.kind == "kernel" and call.outer.callee is None:
-                call.result = call.outer.result
+    def _expressions(self, calls: list[Call]) -> tuple[Expression, ...]:
+        """For the program's own ops, and for the operators of the backend's layers."""
+        steps: dict[Expression, list[int]] = {}
+        found: dict[tuple[int, int, str], Expression | None] = {}
+        for call in calls:
+            if call.kind == "function" and call.outer.hears and call.caller is not None:
+                key = (id(call.caller), call.caller_offset, call.function)
+                if key not in found:
+                    origin = self._origins.of(call.caller.co_filename)
+                    is_telling = origin in ("user", "library") or call.function in names.OPERATORS
+                    found[key] = self._sites.spelling(call) if is_telling else None
+                if expression := found[key]:
+                    steps.setdefault(expression, []).append(call.step)
+        return tuple(expression._replace(steps=tuple(own)) for expression, own in steps.items())
 
     def _module(self, shadow: Shadow, place: Place) -> ModuleInfo:
         holder, held_as = shadow.holder if shadow.holder and not shadow.parents else (None, None)

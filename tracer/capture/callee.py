@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import dis
+import functools
 import inspect
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.trace.events import HookKind, Kind
 from tracer.trace.tables import Origin
+from tracer.trace.values import Argument
 
 if TYPE_CHECKING:
     from tracer.capture.log import CallStack
 
-Handler: TypeAlias = "Callable[[CallStack, FrameType, Callee], object]"
+Handler: TypeAlias = Callable[["CallStack", FrameType, "Callee"], object]
+_RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 
 
 class Callee:
@@ -30,6 +34,8 @@ class Callee:
         self.kind: Kind = "method"
         self.namespace: str | None = None
         self.is_idle = False  # it is never an event, unless it is called as a hook
+        self.is_no_hook = False  # once it has been called as something else
+        self.is_ours = False
         self.calls_hooks: tuple[HookKind, ...] = ()
         self.calls_forward = False
 
@@ -40,10 +46,18 @@ class Callee:
         self.owner = None if owner in ("", "<locals>") else owner
         count = code.co_argcount + code.co_kwonlyargcount
         self.positional = code.co_varnames[: code.co_argcount]
+        self.shared_arguments: list[tuple[str, dict[int, Argument]]] = [
+            (name, {}) for name in self.positional
+        ]
         self.keyword_only = code.co_varnames[code.co_argcount : count]
         rest = iter(code.co_varnames[count:])
         self.star_args = next(rest) if code.co_flags & inspect.CO_VARARGS else None
         self.star_kwargs = next(rest) if code.co_flags & inspect.CO_VARKEYWORDS else None
+
+    @functools.cached_property
+    def returns(self) -> frozenset[int]:
+        """The offsets of its return instructions."""
+        return frozenset(2 * n for n, opcode in enumerate(self.code.co_code[::2]) if opcode in _RETURNS)
 
 
 class Native(NamedTuple):

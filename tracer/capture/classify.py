@@ -2,15 +2,15 @@
 
 import inspect
 from collections.abc import Sequence
-from types import FrameType, FunctionType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from tracer.capture import names
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.callee import Callee, Native
 from tracer.capture.handlers import backward, functions, helpers, hooks, methods, optimizers, plumbing
 from tracer.capture.inspection import class_dict, class_name, is_subclass, mro, wraps_code
-from tracer.capture.origins import Origins
+from tracer.capture.origins import Origins, is_tracer_file
 from tracer.trace.events import Kind
 
 # Python 3.12 runs these without a frame, and both event sources must give the same trace.
@@ -22,9 +22,9 @@ class Catalogue:
     def __init__(self, backends: Sequence[Backend]) -> None:
         self.origins = Origins(backends)
         self.callees: dict[int, Callee] = {}
-        # The ids of builtins, and of the classes that own builtin methods, that are never events. The
-        # objects are held so that the ids stay theirs.
-        self.idle_builtins: dict[int, object] = {}
+        # Builtins that are never events, and by id the classes whose builtin methods never are.
+        self.idle_functions: set[object] = set()
+        self.idle_classes: dict[int, type] = {}
         self._natives: dict[object, Native | None] = {}
         self._backends = backends
 
@@ -36,6 +36,9 @@ class Catalogue:
             callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(callee, frame.f_globals)
             callee.is_idle = callee.enter is None and callee.origin in ("backend", "python")
+            callee.is_ours = is_tracer_file(file)
+            is_named_as_hook = callee.name == "__call__" or "hook" in callee.name
+            callee.is_no_hook = callee.is_ours or (callee.backend is not None and not is_named_as_hook)
             self.callees[id(code)] = callee
         return callee
 
@@ -46,7 +49,7 @@ class Catalogue:
                 filter(None, (_as_native(builtin, b) for b in self._backends)), None
             )
             if self._natives[builtin] is None:
-                self.idle_builtins[id(builtin)] = builtin
+                self.idle_functions.add(builtin)
         return self._natives[builtin]
 
     def native_method(self, name: str, cls: type) -> Native | None:
@@ -56,8 +59,18 @@ class Catalogue:
                     is_op = name[0] != "_" and not is_query(name)
                     self._natives[name] = Native(name, names.TENSOR_NAMESPACE, backend) if is_op else None
                 return self._natives[name]
-        self.idle_builtins[id(cls)] = cls
+        self.idle_classes[id(cls)] = cls
         return None
+
+    def never_calls_an_op(self, caller: Callee, builtin: Any, owner: object) -> bool:
+        """Of a place in the backend's code that has just called this builtin, or a class if it is None."""
+        if caller.backend is None or caller.calls_hooks:
+            return False
+        if builtin is None or builtin in self.idle_functions:
+            return True
+        name = builtin.__name__
+        is_method = owner is not None and type(owner) is not ModuleType
+        return is_method and (is_query(name) or not hasattr(caller.backend.tensor_class, name))
 
 
 def _as_native(builtin: Any, backend: Backend) -> Native | None:
@@ -67,7 +80,7 @@ def _as_native(builtin: Any, backend: Backend) -> Native | None:
     if home == backend.name and builtin.__qualname__.startswith(names.NATIVE_OP_OWNER):
         is_op = True
     else:
-        is_op = home in names.NATIVE_OP_MODULES and backend.op_class is None
+        is_op = home in names.NATIVE_OP_MODULES and backend.is_native
     is_step = (is_op or alias) and not is_query(name) and not is_query(alias or "")
     return Native(name, str(home), backend, alias) if is_step else None
 
@@ -113,7 +126,9 @@ def _classify_backend_code(callee: Callee, backend: Backend, module_globals: dic
     is_tensor_method = any(
         wraps_code(class_dict(base).get(name), callee.code) for base in mro(backend.tensor_class)
     )
-    if callee.function == names.REMOVE_HANDLE:
+    if backend.is_native and (aside := plumbing.handler_to_step_aside(callee, backend)):
+        callee.enter = aside
+    elif callee.function == names.REMOVE_HANDLE:
         callee.enter = hooks.enter_removal
     elif callee.function == names.SWAP_TENSORS:
         callee.enter = plumbing.enter_swap
@@ -159,16 +174,14 @@ def _classify_function(
             name = name[1:]
     if not homes or is_query(name) or callee.is_generator or (name[0] == "_" and name not in names.OPERATORS):
         return
-    callee.enter, callee.namespace, callee.kind = functions.enter_function, homes[0], "function"
+    callee.namespace, callee.kind = homes[0], "function"
     if name != callee.name:
         callee.name = callee.function = name
     if (homes[0], name) in names.BACKWARD_ENTRIES:
         callee.enter, callee.kind = backward.enter_pass, "backward"
     elif (homes[0], name) in names.STATE_FUNCTIONS:
-        callee.kind = "method"
+        callee.enter, callee.kind = functions.enter_state_function, "method"
     elif name in names.HOOK_REGISTRARS:
         callee.enter, callee.kind = hooks.enter_registration, "register"
-    elif name in names.CLASSIFICATION_LOSSES:
-        callee.enter = functions.enter_classification_loss
-    elif name.endswith(names.LOSS_SUFFIXES):
-        callee.enter = functions.enter_loss
+    else:
+        callee.enter = functions.handler_for_op(callee)

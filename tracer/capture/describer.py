@@ -5,11 +5,10 @@ import itertools
 import sys
 from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
-from typing import Any
+from typing import Any, Literal
 
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.inspection import (
-    WeakTable,
     callable_name,
     class_dict,
     class_name,
@@ -17,56 +16,68 @@ from tracer.capture.inspection import (
     instance_dict,
     is_subclass,
 )
-from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, TensorValue, Value
+from tracer.capture.provenance import Known, Provenance
+from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, Value, make
 
 # How many items are kept at each level of nesting. This also ends a list that contains itself.
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
 MAX_TEXT = 80
+_ALL_ITEMS = 10_000
 
 _TRUTHS = (PlainValue("bool", "False"), PlainValue("bool", "True"))
 
-Reader = Callable[[Any, int], Value]
+# How much to say of a tensor: its form; the same, noting that it is a module's state; all that is known
+# of it; or its numbers too, which are read if need be.
+Want = Literal["form", "state", "known", "numbers"]
+Reader = Callable[[Any, Want, int], Value]
 
 
 class Describer:
-    def __init__(self, backends: Sequence[Backend], module_number: Callable[[Any], int]) -> None:
+    def __init__(
+        self, backends: Sequence[Backend], provenance: Provenance, module_number: Callable[[Any], int]
+    ) -> None:
         self._backends = backends
         self._module_number = module_number
-        self.tensors: WeakTable[TensorValue] = WeakTable()
-        self._serials = itertools.count(1)
+        self._provenance = provenance
         # By id, as a metaclass may define __hash__. The class is held so that its id stays its own.
-        self._readers: dict[int, tuple[Reader, type]] = {}
+        self._readers: dict[int, tuple[Reader, type, Backend | None]] = {}
 
-    def describe(self, obj: object, depth: int = 0) -> Value:
+    def describe(self, obj: object, want: Want = "known", depth: int = 0) -> Value:
         if obj is None:
             return NONE
-        found = self._readers.get(id(type(obj)))
-        if found is None:
-            found = self._readers[id(type(obj))] = (self._reader_for(type(obj)), type(obj))
-        return found[0](obj, depth)
+        reader, _, backend = self._readers.get(id(type(obj))) or self._meet(type(obj))
+        if backend is None:
+            return reader(obj, want, depth)
+        known = self._provenance.know(obj, backend)
+        if want == "known":
+            return known.value
+        if want == "numbers":
+            return self._provenance.read(known)
+        return self._provenance.state(known) if want == "state" else known.form
 
-    def serial(self, tensor: object) -> int:
-        known = self.tensors.get(tensor) or self.describe(tensor)
-        assert isinstance(known, TensorValue)
-        return known.tensor
+    def know(self, obj: object) -> Known | None:
+        """None for anything but a tensor."""
+        backend = self.backend_of_tensor(obj)
+        return None if backend is None else self._provenance.know(obj, backend)
 
     def backend_of_tensor(self, obj: object) -> Backend | None:
-        for backend in self._backends:
-            if is_subclass(backend.tensor_class, type(obj)):
-                return backend
-        return None
+        return (self._readers.get(id(type(obj))) or self._meet(type(obj)))[2]
 
     def find_tensors(self, obj: Any, depth: int = 3) -> list[Any]:
         """The live tensors in a result of any structure."""
         if self.backend_of_tensor(obj):
             return [obj]
-        inside = contents(obj)[1][: ITEMS_AT_DEPTH[0]] if depth else []
+        inside = contents(obj, _ALL_ITEMS)[1] if depth and obj is not None else []
         return [tensor for item in inside for tensor in self.find_tensors(item, depth - 1)]
+
+    def _meet(self, cls: type) -> tuple[Reader, type, Backend | None]:
+        """How to read its objects; or the backend, if they are tensors."""
+        backend = next((each for each in self._backends if is_subclass(each.tensor_class, cls)), None)
+        found = self._readers[id(cls)] = self._reader_for(cls), cls, backend
+        return found
 
     def _reader_for(self, cls: type) -> Reader:
         for backend in self._backends:
-            if is_subclass(backend.tensor_class, cls):
-                return functools.partial(self._tensor, backend)
             if is_subclass(backend.module_class, cls):
                 return self._module
             if any(cls is literal for literal in backend.literal_classes):
@@ -86,26 +97,18 @@ class Describer:
         if _is_group(cls):
             return self._group
         opaque = PlainValue(class_name(cls))
-        return lambda obj, depth: opaque
+        return lambda obj, want, depth: opaque
 
-    def _tensor(self, backend: Backend, tensor: object, depth: int) -> TensorValue:
-        known = self.tensors.get(tensor)
-        value = backend.describe_tensor(tensor, known.tensor if known else next(self._serials))
-        if value == known:
-            return known  # one record serves every mention
-        self.tensors.put(tensor, value)
-        return value
+    def _module(self, module: object, want: Want, depth: int) -> ModuleValue:
+        return make(ModuleValue, (self._module_number(module),))
 
-    def _module(self, module: object, depth: int) -> ModuleValue:
-        return ModuleValue(self._module_number(module))
-
-    def _group(self, group: object, depth: int) -> GroupValue:
+    def _group(self, group: object, want: Want, depth: int) -> GroupValue:
         limit = ITEMS_AT_DEPTH[depth]
         keys, items, size = contents(group, limit)
         return GroupValue(
             class_name(type(group)),
             size,
-            tuple([self.describe(item, depth + 1) for item in items]),
+            tuple([self.describe(item, want, depth + 1) for item in items]),
             None if keys is None else tuple(map(key_text, keys)),
         )
 
@@ -136,41 +139,41 @@ def contents(group: Any, limit: int = 1024) -> tuple[list[Any] | None, list[Any]
 def key_text(key: Any) -> str:
     if is_subclass(str, type(key)):
         return str.__str__(key)
-    return _literal(key, 0).text or f"<{class_name(type(key))}>"
+    return _literal(key).text or f"<{class_name(type(key))}>"
 
 
-def _literal(obj: Any, depth: int) -> PlainValue:
+def _literal(obj: Any, want: Want = "known", depth: int = 0) -> PlainValue:
     cls = type(obj)
     if cls is int:
-        return PlainValue("int", repr(obj) if obj.bit_length() < 256 else None)
+        return make(PlainValue, ("int", repr(obj) if obj.bit_length() < 256 else None))
     if cls is slice:
         parts = [
-            "" if part is None else _literal(part, 0).text or "?" for part in (obj.start, obj.stop, obj.step)
+            "" if part is None else _literal(part).text or "?" for part in (obj.start, obj.stop, obj.step)
         ]
         return PlainValue("slice", ":".join(parts if parts[2] else parts[:2]))
     safe = cls is bool or cls is float or cls is complex or cls is range or obj is ... or obj is None
-    return PlainValue(class_name(cls), repr(obj) if safe else None)
+    return make(PlainValue, (class_name(cls), repr(obj) if safe else None))
 
 
-def _truth(obj: bool, depth: int) -> PlainValue:
+def _truth(obj: bool, want: Want, depth: int) -> PlainValue:
     return _TRUTHS[obj]
 
 
-def _library_literal(obj: object, depth: int) -> PlainValue:
+def _library_literal(obj: object, want: Want, depth: int) -> PlainValue:
     return PlainValue(class_name(type(obj)), str(obj))
 
 
-def _string(text: str, depth: int) -> PlainValue:
-    return PlainValue("str", repr(text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "..."))
+def _string(text: str, want: Want, depth: int) -> PlainValue:
+    return make(PlainValue, ("str", repr(text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "...")))
 
 
-def _array(array: Any, depth: int) -> PlainValue:
+def _array(array: Any, want: Want, depth: int) -> PlainValue:
     return PlainValue("ndarray", f"array[{','.join(map(str, array.shape))}]")
 
 
-def _function(function: object, depth: int) -> PlainValue:
+def _function(function: object, want: Want, depth: int) -> PlainValue:
     return PlainValue("function", callable_name(function))
 
 
-def _class(cls: type, depth: int) -> PlainValue:
+def _class(cls: type, want: Want, depth: int) -> PlainValue:
     return PlainValue("type", class_name(cls))

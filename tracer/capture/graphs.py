@@ -1,5 +1,7 @@
 """Reading the autograd graph from `grad_fn`, which both backends offer and which changes nothing."""
 
+import bisect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,12 +23,14 @@ class GraphReader:
         self.graphs: dict[Graph, int] = {}  # a training loop makes the same graph again and again
         self.op_modules: WeakTable[int] = WeakTable()  # minitorch: the module that each op ran in
         self._already_read: set[int | str] = set()  # module numbers and loss functions
+        # PyTorch, for each thread: from which node's number on, ops ran in which module.
+        self.node_homes: list[list[tuple[int, int | None]]] = []
         self._describer = describer
         self._nodes_left = max_nodes
         self._note_leaf = note_leaf
 
-    def read(self, outputs: object) -> tuple[int, dict[int, int]] | None:
-        """The number of the graph behind some tensors, and the numbers of its nodes by their ids."""
+    def read(self, outputs: object) -> tuple[int, list[Any]] | None:
+        """The number of the graph behind some tensors, and its live nodes."""
         live: list[Any] = []  # PyTorch makes node objects on demand: holding them keeps their ids apart
         numbers: dict[int, int] = {}
 
@@ -55,7 +59,18 @@ class GraphReader:
         graph = Graph(tuple(nodes), complete)
         if graph not in self.graphs:
             self._nodes_left -= len(nodes)
-        return self.graphs.setdefault(graph, len(self.graphs)), numbers
+        return self.graphs.setdefault(graph, len(self.graphs)), live
+
+    def module_of(self, node: Any) -> int | None:
+        """Where a node's op ran. PyTorch's threads each number their own nodes, which may leave a doubt."""
+        if not hasattr(type(node), "_sequence_nr"):
+            return self.op_modules.get(node)
+        number, found = node._sequence_nr(), set()
+        for homes in self.node_homes:
+            if place := bisect.bisect_right(homes, number, key=operator.itemgetter(0)):
+                found.add(homes[place - 1][1])
+        found.discard(None)
+        return found.pop() if len(found) == 1 else None
 
     def read_once(self, subject: int | str, call: Call, result: object) -> None:
         """Behind the first outermost call of a module, or of a loss function."""
@@ -81,7 +96,7 @@ class GraphReader:
         nodes, leaves = [] if root is None else [root], []
         for node in nodes:
             if node_name(node) == names.LEAF_NODE:
-                leaves.append(self._describer.describe(node.variable))
+                leaves.append(self._describer.describe(node.variable, "form"))
             elif len(nodes) < MAX_NODES_BEHIND:
                 nodes += _sources(node)
         return tuple(dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, TensorValue)))
@@ -93,11 +108,11 @@ class GraphReader:
     def _describe(self, node: Any, inputs: Sequence[int]) -> GraphNode:
         name = node_name(node)
         if name == names.LEAF_NODE:
-            leaf = self._describer.describe(node.variable)
+            leaf = self._describer.describe(node.variable, "form")
             if isinstance(leaf, TensorValue):
                 self._note_leaf(node.variable, leaf)
                 return GraphNode(name, (), leaf.shape, leaf.tensor)
-        return GraphNode(name, tuple(inputs), _output_shape(node), None, self.op_modules.get(node))
+        return GraphNode(name, tuple(inputs), _output_shape(node), None, self.module_of(node))
 
 
 def node_name(node: Any) -> str:

@@ -6,7 +6,7 @@ from types import FrameType, FunctionType
 from typing import Any, Literal, NamedTuple
 
 from tracer.capture import names
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.callee import Callee
 from tracer.capture.describer import contents
 from tracer.capture.inspection import class_name, dict_items, first_to_run, instance_dict
@@ -36,10 +36,6 @@ def count_call_hooks(backend: Backend, attributes: dict[str, Any]) -> int:
 _CALL_HOOK_DICTS = [
     (names.HOOK_DICTS[k], names.GLOBAL_PREFIX + names.HOOK_DICTS[k]) for k in names.CALL_HOOKS
 ]
-
-
-def has_registration_hooks(backend: Backend) -> bool:
-    return any(map(backend.module_globals.get, names.REGISTRATION_HOOK_DICTS))
 
 
 def recognise(

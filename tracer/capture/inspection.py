@@ -108,12 +108,5 @@ class WeakTable(Generic[Entry]):
     def put(self, obj: object, entry: Entry) -> None:
         self._entries[id(obj)] = (weakref.ref(obj), entry)
 
-    def discard(self, obj: object) -> None:
-        self._entries.pop(id(obj), None)
-
-    def alive(self) -> list[tuple[Any, Entry]]:
-        pairs = [(reference(), entry) for reference, entry in list(self._entries.values())]
-        return [pair for pair in pairs if pair[0] is not None]
-
     def clear(self) -> None:
         self._entries.clear()

@@ -2,43 +2,76 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 from tracer.capture.callee import Callee
+from tracer.capture.describer import Want
 from tracer.capture.inspection import class_name, traceback_entries
 from tracer.trace.events import Event, Kind
+from tracer.trace.values import Argument, Value
 
 if TYPE_CHECKING:
     from tracer.capture.recorder import Recorder
 
 
+# How much is recorded of the ops directly inside a call.
+WORKINGS = 0  # they are parts of another op, and their numbers are not read
+NAMED = 1  # they are the program's, but PyTorch's operators would add nothing to their names
+OPERATORS = 2  # they are the program's, and PyTorch's operators are listened to
+
+
 class Call:
     """An event while it is being recorded. It has every field of `Event`, at first with its default."""
 
-    step: int
-    shadow: Any = None  # the Shadow of the module that the event concerns, if any
+    # A speed trick: what most calls have gets a slot. The rest falls back on the class.
+    __slots__ = (
+        "step", "kind", "function", "parent", "end", "module", "path", "args", "result", "error", "name",
+        "registry", "file", "line", "return_line", "caller_file", "caller_line", "outer", "frame", "callee",
+        "shadow", "caller", "caller_offset", "subject", "kept", "finish", "hears", "want", "silent",
+        "may_run_hooks", "__dict__",
+    )  # fmt: skip
 
-    # The call site: the code, and the offset of the instruction in it.
-    caller: CodeType | None = None
-    caller_offset = 0
+    step: Any  # None if it is no event and inside none
+    end: int | None
+    name: Any
+    registry: str | None
+    args: tuple[Argument, ...]
+    result: Value | None
+    error: str | None
+    return_line: int | None
+
+    outer: Any  # the Call around it; None only at the bottom of a stack
+    frame: Any  # until the call is over
+    callee: Any  # None for native code
+    shadow: Any  # the Shadow of the module that the event concerns, if any
+    caller: CodeType | None  # the call site: the code, and the offset of the instruction in it
+    caller_offset: int
 
     # Live objects, which are dropped when the call is over.
-    subject: Any = None  # the module, optimizer or op whose method this is
-    kept: Any = None  # whatever else `finish` needs
+    subject: Any  # the module, optimizer or op whose method this is
+    kept: Any  # whatever else `finish` needs
 
-    finish: Callable[[CallStack, Call, Any], object] | None = None  # gets the result, None after an error
-    silent = False  # nothing inside is recorded
-    may_run_hooks = False
+    finish: Callable[[CallStack, Call, Any], object] | None  # gets the result, None after an error
+    hears: int
+    want: Want | None  # how much to say of its result; None if `finish` says it, or nothing does
+    silent: bool  # nothing inside is recorded
+    may_run_hooks: bool
     did_its_work = False  # tells a pre-hook from a post-hook when one function is both
     hook_runs: dict[tuple[str, int, int], int] | None = None
 
-    def __init__(self, outer: Call | None, frame: FrameType | None, callee: Callee | None) -> None:
-        self.outer: Any = outer  # None only at the bottom of a stack
-        self.frame: Any = frame  # until the call is over
-        self.callee: Any = callee  # None for native code
+    def __init__(
+        self, kind: Kind | None, function: str, frame: FrameType | None, callee: Callee | None
+    ) -> None:
+        self.kind, self.function = kind, function
+        self.frame, self.callee = frame, callee
+        self.end = self.result = self.error = self.name = self.registry = self.return_line = None
+        self.caller = self.subject = self.kept = self.finish = None
+        self.silent = self.may_run_hooks = False
+        self.args, self.want = (), "known"
 
     if TYPE_CHECKING:
 
@@ -47,7 +80,8 @@ class Call:
 
 
 for _field in Event._fields:
-    setattr(Call, _field, Event._field_defaults.get(_field))
+    if _field not in Call.__slots__:
+        setattr(Call, _field, Event._field_defaults[_field])
 
 
 class CallStack:
@@ -55,7 +89,17 @@ class CallStack:
         self.recorder = recorder
         self.registries = recorder.registries
         self.describer = recorder.registries.describer
-        self.top = self.bottom = Call(None, None, None)  # the bottom stands for the program, and is no event
+        self.top = bottom = Call(None, "", None, None)  # it stands for the program, and is no event
+        bottom.outer = bottom.step = bottom.shadow = None
+        bottom.hears = OPERATORS
+        self.aside = bottom  # while this call is open, PyTorch's operators must not be listened to
+        self.provenance = recorder.provenance
+        self.is_hearing = False  # whether PyTorch's operators reach us at the moment
+        self.is_busy = False  # with work of our own
+        self.profile_function: object = None  # if this thread is heard through one
+        self.last_closed = bottom
+        self.node_homes: list[tuple[int, int | None]] = []
+        recorder.graphs.node_homes.append(self.node_homes)
         self._number = len(recorder.stacks)
         self._calls = recorder.calls
         recorder.stacks.append(self)
@@ -63,8 +107,9 @@ class CallStack:
     def open(self, kind: Kind, function: str, frame: FrameType, callee: Callee | None) -> Call:
         """Log a call that is starting. For native code, `frame` is the caller's."""
         outer, calls = self.top, self._calls
-        call = Call(outer, frame, callee)
-        call.kind, call.function, call.parent, call.shadow = kind, function, outer.step, outer.shadow
+        call = Call(kind, function, frame, callee)
+        call.outer, call.parent = outer, outer.step
+        call.shadow, call.hears = outer.shadow, outer.hears
         site = frame if callee is None else frame.f_back
         if site is not outer.frame and (nearest := self._call_site(site)) not in (site, None):
             site, call.indirect = nearest, True
@@ -78,20 +123,24 @@ class CallStack:
             while calls[step - 1] is not call:  # another thread came in between
                 step -= 1
             call.step, self.top = step, call
+        else:
+            call.step = None
         return call
 
     def open_unrecorded(self, frame: FrameType, callee: Callee) -> Call:
-        """On the stack, but not among the events."""
+        """On the stack, but not among the events. To the calls inside, it stands for the one outside."""
         outer = self.top
-        call = self.top = Call(outer, frame, callee)
-        call.step, call.shadow = outer.step, outer.shadow
+        call = self.top = Call(outer.kind, outer.function, frame, callee)
+        call.outer, call.hears, call.want = outer, WORKINGS, None
+        for field in ("step", "shadow", "subject", "args", "hooks"):
+            setattr(call, field, getattr(outer, field))
         return call
 
     def close(self) -> Call:
         call = self.top
         call.end = len(self._calls)
         call.frame = call.subject = call.kept = None
-        self.top = call.outer
+        self.top, self.last_closed = call.outer, call
         return call
 
     def reopen(self, call: Call, frame: FrameType) -> None:
@@ -104,6 +153,23 @@ class CallStack:
             if id(call.frame) in lines:
                 call.error, call.end = class_name(type(error)), len(self._calls)
                 call.return_line = lines[id(call.frame)] if call.callee else None
+
+    def hush(self) -> object:
+        """Before work of ours outside a callback: its calls are not to be heard. Give `unhush` the result."""
+        self.is_busy = True
+        if self.profile_function is None or sys.getprofile() is not self.profile_function:
+            return None
+        sys.setprofile(None)
+        return self.profile_function
+
+    def unhush(self, profile_function: Any) -> None:
+        self.is_busy = False
+        if profile_function is not None:
+            sys.setprofile(profile_function)
+
+    @property
+    def is_aside(self) -> bool:
+        return self.aside.frame is not None
 
     def discard(self, call: Call) -> None:
         """Take an event back, if no other has come since."""

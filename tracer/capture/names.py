@@ -1,10 +1,12 @@
 """Every PyTorch-shaped name that capture relies on. minitorch uses the same ones unless noted."""
 
 from tracer.trace.events import HookKind, Kind
+from tracer.trace.tables import Way
 
 # Submodules, relative to the backend's package.
 MODULE_FILE = "nn.modules.module"
 FUNCTIONAL = "nn.functional"
+HANDLE_FILE = "utils.hooks"
 OP_BASE = ("_graph", "Op")  # minitorch only: its `forward` is a kernel, its `backward` a node
 OPTIMIZER_BASE = ("optim.optimizer", "Optimizer")
 DEVICE_COUNT = ("_device", "device_count")  # minitorch only: simulated accelerators
@@ -159,14 +161,18 @@ SELF_RETURNING = {
     "train", "eval", "apply", "requires_grad_",
 }  # fmt: skip
 
-OPERATORS = {
-    f"__{prefix}{name}__"
-    for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
-    for prefix in ("", "r", "i")
-} | {
-    f"__{name}__"
-    for name in ("neg", "abs", "invert", "eq", "ne", "lt", "le", "gt", "ge", "getitem", "setitem")
-}
+OPERATORS = (
+    {
+        f"__{prefix}{name}__"
+        for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor")
+        for prefix in ("", "r", "i")
+    }
+    | {
+        f"__{name}__"
+        for name in ("neg", "abs", "invert", "eq", "ne", "lt", "le", "gt", "ge", "getitem", "setitem")
+    }
+    | {"__rdiv__", "__float__", "__int__", "__bool__", "__index__", "__array__"}
+)
 
 # Questions about a tensor or the library, which compute nothing.
 QUERY_PREFIXES = ("is_", "get_", "set_", "has_", "_is_", "_has_")
@@ -179,3 +185,64 @@ QUERIES = {
 
 # Tensor methods whose inner ops are the library's own business.
 SILENT_TENSOR_METHODS = {"__repr__", "__str__", "__format__", "__deepcopy__", "__reduce_ex__"}
+
+# ---- What ops do to their operands
+
+# With a name that ends in one underscore, an op changes its first argument. So do these.
+IN_PLACE_OPERATORS = {"__setitem__"} | {
+    f"__i{name}__" for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
+}
+NOT_IN_PLACE = {"requires_grad_", "detach_", "share_memory_"}  # despite their names
+IN_PLACE_FLAG, OUT_ARGUMENT, INDEX_ARGUMENT, DATA_ARGUMENT = "inplace", "out", "key", "data"
+# A norm that uses the batch's statistics changes these, and no version counter tells.
+RUNNING_STATISTICS = ("running_mean", "running_var")
+USES_BATCH_STATISTICS = ("training", "use_input_stats")
+INITIALISERS = "nn.init"  # the namespace whose functions overwrite what they are given
+
+VIEW_ATTRIBUTES = {"T", "mT", "H", "mH"}
+PACKAGE_SPELLINGS = {
+    "torch",
+    "minitorch",
+    "F",
+    "nn",
+}  # minitorch has one function for `torch.f(x)` and `x.f()`
+BLANK_MAKERS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+SUBSCRIPTS = ("__getitem__", "__setitem__")  # their operands are not read: one may be a whole data set
+OVERWRITING = {"copy_", "fill_", "zero_", "uniform_", "normal_"}  # nor is what these overwrite
+REARRANGING = {
+    "view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze",
+    "t", "transpose", "permute", "movedim", "detach", "__matmul__",
+}  # fmt: skip
+
+WAYS_OUT: dict[str, Way] = {
+    **dict.fromkeys(("item", "tolist", "__float__", "__int__", "__bool__", "__index__"), "to_python"),
+    **dict.fromkeys(("numpy", "__array__"), "to_numpy"),
+}
+WAYS_IN = {"tensor", "as_tensor", "asarray", "new_tensor", "from_numpy"}
+
+# Native methods that run no operator when there is nothing to do, and then give the tensor itself.
+MAY_RETURN_SELF = {
+    "to", "cpu", "cuda", "type_as", "contiguous", "flatten", "float", "double", "half", "bfloat16",
+    "long", "int", "short", "char", "byte", "bool", "resolve_conj", "resolve_neg", "conj", *NOT_IN_PLACE,
+}  # fmt: skip
+
+# ---- Where the recorder steps aside, on PyTorch
+
+HIGHER_ORDER_FOLDER = "_higher_order_ops/"
+# By the start of a file's path in the package. Without a reason, the file only changes who else is listening.
+ASIDE = {
+    "utils/_python_dispatch.py": None,
+    "autograd/profiler": None,
+    "profiler/": None,
+    HIGHER_ORDER_FOLDER: "a higher-order operator",
+    "_functorch/vmap.py": "torch.func",
+    "_functorch/eager_transforms.py": "torch.func",
+    "jit/_trace.py": "torch.jit.trace",
+    "export/": "torch.export",
+    "onnx/": "torch.onnx",
+}
+HIGHER_ORDER_CALL = "HigherOrderOperator.__call__"
+COMPILED_CALL = (
+    "_TorchDynamoContext.__call__.<locals>.compile_wrapper",
+    "_TorchDynamoContext.__call__.<locals>._fn",
+)

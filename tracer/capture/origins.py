@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.trace.tables import Origin
 
 _TRACER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep

@@ -1,22 +1,29 @@
 """What all the threads of one recording share."""
 
+import os
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from tracer.capture.arguments import ArgumentReader
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.classify import Catalogue
 from tracer.capture.graphs import GraphReader
 from tracer.capture.hook_identity import TensorHookOwners
-from tracer.capture.inspection import WeakTable
+from tracer.capture.inspection import WeakTable, traceback_entries
 from tracer.capture.log import Call, CallStack
+from tracer.capture.origins import is_tracer_file
+from tracer.capture.provenance import Provenance
 from tracer.capture.registries import RegistryWatcher
+from tracer.capture.summaries import Summaries
 from tracer.capture.updates import UpdateWatcher
+from tracer.trace.tables import Crossing, Gradient, Unheard, Values
 
 MILESTONE = 50_000
+STACK_FULL = "the program reached Python's recursion limit, so its deepest calls are missing"
 
 
 class Recorder:
-    def __init__(self, backends: Sequence[Backend], max_events: int) -> None:
+    def __init__(self, backends: Sequence[Backend], max_events: int, values: Values) -> None:
         self.backends = backends
         self.max_events = max_events
         self.calls: list[Call] = []
@@ -28,7 +35,13 @@ class Recorder:
         self.on_halt: list[Callable[[], None]] = []
         self.catalogue = Catalogue(backends)
         self.callee_of = self.catalogue.callee_of
-        self.registries = RegistryWatcher(backends, self.calls)
+        self.values = values
+        self.summaries = Summaries(values)
+        self.provenance = Provenance(self.summaries, self.calls)
+        self.gradients: list[Gradient] = []
+        self.crossings: list[Crossing] = []
+        self.unheard: list[Unheard] = []
+        self.registries = RegistryWatcher(backends, self.calls, self.provenance)
         self.read_arguments = ArgumentReader(self.registries.describer).read
         self.updates = UpdateWatcher(self.registries.describer)
         self.graphs = GraphReader(self.registries.describer, max(max_events, 10_000), self.updates.note_leaf)
@@ -39,6 +52,14 @@ class Recorder:
     def note_gap(self, reason: str) -> None:
         if reason not in self.gaps:
             self.gaps.append(reason)
+
+    def note_unheard(self, reason: str, after: int, inside: int | None) -> None:
+        self.unheard.append(Unheard(reason, after, len(self.calls), inside))
+        self.provenance.distrust_summaries()
+
+    def has_room(self) -> bool:
+        """Whether one more event can be logged without a halt."""
+        return len(self.calls) < self.max_events
 
     def pass_milestone(self) -> bool:
         """Report progress, and say whether there is room for more events."""
@@ -60,6 +81,29 @@ class Recorder:
             self.note_gap(reason)
             self.deactivate()
 
+    def attempt(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """For work of ours that PyTorch calls. Its faults end the recording, and not the program."""
+        try:
+            return work(*arguments) if self.active else None
+        except RecursionError:
+            self.note_gap(STACK_FULL)
+        except Exception as error:
+            self.give_up(error)
+
+    def give_up(self, error: Exception) -> None:
+        """Stop after an exception in a callback, unless that exception is the program's own."""
+        place = ""
+        for entry in traceback_entries(error):
+            file = entry.tb_frame.f_code.co_filename
+            if is_tracer_file(file):
+                place = f"{entry.tb_frame.f_code.co_qualname}, line {entry.tb_lineno}"
+            elif (
+                self.catalogue.origins.of(file) in ("user", "library")
+                and f"{os.sep}numpy{os.sep}" not in file
+            ):
+                raise error  # a signal handler that happened to run inside our callback
+        self.halt(f"the recorder failed, which is a fault of the tracer: {error!r} in {place}")
+
     def deactivate(self) -> None:
         self.active = False
         while self.on_halt:
@@ -71,6 +115,7 @@ class Recorder:
                 stack.close()
         self.calls.clear()
         self.registries.forget_objects()
+        self.provenance.forget_all()
         self.updates.forget_objects()
         self.graphs.op_modules.clear()
         self.thread_starters.clear()

@@ -3,6 +3,7 @@
 `by` is the step to which a change is put down.
 """
 
+import operator
 import threading
 import weakref
 from collections import OrderedDict
@@ -10,10 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tracer.capture import names
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.describer import Describer, contents, key_text
-from tracer.capture.inspection import WeakTable, class_dict, dict_items, is_subclass
+from tracer.capture.inspection import class_dict, dict_items, is_subclass
 from tracer.capture.log import Call
+from tracer.capture.provenance import Provenance
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, make, tensors_in
 
@@ -23,7 +25,9 @@ SMALL = 64
 ENTRIES_PER_EVENT = 2
 
 _HOOK_DICTS = tuple(names.HOOK_DICTS.values())
+_hook_dicts_in = operator.itemgetter(*_HOOK_DICTS)
 _ALL_REGISTRIES = (*REGISTRIES, *_HOOK_DICTS)
+_REGISTRY_NAMES = frozenset(_ALL_REGISTRIES)
 _PLACES = (*REGISTRIES, ATTRIBUTES)
 _NOTHING: dict[str, Any] = {}
 
@@ -41,6 +45,7 @@ class Shadow:
         self.cls_since = 0
         self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
         self.entries: dict[str, dict[str, Value]] = {name: {} for name in _PLACES}
+        self.registries = [(name, self.entries[name]) for name in REGISTRIES]
         self.training: bool | None = None
         self.transient: set[str] = set()  # the buffers that are not persistent
         self.compared_at = -(2**62)
@@ -53,14 +58,14 @@ class Shadow:
 
 
 class RegistryWatcher:
-    def __init__(self, backends: Sequence[Backend], calls: list[Call]) -> None:
-        self.describer = Describer(backends, lambda module: self.shadow_of(module).number)
+    def __init__(self, backends: Sequence[Backend], calls: list[Call], provenance: Provenance) -> None:
+        self.describer = Describer(backends, provenance, lambda module: self.shadow_of(module).number)
         self.shadows: list[Shadow] = []
         self.changes: list[Change] = []
         self.parameter_owners: dict[int, Shadow] = {}
         self._backends = backends
         self._calls = calls
-        self._known: WeakTable[Shadow] = WeakTable()
+        self._known: dict[int, Shadow] = {}  # by the module's id, which a later one may get again
         self._hook_owners: dict[str, Shadow] = {}
         self._unread: list[tuple[Shadow, object]] = []
         self._meeting = threading.RLock()
@@ -73,26 +78,28 @@ class RegistryWatcher:
         return None
 
     def find(self, obj: object) -> Shadow | None:
-        shadow = self._known.get(obj)
-        return shadow if shadow is not None or self.backend_of(obj) is None else self._meet(obj)
+        shadow = self._known.get(id(obj))
+        if shadow is not None and shadow.reference() is obj:
+            return shadow
+        return None if (backend := self.backend_of(obj)) is None else self._meet(obj, backend)
 
     def shadow_of(self, module: object) -> Shadow:
-        return self._known.get(module) or self._meet(module)
+        shadow = self.find(module)
+        assert shadow is not None
+        return shadow
 
     def owner_of_hook(self, handle_id: object) -> Shadow | None:
         return self._hook_owners.get(key_text(handle_id))
 
-    def _meet(self, module: object) -> Shadow:
+    def _meet(self, module: object, backend: Backend) -> Shadow:
         """Read a module seen for the first time, and its whole tree: with a queue, as trees can be deep."""
         with self._meeting:
-            shadow, backend = self._known.get(module), self.backend_of(module)
-            if shadow is not None:
-                return shadow
-            assert backend is not None
+            if (shadow := self._known.get(id(module))) is not None and shadow.reference() is module:
+                return shadow  # another thread was quicker
             backend.used = True
             shadow = Shadow(len(self.shadows), module, backend)
             self.shadows.append(shadow)
-            self._known.put(module, shadow)
+            self._known[id(module)] = shadow
             if not shadow.vars(module):  # about to be initialised
                 return shadow
             self._unread.append((shadow, module))
@@ -107,11 +114,11 @@ class RegistryWatcher:
 
     def compare_sizes(self, shadow: Shadow, module: object, by: int | None) -> None:
         """Constant time unless an entry came or went behind Module's back."""
-        attributes, entries = shadow.vars(module), shadow.entries
-        for registry in REGISTRIES:
+        attributes = shadow.vars(module)
+        for registry, known in shadow.registries:
             live = attributes.get(registry, _NOTHING)
             size = len(live) if type(live) is dict else _size(live)
-            if size != len(entries[registry]) and not self._read_appended(shadow, registry, live, by):
+            if size != len(known) and not self._read_appended(shadow, registry, live, by):
                 self._compare_registry(shadow, registry, attributes, by)
 
     def compare_if_affordable(self, shadow: Shadow, module: object, by: int | None) -> None:
@@ -127,7 +134,8 @@ class RegistryWatcher:
             shadow.first_cls = shadow.cls if shadow.first_cls is None else shadow.first_cls
             shadow.cls, shadow.cls_since = type(module), len(self._calls)
         shadow.compared_at = len(self._calls)
-        for registry in _ALL_REGISTRIES:
+        has_no_hooks = len(entries) == len(_PLACES) and _has_no_hooks(attributes)
+        for registry in REGISTRIES if has_no_hooks else _ALL_REGISTRIES:
             live = attributes.get(registry)
             cls = type(live)
             if (live if cls is OrderedDict or cls is dict else _size(live)) or entries.get(registry):
@@ -136,24 +144,30 @@ class RegistryWatcher:
             self._note_attribute(shadow, "training", attributes["training"], by)
 
     def compare_all(self) -> None:
-        for module, shadow in self._known.alive():
-            self.compare(shadow, module, None)
+        for shadow in list(self._known.values()):
+            if (module := shadow.reference()) is not None:
+                self.compare(shadow, module, None)
 
     def read_entry(self, shadow: Shadow, module: object, name: str, by: int) -> str | None:
         """Note what became of one name, and say where it is now."""
         attributes = shadow.vars(module)
-        if name in _ALL_REGISTRIES:  # a whole registry was replaced
+        if name in _REGISTRY_NAMES:  # a whole registry was replaced
             self.compare(shadow, module, by)
             return ATTRIBUTES
         place = None
-        for registry in REGISTRIES:
+        for registry, known in shadow.registries:
             live: Any = attributes.get(registry)
-            if _size(live) and dict.__contains__(live, name):
+            if name in live if type(live) is dict else _size(live) and dict.__contains__(live, name):
                 place = place or registry
                 self._put(
-                    shadow, registry, name, self.describer.describe(dict.get(live, name)), attributes, by
+                    shadow,
+                    registry,
+                    name,
+                    self.describer.describe(dict.get(live, name), "state"),
+                    attributes,
+                    by,
                 )
-            elif name in shadow.entries[registry]:
+            elif name in known:
                 self._remove(shadow, registry, name, by)
         if place is None and name in attributes:
             self._note_attribute(shadow, name, attributes[name], by)
@@ -176,7 +190,6 @@ class RegistryWatcher:
         for shadow in self.shadows:
             shadow.first_call = shadow.first_init = None
         self._known.clear()
-        self.describer.tensors.clear()
 
     def read_attributes(self, shadow: Shadow, module: object, by: int | None) -> None:
         """The public attributes of a module that was built before we looked, or filled as a copy."""
@@ -199,17 +212,21 @@ class RegistryWatcher:
             return False
         newest = reversed(dict.items(live))
         (name, value), (previous_name, previous) = next(newest), next(newest)
-        if (key_text(previous_name), self.describer.describe(previous)) != next(reversed(known.items())):
+        if (key_text(previous_name), self.describer.describe(previous, "state")) != next(
+            reversed(known.items())
+        ):
             return False
         attributes = shadow.vars(shadow.reference())
-        self._put(shadow, registry, key_text(name), self.describer.describe(value), attributes, by)
+        self._put(shadow, registry, key_text(name), self.describer.describe(value, "state"), attributes, by)
         return True
 
     def _compare_registry(
         self, shadow: Shadow, registry: str, attributes: dict[str, Any], by: int | None
     ) -> None:
         describe = self.describer.describe
-        live = {key_text(name): describe(value) for name, value in dict_items(attributes.get(registry))}
+        live = {
+            key_text(name): describe(value, "state") for name, value in dict_items(attributes.get(registry))
+        }
         known = shadow.entries.setdefault(registry, {})
         if registry != "_buffers" and list(known.items()) == list(live.items()):
             return
@@ -227,7 +244,7 @@ class RegistryWatcher:
     def _note_attribute(self, shadow: Shadow, name: str, value: object, by: int | None) -> None:
         if name == "training":
             shadow.training = value if type(value) is bool else None
-        described = self.describer.describe(value)
+        described = self.describer.describe(value, "form")
         if shadow.entries[ATTRIBUTES].get(name) != described:
             self._put(shadow, ATTRIBUTES, name, described, _NOTHING, by)
 
@@ -276,6 +293,13 @@ class RegistryWatcher:
         child = self.shadows[value.module]
         child.parents += difference
         return child
+
+
+def _has_no_hooks(attributes: dict[str, Any]) -> bool:
+    try:
+        return not any(map(dict.__len__, _hook_dicts_in(attributes)))
+    except (KeyError, TypeError):  # before Module.__init__, or they were replaced by something else
+        return False
 
 
 def _size(registry: Any) -> int:

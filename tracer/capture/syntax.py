@@ -1,4 +1,4 @@
-"""Facts that only the source around a call site can give: where a result went, and what it was named."""
+"""What only the source around a call site can tell: how an op was written, and what a result was named."""
 
 import ast
 import itertools
@@ -7,38 +7,37 @@ from types import CodeType
 
 from tracer.capture import names
 from tracer.capture.log import Call
-from tracer.trace.values import Value
+from tracer.trace.tables import Expression
 
-# How far after a native call we look for the call that received its result.
-_LOOK_AHEAD = 12
+_Operation = ast.BinOp | ast.AugAssign | ast.Compare | ast.UnaryOp | ast.Subscript | ast.Attribute
 
 
 class _File:
     def __init__(self, filename: str) -> None:
         self.calls: dict[tuple[int | None, int | None], ast.Call] = {}  # by where they end
+        self.operations: dict[tuple[int | None, ...], ast.AST] = {}  # by their whole position
         self.parents: dict[ast.AST, ast.AST] = {}
+        self._lines = linecache.getlines(filename)
         try:
-            tree = compile("".join(linecache.getlines(filename)), filename, "exec", ast.PyCF_ONLY_AST, True)
+            tree = compile("".join(self._lines), filename, "exec", ast.PyCF_ONLY_AST, True)
         except (SyntaxError, ValueError, RecursionError):  # edited since it ran, or not plain Python
             return
         for node in ast.walk(tree):
             self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
             if isinstance(node, ast.Call):
                 self.calls[node.end_lineno, node.end_col_offset] = node
+            elif isinstance(node, _Operation):
+                self.operations[node.lineno, node.end_lineno, node.col_offset, node.end_col_offset] = node
 
-    def next_statement(self, statement: ast.stmt) -> ast.stmt | None:
-        for _, block in ast.iter_fields(self.parents[statement]):
-            if isinstance(block, list) and statement in block[:-1]:
-                following: ast.stmt = block[block.index(statement) + 1]
-                return following
-        return None
+    def text(self, node: ast.expr | ast.stmt) -> str:
+        """For a node on one line."""
+        return self._lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset].decode()
 
 
 class CallSites:
     def __init__(self) -> None:
         self._files: dict[str, _File] = {}
         self._positions: dict[tuple[int, int], tuple[int | None, ...]] = {}
-        self._uses: dict[ast.Call, list[ast.expr]] = {}
 
     def lines(self, code: CodeType, offset: int) -> tuple[int, int]:
         """The first and last line of the instruction at `offset`."""
@@ -71,48 +70,36 @@ class CallSites:
 
     def expression(self, code: CodeType, offset: int) -> ast.AST | None:
         """The call or the operation that the instruction at `offset` carries out."""
-        first_line, last_line, first_column, last_column = self._position(code, offset)
-        file = self._file(code.co_filename)
-        for node in file.parents:
-            if not isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare):
-                continue
-            start, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
-            if (start, end) == ((first_line, first_column), (last_line, last_column)):
-                return node
-        return file.calls.get((last_line, last_column))
+        position, file = self._position(code, offset), self._file(code.co_filename)
+        return file.operations.get(position) or file.calls.get((position[1], position[3]))
 
-    def result_of_native(self, native: Call, later_siblings: list[Call]) -> Value | None:
-        """Native code does not show its result, but the Python frame that it goes straight into does."""
-        file, node = self._call(native)
-        if file is None or node is None:
-            return None
-        if node not in self._uses:
-            self._uses[node] = _uses(file, node)
-        for use in self._uses[node]:
-            consumer, enclosing = file.parents[use], native.outer
-            if isinstance(consumer, ast.Return) and enclosing and enclosing.callee:
-                return enclosing.result if enclosing.callee.code is native.caller else None
-            for sibling in later_siblings[:_LOOK_AHEAD]:
-                if sibling.caller is native.caller and sibling.caller_offset == native.caller_offset:
-                    break  # the next round of a loop
-                if sibling.caller is native.caller and (value := self._received(sibling, use)):
-                    return value
-        return None
-
-    def _received(self, event: Call, use: ast.expr) -> Value | None:
-        _, call = self._call(event, through=event.function if event.kind == "function" else None)
-        if call is None or not event.args:
-            return None
-        if event.namespace == names.TENSOR_NAMESPACE:
-            is_receiver = isinstance(call.func, ast.Attribute) and call.func.value is use
-            return event.args[0].value if is_receiver else None
-        if event.kind not in ("call", "function") or use not in call.args:
-            return None
-        index = call.args.index(use)
-        if index >= len(event.args) or any(isinstance(arg, ast.Starred) for arg in call.args[:index]):
-            return None
-        received: Value = event.args[index].value
-        return received
+    def spelling(self, op: Call) -> Expression | None:
+        """None where the op is only a part of what that source does."""
+        assert op.caller is not None
+        node, file = self.expression(op.caller, op.caller_offset), self._file(op.caller.co_filename)
+        operands: list[ast.expr]
+        match node:
+            case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
+                operands = [left, right]
+            case ast.Subscript(value) if op.function == "__setitem__" and isinstance(
+                parent := file.parents[node], ast.stmt
+            ):
+                node, operands = parent, [value]
+            case ast.Subscript(value) | ast.UnaryOp(_, value):
+                operands = [value]
+            case ast.Attribute(value, name) if name in names.VIEW_ATTRIBUTES:
+                operands = [value]
+            case ast.Compare():
+                operands = []  # Python may turn one round
+            case ast.Call(callee, given) if not op.indirect or _is_call_of(callee, op):
+                home = (_simple_name(callee) or "").partition(".")[0]
+                is_method = op.namespace == names.TENSOR_NAMESPACE and home not in names.PACKAGE_SPELLINGS
+                operands = [callee.value] if isinstance(callee, ast.Attribute) and is_method else []
+                operands += itertools.takewhile(lambda each: not isinstance(each, ast.Starred), given)
+            case _:
+                return None
+        text = file.text if node.lineno == node.end_lineno else ast.unparse
+        return Expression(text(node), tuple(map(text, operands)))
 
     def _position(self, code: CodeType, offset: int) -> tuple[int | None, ...]:
         key = (id(code), offset)
@@ -139,20 +126,9 @@ class CallSites:
         return self._files[filename]
 
 
-def _uses(file: _File, call: ast.Call) -> list[ast.expr]:
-    """The expressions that surely hold the call's result: itself, or its variable in the next statement."""
-    parent = file.parents[call]
-    if not (isinstance(parent, ast.Assign) and isinstance(target := parent.targets[0], ast.Name)):
-        return [call]
-    following = file.next_statement(parent)
-    if not isinstance(following, ast.Assign | ast.Return | ast.Expr) or following.value is None:
-        return []
-    nodes = list(ast.walk(following.value))
-    rebinding = ast.NamedExpr | ast.Lambda | ast.comprehension
-    in_place = any(isinstance(node, ast.Attribute) and node.attr.endswith("_") for node in nodes)
-    if in_place or any(isinstance(node, rebinding) for node in nodes):
-        return []
-    return [node for node in nodes if isinstance(node, ast.Name) and node.id == target.id]
+def _is_call_of(callee: ast.expr, op: Call) -> bool:
+    name = callee.attr if isinstance(callee, ast.Attribute) else _simple_name(callee) or ""
+    return name == op.function.rpartition(".")[2] or name.endswith("Tensor")
 
 
 def _simple_name(node: ast.expr) -> str | None:

@@ -1,14 +1,14 @@
 """Optimizers: what each one holds, and whether the gradients of its last step are still there.
 
 A gradient can be cleared in many ways, and `p.grad.data.zero_()` leaves no sign but the zeros. So this file
-is the one place that looks at tensors' contents. Only a yes or a no comes out of it.
+looks at tensors' contents even with `--values none`. Only a yes or a no comes out of it.
 """
 
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tracer.capture.backend import Backend
+from tracer.capture.backends import Backend
 from tracer.capture.describer import Describer, contents
 from tracer.capture.inspection import WeakTable, class_name, dict_items, instance_dict
 from tracer.trace.tables import OptimizerInfo
@@ -59,7 +59,7 @@ class UpdateWatcher:
     def read(self, optimizer: object) -> int:
         """Note what an optimizer holds now, and give its number."""
         number = self._number(optimizer)
-        for serial, _, _ in self._parameters(optimizer):
+        for serial, _, _ in self.parameters(optimizer):
             self._hold(number, serial)
         return number
 
@@ -67,7 +67,7 @@ class UpdateWatcher:
         """The optimizer's number, and the parameters whose gradients it had used in its last step too."""
         number, used = self._number(optimizer), {}
         stale = tuple(serial for serial, each in self._used.get(number, {}).items() if each.lingers())
-        for serial, parameter, backend in self._parameters(optimizer):
+        for serial, parameter, backend in self.parameters(optimizer):
             self._hold(number, serial)
             if (gradient := backend.grad(parameter)) is not None:
                 used[serial] = _Used(weakref.ref(parameter), weakref.ref(gradient), backend)
@@ -91,7 +91,8 @@ class UpdateWatcher:
 
     def look_for_changes(self) -> None:
         for serial, (reference, magnitude, backend) in list(self._unclaimed.items()):
-            if (parameter := reference()) is not None and backend.magnitude(parameter) != magnitude:
+            now = None if (parameter := reference()) is None else backend.magnitude(parameter)
+            if None not in (now, magnitude) and now != magnitude:
                 self.by_hand.append(serial)
                 self._unclaimed.pop(serial, None)
 
@@ -114,12 +115,12 @@ class UpdateWatcher:
         self._seen.add(serial)
         self._unclaimed.pop(serial, None)
 
-    def _parameters(self, optimizer: object) -> Iterator[tuple[int, object, Backend]]:
+    def parameters(self, optimizer: object) -> Iterator[tuple[int, object, Backend]]:
         describer = self._describer
         for group in contents(instance_dict(optimizer).get("param_groups"), _ALL)[1]:
             held = next(
                 (value for key, value in dict_items(group) if type(key) is str and key == "params"), ()
             )
             for parameter in contents(held, _ALL)[1]:
-                if backend := describer.backend_of_tensor(parameter):
-                    yield describer.serial(parameter), parameter, backend
+                if known := describer.know(parameter):
+                    yield known.serial, parameter, known.backend

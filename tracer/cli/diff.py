@@ -96,7 +96,7 @@ def _record(
     target: str, options: argparse.Namespace, backend: str | None, devices: int | None = None
 ) -> Trace:
     """In a process of its own, as a run takes over its process. What the program prints is left out."""
-    flags = [f"--max-events={options.max_events}"]
+    flags = [f"--max-events={options.max_events}", "--values=none"]  # they are not compared
     if isinstance(parse_target(target), Expression):
         flags += [f"--input={shape}" for shape in options.input] + ["--backward"] * options.backward
     flags += [f"--backend={backend}"] if backend else []

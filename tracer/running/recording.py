@@ -1,23 +1,27 @@
 """`with tracer.record() as recording:`, which hands capture its backends and keeps the resulting Trace."""
 
+from __future__ import annotations
+
 import importlib
 import os
 import sys
 import warnings
 from collections.abc import Callable
 from types import ModuleType, TracebackType
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from tracer.capture.assemble import assemble
-from tracer.capture.backend import Backend
-from tracer.capture.listeners import Listener, choose_listener
-from tracer.capture.recorder import Recorder
 from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused, make_full_collections_rare
 from tracer.trace import Trace
+from tracer.trace.tables import Values
+
+if TYPE_CHECKING:
+    from tracer.capture.listeners import Listener
+    from tracer.capture.recorder import Recorder
 
 BackendName = Literal["minitorch", "torch"]
 BACKENDS: tuple[BackendName, ...] = ("minitorch", "torch")
+VALUES: tuple[Values, ...] = ("none", "summary", "full")
 DEFAULT_MAX_EVENTS = 200_000
 
 _recorders: set[Recorder] = set()  # those that are running
@@ -28,17 +32,24 @@ _DEAF = (
 )
 
 
-def record(backend: BackendName | None = None, max_events: int | None = DEFAULT_MAX_EVENTS) -> "Recording":
+def record(
+    backend: BackendName | None = None,
+    max_events: int | None = DEFAULT_MAX_EVENTS,
+    values: Values = "summary",
+) -> "Recording":
     """Record what modules do inside a `with` block. Afterwards, also after an exception, read `.trace`.
 
     It records whichever of minitorch and PyTorch are imported, unless `backend` names one. Past `max_events`
-    (None for no limit) the program goes on unrecorded, and the trace says that it is incomplete.
+    (None for no limit) the program goes on unrecorded, and the trace says that it is incomplete. `values` is
+    what to keep of tensors' contents: "none", a "summary", or in "full" also the elements of small ones.
     """
     if backend is not None and backend not in BACKENDS:
         raise TracerError(f"there is no backend {backend!r}. Choose 'minitorch' or 'torch'.")
     if max_events is not None and (type(max_events) is not int or max_events < 1):
         raise TracerError(f"max_events must be a whole number from 1 up, or None, not {max_events!r}.")
-    return Recording(backend, sys.maxsize if max_events is None else max_events)
+    if values not in VALUES:
+        raise TracerError(f"values must be 'none', 'summary' or 'full', not {values!r}.")
+    return Recording(backend, sys.maxsize if max_events is None else max_events, values)
 
 
 class Recording:
@@ -48,11 +59,13 @@ class Recording:
         self,
         backend: BackendName | None,
         max_events: int,
+        values: Values = "summary",
         _on_milestone: Callable[[int], None] = lambda count: None,
     ) -> None:
         self._on_milestone = _on_milestone
         self._backend = backend
         self._max_events = max_events
+        self._values = values
         self._running: tuple[Recorder, Listener] | None = None
         self._trace: Trace | None = None
 
@@ -65,8 +78,9 @@ class Recording:
     def __enter__(self) -> Self:
         if self._running or self._trace:
             raise TracerError("a recording is used once. Call tracer.record() again for a new one.")
-        recorder = Recorder([Backend(package) for package in _packages(self._backend)], self._max_events)
-        listener = choose_listener(recorder)
+        from tracer.capture import session  # with numpy, which reading a saved trace does without
+
+        recorder, listener = session.prepare(_packages(self._backend), self._max_events, self._values)
         self._running = recorder, listener
         recorder.on_milestone = self._on_milestone
         _recorders.add(recorder)
@@ -81,6 +95,8 @@ class Recording:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        from tracer.capture import session
+
         assert self._running is not None
         (recorder, listener), self._running = self._running, None
         listener.stop()
@@ -96,7 +112,7 @@ class Recording:
                     recorder.registries.compare_all()
                     if error is not None:
                         recorder.stacks[0].note_failure(error)
-                self._trace = assemble(recorder, None if isinstance(error, SystemExit) else error)
+                self._trace = session.assemble(recorder, None if isinstance(error, SystemExit) else error)
             finally:
                 recorder.forget_objects()
 

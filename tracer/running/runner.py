@@ -15,16 +15,17 @@ from typing import NamedTuple
 from tracer import examples
 from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
-from tracer.capture.recorder import MILESTONE
 from tracer.errors import TracerError
-from tracer.gc_tuning import importing_libraries, leave_libraries_to_the_system
+from tracer.gc_tuning import importing_libraries
 from tracer.running import programs
 from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.running.targets import Expression, InputSpec, SavedTrace, Script, Target
 from tracer.trace import Trace
 from tracer.trace.file import load
+from tracer.trace.tables import Values
 
 INTERRUPTED = 130
+_WORTH_REPORTING = 50_000  # steps
 
 
 class Request(NamedTuple):
@@ -37,6 +38,7 @@ class Request(NamedTuple):
     arguments: tuple[str, ...] = ()
     max_events: int | None = DEFAULT_MAX_EVENTS
     devices: int | None = None
+    values: Values | None = None
 
 
 class Run(NamedTuple):
@@ -71,8 +73,7 @@ def run(request: Request) -> Run:
     name = request.backend or _default_backend(request)
     with importing_libraries():
         backend = _start_backend(name, request)
-    if isinstance(target, Script) and target.example is not None:
-        leave_libraries_to_the_system()
+        importlib.import_module("tracer.capture.session")
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
         import_backend("minitorch")
@@ -101,7 +102,9 @@ def _read_saved(target: SavedTrace, label: str) -> Trace:
 def _record(
     program: Callable[[], object], request: Request, folder: str
 ) -> tuple[Trace, BaseException | None]:
-    recording = Recording(None, request.max_events or sys.maxsize, _progress(request.max_events))
+    is_example = isinstance(request.target, Script) and request.target.example is not None
+    values = request.values or ("full" if is_example else "summary")
+    recording = Recording(None, request.max_events or sys.maxsize, values, _progress(request.max_events))
     error: BaseException | None = None
     try:
         with recording:
@@ -134,7 +137,7 @@ def _progress(limit: int | None) -> Callable[[int], None]:
     def report(count: int) -> None:
         rest = "; that is the limit, so the rest of the program runs unrecorded" if count == limit else ""
         with contextlib.suppress(OSError, ValueError):  # the program closed it
-            if stream.isatty() and count >= MILESTONE:
+            if stream.isatty() and count >= _WORTH_REPORTING:
                 print(f"tracer: {count:,} steps recorded{rest}", file=stream, flush=True)
 
     return report
@@ -175,6 +178,8 @@ def _check(request: Request) -> None:
         raise TracerError(
             "--max-events limits a recording, and a saved trace is not run again. Leave it out."
         )
+    if isinstance(target, SavedTrace) and request.values:
+        raise TracerError("--values says what to record, and a saved trace is not run again. Leave it out.")
     if request.devices and request.backend == "torch":
         raise TracerError("--devices simulates accelerators on minitorch only. Use --backend minitorch.")
 

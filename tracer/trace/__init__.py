@@ -8,7 +8,22 @@ from typing import Literal, TextIO
 
 from tracer.gc_tuning import collector_paused
 from tracer.trace.events import Event
-from tracer.trace.tables import Change, ClassInfo, Failure, Graph, ModuleInfo, OptimizerInfo, SourceFile
+from tracer.trace.tables import (
+    Change,
+    ClassInfo,
+    Crossing,
+    Expression,
+    Failure,
+    Gradient,
+    Graph,
+    ModuleInfo,
+    OptimizerInfo,
+    SourceFile,
+    Unheard,
+    Values,
+    Write,
+)
+from tracer.trace.values import Summary, TensorValue
 
 Phase = Literal["build", "forward", "backward", "state"]
 Detail = Literal["story", "calls", "all"]
@@ -33,6 +48,14 @@ class Trace:
     optimizers: tuple[OptimizerInfo, ...] = ()
     updated_by_hand: tuple[int, ...] = ()  # parameters with gradients that changed, though in no optimizer
     files: Mapping[str, SourceFile] = field(default_factory=dict)
+    values: Values | None = None  # None for an older trace, which has none of the following
+    summaries: tuple[Summary, ...] = ()
+    writes: tuple[Write, ...] = ()
+    gradients: tuple[Gradient, ...] = ()
+    crossings: tuple[Crossing, ...] = ()
+    expressions: tuple[Expression, ...] = ()
+    unheard: tuple[Unheard, ...] = ()
+    other_backend: str | None = None  # one that could import the program too, where it was recorded
 
     def __repr__(self) -> str:
         remark = "" if self.complete else ", incomplete"
@@ -45,6 +68,10 @@ class Trace:
     def children(self, step: int | None) -> list[Event]:
         """The events directly inside a step; the outermost ones for None."""
         return list(self._children.get(step, ()))
+
+    def summary(self, tensor: TensorValue) -> Summary | None:
+        """What was in a tensor where the trace mentions it, if its numbers were read."""
+        return None if tensor.summary is None else self.summaries[tensor.summary]
 
     def show(
         self,

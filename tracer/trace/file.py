@@ -9,7 +9,7 @@ from tracer.gc_tuning import collector_paused
 from tracer.output import write_whole
 from tracer.trace import Trace, schema
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.values import ModuleValue, Value, leaves
+from tracer.trace.values import ModuleValue, TensorValue, Value, leaves
 
 FORMAT = "minitorch-trace"
 VERSION = 1
@@ -23,7 +23,7 @@ def save(trace: Trace, path: str | os.PathLike[str]) -> None:
 
 def dumps(trace: Trace) -> str:
     """The JSON text, with one event on each line so that grep and diff work on it."""
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
     document = {"format": FORMAT, "version": VERSION, "backend": trace.backend, "complete": trace.complete}
     document |= schema.encode_record(trace)
     del document["events"]
@@ -97,8 +97,13 @@ def _check_references(trace: Trace) -> None:
         if any(index is not None and not first <= index < limit for index in indices):
             raise schema.Mismatch("points to something that is not in the file", where)
 
-    def modules_in(value: Value | None) -> list[int]:
-        return [leaf.module for leaf in leaves(value) if isinstance(leaf, ModuleValue)]
+    def check_values(where: str, *values: Value | None) -> None:
+        for leaf in (leaf for value in values for leaf in leaves(value)):
+            if isinstance(leaf, ModuleValue):
+                check(where, modules, leaf.module)
+            elif isinstance(leaf, TensorValue):
+                check(where, steps, leaf.source, first=1)
+                check(where, len(trace.summaries), leaf.summary)
 
     steps, modules, classes = len(trace.events) + 1, len(trace.modules), len(trace.classes)
     for index, event in enumerate(trace.events):
@@ -107,16 +112,16 @@ def _check_references(trace: Trace) -> None:
             raise schema.Mismatch(f"has step {event.step} instead of {index + 1}", where)
         check(where, event.step, event.parent, event.started_by, first=1)
         check(where, steps, event.end, first=event.step)
-        check(where, modules, event.module, *modules_in(event.result))
-        for argument in event.args:
-            check(where, modules, *modules_in(argument.value))
+        check(where, modules, event.module)
+        check_values(where, event.result, *[argument.value for argument in event.args])
         check(where, len(trace.optimizers), event.optimizer)
         check(where, len(trace.graphs), event.graph)
         check(where, 0 if event.graph is None else len(trace.graphs[event.graph].nodes), event.node)
     for operand in trace.failure.operands if trace.failure else ():
-        check("failure", modules, *modules_in(operand.value))
+        check_values("failure", operand.value)
     for index, change in enumerate(trace.changes):
-        check(f"changes[{index}]", modules, change.module, *modules_in(change.value))
+        check(f"changes[{index}]", modules, change.module)
+        check_values(f"changes[{index}]", change.value)
         check(f"changes[{index}]", steps, change.step, first=1)
     for index, module in enumerate(trace.modules):
         check(f"modules[{index}]", classes, module.cls, module.first_cls)
@@ -127,3 +132,12 @@ def _check_references(trace: Trace) -> None:
         for node in graph.nodes:
             check(f"graphs[{index}]", len(graph.nodes), *node.inputs)
             check(f"graphs[{index}]", modules, node.module)
+    for write in trace.writes:
+        check("writes", steps, write.step, first=1)
+        check_values("writes", write.before, write.after)
+    for gradient in trace.gradients:
+        check("gradients", steps, gradient.step, first=1)
+        check("gradients", len(trace.summaries), gradient.summary)
+    check("crossings", steps, *[crossing.step for crossing in trace.crossings], first=1)
+    check("expressions", steps, *[step for each in trace.expressions for step in each.steps], first=1)
+    check("unheard", steps, *[stretch.inside for stretch in trace.unheard], first=1)

@@ -1,6 +1,7 @@
 """Records to JSON data and back, checked against their type annotations, which are the only schema."""
 
 import dataclasses
+import math
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -12,6 +13,8 @@ Decoder = Callable[[Any, int], Any]
 
 MAX_NESTING = 24
 _REQUIRED = object()
+# JSON has no such numbers. One NaN stands for all, so that records which hold it can be equal.
+_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
 
 class Mismatch(Exception):
@@ -53,6 +56,8 @@ def _encode(value: object) -> object:
         return encode_record(value)
     if isinstance(value, dict):
         return {str(key): _encode(item) for key, item in value.items()}
+    if type(value) is float and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return value
 
 
@@ -66,6 +71,8 @@ def _decoder(annotation: Any) -> Decoder:
     origin, options = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation in (int, str, bool):
         return _scalar(annotation)
+    if annotation is float:
+        return _number
     if origin is Literal:
         return _choice(options)
     if origin in (types.UnionType, typing.Union):
@@ -86,6 +93,14 @@ def _scalar(cls: type) -> Decoder:
         return data
 
     return read
+
+
+def _number(data: Any, depth: int) -> Any:
+    if type(data) is str and data in _NOT_FINITE:
+        return _NOT_FINITE[data]
+    if type(data) not in (float, int, bool) or (type(data) is int and abs(data) > 2**64):
+        raise Mismatch("should be a number")
+    return data
 
 
 def _choice(options: tuple[str, ...]) -> Decoder:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from tracer.trace.values import Argument, Value
+from tracer.trace.values import Argument, TensorValue, Value
 
 Origin = Literal["user", "library", "backend", "python"]
+Way = Literal["to_python", "to_numpy", "from_python", "from_numpy"]
+Values = Literal["none", "summary", "full"]
 
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 ATTRIBUTES = "__dict__"
+COMPILED = "torch.compile"  # the reason of a stretch in which calls went unheard too
 
 
 class Change(NamedTuple):
@@ -87,3 +90,43 @@ class Failure(NamedTuple):
     line: int | None = None
     operation: str | None = None  # what failed on that line, such as "add" or "view", if it took tensors
     operands: tuple[Argument, ...] = ()  # named by their source text
+
+
+class Write(NamedTuple):
+    """A tensor was changed in place, or a parameter or buffer got other numbers in any way."""
+
+    step: int  # the call that did it; or, if that is not `after.source`, the latest one when it was noticed
+    before: TensorValue
+    after: TensorValue
+
+
+class Gradient(NamedTuple):
+    """The gradient that reached a backward node; for a leaf's node, the leaf's `.grad` afterwards."""
+
+    step: int
+    summary: int
+    leaf: int | None = None
+
+
+class Crossing(NamedTuple):
+    """At this step, numbers left the tensors or entered them. The trace cannot follow them outside."""
+
+    step: int
+    way: Way
+
+
+class Expression(NamedTuple):
+    """How the source spells the op that ran at these steps."""
+
+    text: str
+    operands: tuple[str, ...] = ()  # those of an operator; a method's receiver, and a call's arguments
+    steps: tuple[int, ...] = ()
+
+
+class Unheard(NamedTuple):
+    """A stretch in which the recorder did not listen to PyTorch's operators, so as not to change them."""
+
+    reason: str
+    after: int  # how many steps had been entered when it began ...
+    until: int  # ... and when it ended
+    inside: int | None = None  # the step that was running when it began

@@ -1,4 +1,4 @@
-"""What a trace remembers of a value: its form, never its contents and never the object itself."""
+"""What a trace remembers of a value: its form and its origin, never the object itself."""
 
 from __future__ import annotations
 
@@ -20,10 +20,25 @@ class TensorValue(NamedTuple):
     device: str = "cpu"
     requires_grad: bool = False
     parameter: bool = False
+    source: int | None = None  # the step that last wrote it; None if that was not seen
+    summary: int | None = None  # an index into `Trace.summaries`; None if its numbers were not read here
+    exposed: bool = False  # numpy shares its memory, and may have written it since `source`
 
     @property
     def numel(self) -> int:
         return 0 if self.shape is None else math.prod(self.shape)
+
+
+class Summary(NamedTuple):
+    """What PyTorch's `mean()`, `std()`, `min()` and `max()` would give. All None if reading failed."""
+
+    mean: float | None = None
+    std: float | None = None  # None for a single element
+    min: float | None = None
+    max: float | None = None
+    zeros: float | None = None  # a share, from 0 to 1
+    nonfinite: int | None = None  # a count
+    elements: tuple[float, ...] | None = None  # in reading order
 
 
 class ModuleValue(NamedTuple):

@@ -23,7 +23,7 @@ from tracer.running.recording import (
     record,
 )
 from tracer.ui import terminal
-from tracer.ui.options import Parser, add_focus_options, focus_from, whole_number
+from tracer.ui.options import Parser, add_focus_options, add_values_option, focus_from, whole_number
 from tracer.views.page import inline_page
 
 
@@ -66,6 +66,7 @@ def _parser() -> Parser:
         metavar="N",
         help="stop recording after N events (0 for no limit)",
     )
+    add_values_option(parser)
     add_focus_options(parser)
     return parser
 
@@ -85,7 +86,9 @@ def _trace_cell(shell: Shell, line: str, cell: str) -> object:
     filename = shell.compile.cache(source, shell.execution_count, raw_code=source)
     tree = ast.parse(source, filename)
     try:
-        recording = record(_prepare_backend(options.backend, tree), options.max_events or None)
+        recording = record(
+            _prepare_backend(options.backend, tree), options.max_events or None, options.values or "summary"
+        )
     except TracerError as mistake:
         raise _WrongUsage(mistake) from None
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from tracer.analysis.focus import Focus
 from tracer.errors import TracerError
-from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS
+from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, VALUES
 from tracer.running.runner import Request
 from tracer.running.targets import Script, parse_input, parse_target
 from tracer.trace import Detail, Phase
@@ -78,6 +78,15 @@ def add_run_options(parser: Parser) -> None:
     group.add_argument(
         "--devices", type=whole_number, metavar="N", help="simulate N accelerators (minitorch only)"
     )
+    add_values_option(group)
+
+
+def add_values_option(group: "argparse._ActionsContainer") -> None:
+    group.add_argument(
+        "--values",
+        choices=VALUES,
+        help="what to keep of tensors' contents (default: summary; for examples, full)",
+    )
 
 
 def add_focus_options(parser: Parser) -> None:
@@ -98,6 +107,7 @@ def request_from(options: argparse.Namespace, target: str) -> Request:
     flags = [f"--backend {options.backend}"] if options.backend and not is_implied else []
     flags += [f"--devices {options.devices}"] * (options.devices is not None)
     flags += [f"--max-events {options.max_events}"] * (options.max_events != DEFAULT_MAX_EVENTS)
+    flags += [f"--values {options.values}"] * (options.values is not None)
     flags += [" ".join(["--", *map(_quoted, options.arguments)])] * bool(options.arguments)
     return Request(
         target=program,
@@ -109,6 +119,7 @@ def request_from(options: argparse.Namespace, target: str) -> Request:
         arguments=options.arguments,
         max_events=options.max_events or None,
         devices=options.devices,
+        values=options.values,
     )
 
 

@@ -1,36 +1,145 @@
-"""A backward pass, and the nodes that it runs."""
+"""A backward pass, the nodes that it runs, and their gradients."""
 
+import functools
+import threading
+from collections.abc import Sequence
 from types import FrameType
+from typing import Any
 
 from tracer.capture import names
 from tracer.capture.arguments import positional_arguments
 from tracer.capture.callee import Callee
+from tracer.capture.graphs import node_name
+from tracer.capture.handlers import effects
 from tracer.capture.handlers.functions import open_function, open_op_method
-from tracer.capture.log import CallStack
-from tracer.trace.values import TensorValue
+from tracer.capture.log import WORKINGS, Call, CallStack
+from tracer.trace.tables import Gradient
+from tracer.trace.values import Argument, TensorValue
+
+
+class _Pass:
+    """What a pass's call keeps."""
+
+    def __init__(self, graph: int, nodes: list[Any]) -> None:
+        self.graph = graph
+        self.nodes = nodes  # PyTorch makes node objects on demand: holding them keeps their ids apart
+        self.numbers = {id(node): number for number, node in enumerate(nodes)}
 
 
 def enter_pass(stack: CallStack, frame: FrameType, callee: Callee) -> None:
-    """The call keeps the numbers of the graph's nodes, by their ids."""
     call, variables = open_function(stack, frame, callee)
     call.may_run_hooks, outer = True, call.outer
     stack.recorder.updates.before_backward()
-    if outer.kind == "backward" and outer.node is None:
+    if outer.kind == "backward" and outer.namespace is not None:
         call.graph, call.kept = outer.graph, outer.kept
     elif graph := stack.recorder.graphs.read(positional_arguments(callee, variables)[:1]):
-        call.graph, call.kept = graph
+        call.graph, call.kept = graph[0], _Pass(*graph)
+        if call.callee.backend.is_native and not stack.is_aside:
+            call.finish = _NativeNodes(stack, call).finish
 
 
 def enter_node(stack: CallStack, frame: FrameType, callee: Callee) -> None:
+    """On minitorch, a node is an op's `backward`, and works on arrays."""
     if (call := open_op_method(stack, frame, callee)) is None:
         return
-    node, outer = call.subject, call.outer
-    call.name, call.may_run_hooks = node.name(), True
-    if (module := stack.recorder.graphs.op_modules.get(node)) is not None:
+    running = call.outer.kept if type(call.outer.kept) is _Pass else None
+    _begin_node(stack, call, call.subject, running, stack.recorder.graphs.op_modules.get(call.subject))
+    summaries = stack.recorder.summaries
+    if call.name == names.LEAF_NODE:
+        call.finish = lambda stack, call, result: _note_leafs_gradient(stack, call, call.subject.variable)
+    elif summaries.are_wanted:
+        for array in positional_arguments(callee, frame.f_locals)[1:]:
+            _note_gradient(stack, call, None if array is None else summaries.of_array(array))
+
+
+def _begin_node(stack: CallStack, call: Call, node: Any, running: _Pass | None, module: int | None) -> None:
+    call.name, call.may_run_hooks = node_name(node), True
+    if module is not None:
         call.shadow = stack.registries.shadows[module]
-    if outer.kind == "backward" and outer.kept and id(node) in outer.kept:
-        call.graph, call.node = outer.graph, outer.kept[id(node)]
-    if call.name == names.LEAF_NODE and isinstance(
-        leaf := stack.describer.describe(node.variable), TensorValue
-    ):
-        call.shadow = stack.registries.parameter_owners.get(leaf.tensor)
+    if running and id(node) in running.numbers:
+        call.graph, call.node = running.graph, running.numbers[id(node)]
+    if call.name == names.LEAF_NODE and (leaf := stack.describer.know(node.variable)):
+        call.shadow = stack.registries.parameter_owners.get(leaf.serial)
+
+
+def _note_leafs_gradient(stack: CallStack, call: Call, tensor: object) -> None:
+    leaf = stack.describer.know(tensor)
+    if leaf and call.error is None and (gradient := stack.describer.know(leaf.backend.grad(tensor))):
+        stack.provenance.wrote(gradient, call.step)
+        _note_gradient(stack, call, stack.provenance.read(gradient).summary, leaf.serial)
+
+
+def _note_gradient(stack: CallStack, call: Call, summary: int | None, leaf: int | None = None) -> None:
+    if summary is not None:
+        stack.recorder.gradients.append(Gradient(call.step, summary, leaf))
+
+
+class _NativeNodes:
+    """Hooks on PyTorch's nodes, for the length of one pass.
+
+    A dispatch mode would miss the nodes that run no operator, and makes some others compute differently.
+    """
+
+    def __init__(self, stack: CallStack, call: Call) -> None:
+        self._stack, self._pass = stack, call.kept
+        self._open: dict[int, Call] = {}
+        self._lock = threading.Lock()  # each device's nodes run on a thread of its own
+        self._hook_dicts: list[dict[object, Any]] = []
+        handles = call.callee.backend.namespace(names.HANDLE_FILE)["RemovableHandle"]
+        next_id = handles.next_id
+        for number, node in enumerate(self._pass.nodes):
+            for register, listen in ((node.register_prehook, self._begin), (node.register_hook, self._end)):
+                handle = register(functools.partial(self._hook, listen, number))
+                # The program's own handles keep the numbers that they would have had.
+                hooks = handle.hooks_dict_ref()
+                hooks[self] = hooks.pop(handle.id)
+                self._hook_dicts.append(hooks)
+        handles.next_id = next_id
+        stack.recorder.on_halt.append(self._remove_hooks)
+
+    def finish(self, stack: CallStack, call: Call, result: object) -> None:
+        if self._remove_hooks in stack.recorder.on_halt:
+            stack.recorder.on_halt.remove(self._remove_hooks)
+        self._remove_hooks()
+
+    def _remove_hooks(self) -> None:
+        while self._hook_dicts:
+            self._hook_dicts.pop().pop(self, None)
+        self._pass = self._open = None  # type: ignore[assignment]
+
+    def _hook(self, listen: Any, number: int, gradients: Sequence[object], *rest: object) -> None:
+        with self._lock:
+            hushed = self._stack.hush()
+            try:
+                self._stack.recorder.attempt(listen, number, gradients)
+            finally:
+                self._stack.unhush(hushed)
+
+    def _begin(self, number: int, gradients: Sequence[object]) -> None:
+        stack, running = self._stack, self._pass
+        while (
+            stack.top.callee is None and stack.top.node is not None
+        ):  # it is still running, on another thread
+            stack.close()
+        node = running.nodes[number]
+        is_leaf = node_name(node) == names.LEAF_NODE
+        args = tuple(
+            [Argument(stack.describer.describe(g, "known" if is_leaf else "numbers")) for g in gradients]
+        )
+        call = self._open[number] = stack.open("backward", node_name(node), stack.top.frame, None)
+        call.args, call.kept, call.hears = args, stack.provenance.last_serial, WORKINGS
+        _begin_node(stack, call, node, running, stack.recorder.graphs.module_of(node))
+        for value in () if is_leaf else (argument.value for argument in args):
+            _note_gradient(stack, call, value.summary if isinstance(value, TensorValue) else None)
+
+    def _end(self, number: int, gradients: Sequence[object]) -> None:
+        stack, node = self._stack, self._pass.nodes[number]
+        if (call := self._open.pop(number, None)) is None:
+            return
+        if call.name == names.LEAF_NODE:
+            _note_leafs_gradient(stack, call, node.variable)
+        elif call.kept is not None:
+            effects.note_results(stack, call, "", stack.describer.find_tensors(gradients), call.kept, None)
+        call.result = stack.describer.describe(gradients)
+        if stack.top is call:
+            stack.close()

@@ -7,7 +7,7 @@ from tracer.capture import names
 from tracer.capture.arguments import variables_at_entry
 from tracer.capture.callee import Callee
 from tracer.capture.handlers import optimizers
-from tracer.capture.log import Call, CallStack
+from tracer.capture.log import OPERATORS, Call, CallStack
 from tracer.trace.values import tensors_in
 
 
@@ -27,13 +27,13 @@ def enter_other_method(stack: CallStack, frame: FrameType, callee: Callee, varia
 def _open(stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any]) -> None:
     args = stack.recorder.read_arguments(callee, variables, 0)
     call = stack.open("method", callee.function, frame, callee)
-    call.args, call.finish = args, _drop_if_idle
+    call.args, call.finish, call.hears = args, _drop_if_idle, OPERATORS
 
 
 def _drop_if_idle(stack: CallStack, call: Call, result: object) -> None:
     """One that touched no tensor and no module is no part of the story."""
     changes = stack.registries.changes
-    if tensors_in(call.result) or (changes and changes[-1].after >= call.step):
+    if stack.describer.find_tensors(result) or (changes and changes[-1].after >= call.step):
         return
     if not (call.error and any(tensors_in(argument.value) for argument in call.args)):
         stack.discard(call)

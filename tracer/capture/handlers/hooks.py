@@ -9,7 +9,7 @@ from tracer.capture.callee import Callee
 from tracer.capture.handlers.functions import open_function
 from tracer.capture.handlers.methods import finish_in_full, finish_method
 from tracer.capture.inspection import instance_dict
-from tracer.capture.log import Call, CallStack
+from tracer.capture.log import OPERATORS, Call, CallStack
 from tracer.trace.values import TensorValue
 
 
@@ -23,10 +23,11 @@ def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
     if hook is None:
         return False
     variables = variables_at_entry(frame, callee)
-    args = stack.recorder.read_arguments(callee, variables, hook.bound_arguments)
+    args = stack.recorder.read_arguments(callee, variables, hook.bound_arguments, "numbers")
     given = positional_arguments(callee, variables)
     call = _open(stack, hook, callee.function, frame, callee)
     call.args, call.kept, call.finish = args, hook_identity.offered_value(hook, given), _finish
+    call.hears, call.want = OPERATORS, "numbers"
     if hook.kind == "tensor":
         call.kept = next(iter(stack.describer.find_tensors(given)), None)
         call.tensor = stack.recorder.tensor_hooks.owner(

@@ -25,9 +25,7 @@ def begin_load(stack: CallStack, call: Call, variables: dict[str, Any]) -> None:
     entries = []
     for key, value in zip(keys or (), values, strict=True):
         backend = stack.describer.backend_of_tensor(value)
-        entries.append(
-            SavedEntry(key_text(key), backend.describe_tensor(value, 0).shape if backend else None)
-        )
+        entries.append(SavedEntry(key_text(key), backend.form(value, 0).shape if backend else None))
     call.kept = _Loading(tuple(entries))
 
 

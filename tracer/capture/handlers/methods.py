@@ -8,10 +8,10 @@ from typing import Any
 from tracer.capture import hook_identity, names
 from tracer.capture.arguments import variables_at_entry
 from tracer.capture.callee import Callee, Handler
-from tracer.capture.describer import key_text
+from tracer.capture.describer import Want, key_text
 from tracer.capture.handlers import helpers, loading
 from tracer.capture.inspection import class_attribute, class_name, first_to_run, mro
-from tracer.capture.log import Call, CallStack
+from tracer.capture.log import NAMED, OPERATORS, Call, CallStack
 from tracer.capture.registries import RegistryWatcher, Shadow
 from tracer.trace.events import RuleFacts
 from tracer.trace.tables import REGISTRIES
@@ -35,11 +35,15 @@ def handler_for(callee: Callee) -> Handler:
     if name == names.CALL_IMPL:
         return _enter_call_impl
     if kind == "call":
-        return _handler(_begin_call, _finish_call, RegistryWatcher.compare_if_affordable)
+        return _handler(_begin_call, _finish_call, RegistryWatcher.compare_if_affordable, "numbers")
     if kind == "forward":
-        return _handler(_begin_forward, _finish_forward)
+        return _handler(_begin_forward, _finish_forward, want="numbers")
     if kind == "init":
-        return _handler(_begin_init, finish_method if callee.backend else _finish_own_init)
+        return (
+            _handler(_begin_layers_init, finish_method)
+            if callee.backend
+            else _handler(_begin_init, _finish_own_init)
+        )
     if kind == "register":
         return _handler(_begin_hook_registration, finish_in_full)
     begin = _begin_generator if callee.is_generator else _expect_hooks if callee.calls_hooks else None
@@ -57,10 +61,13 @@ def handler_for(callee: Callee) -> Handler:
 
 
 def _handler(
-    begin: Begin | None, finish: Finish | None, compare: Comparison | None = RegistryWatcher.compare_sizes
+    begin: Begin | None,
+    finish: Finish | None,
+    compare: Comparison | None = RegistryWatcher.compare_sizes,
+    want: Want = "known",
 ) -> Handler:
     def enter(stack: CallStack, frame: FrameType, callee: Callee) -> None:
-        variables = variables_at_entry(frame, callee)
+        variables = variables_at_entry(frame, callee) if callee.backend is None else frame.f_locals
         module = variables.get(callee.positional[0])
         shadow = stack.registries.find(module)
         if shadow is None or (callee.backend is None and not _is_method_of(callee, module)):
@@ -68,9 +75,12 @@ def _handler(
             return
         if compare is not None:
             compare(stack.registries, shadow, module, stack.top.step)
-        args = stack.recorder.read_arguments(callee, variables, 1)
+        args = stack.recorder.read_arguments(callee, variables, 1, want)
         call = stack.open(callee.kind, callee.function, frame, callee)
-        call.shadow, call.subject, call.args, call.finish = shadow, module, args, finish
+        call.shadow, call.subject, call.args = shadow, module, args
+        call.finish, call.want = finish, want
+        if callee.backend is None:
+            call.hears = OPERATORS
         if begin is not None:
             begin(stack, call, variables)
 
@@ -92,7 +102,7 @@ def _expect_hooks(stack: CallStack, call: Call, variables: Variables) -> None:
 
 
 def _begin_generator(stack: CallStack, call: Call, variables: Variables) -> None:
-    call.result = GroupValue("generator", 0)
+    call.result, call.want = GroupValue("generator", 0), None
 
 
 def _begin_work(stack: CallStack, call: Call, variables: Variables) -> None:
@@ -124,6 +134,11 @@ def _finish_load(stack: CallStack, call: Call, result: object) -> None:
 def _begin_init(stack: CallStack, call: Call, variables: Variables) -> None:
     if call.shadow.first_init is None:
         call.shadow.first_init = call
+
+
+def _begin_layers_init(stack: CallStack, call: Call, variables: Variables) -> None:
+    call.hears = NAMED
+    _begin_init(stack, call, variables)
 
 
 def _finish_own_init(stack: CallStack, call: Call, result: object) -> None:
@@ -169,7 +184,7 @@ def _finish_getattr(stack: CallStack, call: Call, result: object) -> None:
 
 def _begin_writer(stack: CallStack, call: Call, variables: Variables) -> None:
     _begin_named(stack, call, variables)
-    call.may_run_hooks = hook_identity.has_registration_hooks(call.shadow.backend)
+    call.may_run_hooks = any(call.shadow.backend.registration_hooks)
 
 
 def _begin_assignment(stack: CallStack, call: Call, variables: Variables) -> None:
@@ -191,7 +206,7 @@ def _finish_writer(stack: CallStack, call: Call, result: object) -> None:
 def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
     shadow = call.shadow
     call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(call.subject))
-    call.training = _mode(call)
+    call.training, call.hears = _mode(call), NAMED
     call.grad_enabled = shadow.backend.is_grad_enabled()
     if shadow.first_call is None:
         shadow.first_call = call
@@ -218,7 +233,7 @@ _enter_reader = _handler(None, None, compare=None)
 
 def _begin_forward(stack: CallStack, call: Call, variables: Variables) -> None:
     outer, module, shadow = call.outer, call.subject, call.shadow
-    call.training, outer.did_its_work = _mode(call), True
+    _begin_computing(stack, call)
     if outer.subject is module and outer.callee and outer.callee.calls_forward:
         return
     if not any(
@@ -230,7 +245,21 @@ def _begin_forward(stack: CallStack, call: Call, variables: Variables) -> None:
         _look_for_holder(stack, call)
 
 
+def _begin_computing(stack: CallStack, call: Call) -> None:
+    call.training, call.hears, call.outer.did_its_work = _mode(call), OPERATORS, True
+    _note_home_of_nodes(stack, call.shadow.backend, call.shadow)
+
+
+def _note_home_of_nodes(stack: CallStack, backend: Any, shadow: Shadow | None) -> None:
+    if backend.is_native:
+        stack.node_homes.append((backend.next_node_number(), None if shadow is None else shadow.number))
+
+
 def _finish_forward(stack: CallStack, call: Call, result: object) -> None:
+    outer = call.outer
+    while outer is not None and outer.kind != "forward":
+        outer = outer.outer
+    _note_home_of_nodes(stack, call.shadow.backend, outer and outer.shadow)
     stack.registries.compare_sizes(call.shadow, call.subject, call.step)
 
 
@@ -250,7 +279,7 @@ def enter_if_odd_forward(stack: CallStack, frame: FrameType, callee: Callee) -> 
     args = stack.recorder.read_arguments(callee, variables, int(has_self))
     call = stack.open("forward", callee.function, frame, callee)
     call.subject, call.args, call.finish = module, args, _finish_forward
-    call.training, outer.did_its_work = _mode(call), True
+    _begin_computing(stack, call)
     return True
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from tracer.capture import names
 from tracer.capture.arguments import variables_at_entry
 from tracer.capture.callee import Callee, Handler
+from tracer.capture.handlers import effects
 from tracer.capture.inspection import is_subclass
-from tracer.capture.log import Call, CallStack
+from tracer.capture.log import OPERATORS, WORKINGS, Call, CallStack
 from tracer.trace.events import RuleFacts
 
 Finish = Callable[[CallStack, Call, object], None]
@@ -38,17 +39,30 @@ def _open(
     call = stack.open("method", callee.function, frame, callee)
     call.namespace, call.args = names.OPTIMIZER_NAMESPACE, args
     call.subject = variables.get(callee.positional[0])
-    if call.outer.subject is not call.subject:  # else the outer call speaks for both
-        call.finish = finish
+    call.finish, call.hears = finish, OPERATORS if callee.origin == "user" else WORKINGS
+    if finish is _finish_step and not call.hears:
+        held = (
+            stack.describer.know(tensor) for _, tensor, _ in stack.recorder.updates.parameters(call.subject)
+        )
+        call.kept = [(known, known.value) for known in held if known]
+
+
+def _speaks_for_itself(call: Call) -> bool:
+    """An override that calls its base's method speaks for both."""
+    return call.error is None and call.outer.subject is not call.subject
 
 
 def _finish_gathering(stack: CallStack, call: Call, result: object) -> None:
-    if call.error is None:
+    if _speaks_for_itself(call):
         call.optimizer = stack.recorder.updates.read(call.subject)
 
 
 def _finish_step(stack: CallStack, call: Call, result: object) -> None:
-    if call.error is None:
+    # The ops of a library's step are not heard, and a fused one leaves the version counters as they are.
+    for known, before in call.kept if call.kept and call.error is None else ():
+        if (parameter := known.reference()) is not None and known.backend.grad(parameter) is not None:
+            effects.note_write(stack, call, stack.provenance.know(parameter, known.backend), before)
+    if _speaks_for_itself(call):
         call.optimizer, stale = stack.recorder.updates.after_step(call.subject)
         call.for_rules = RuleFacts(stale=stale)
 

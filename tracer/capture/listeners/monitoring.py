@@ -3,13 +3,19 @@
 import sys
 import threading
 from collections.abc import Callable
-from types import BuiltinFunctionType, CodeType, FrameType, MethodDescriptorType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    MethodDescriptorType,
+    MethodWrapperType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
 from tracer.capture.inspection import class_name
-from tracer.capture.listeners.faults import STACK_FULL, give_up
 from tracer.capture.listeners.thread import ThreadEvents
-from tracer.capture.recorder import Recorder
+from tracer.capture.recorder import STACK_FULL, Recorder
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _TOOL_NAME = "minitorch-tracer"
@@ -24,14 +30,18 @@ class MonitoringListener:
     def __init__(self, recorder: Recorder, tool_id: int) -> None:
         self._recorder = recorder
         self._tool_id = tool_id
+        self._local = _PerThread(recorder)
         self._callbacks = self._make_callbacks()
+        self._local.thread.hide_from_compiler(*self._callbacks.values())
 
     def start(self) -> None:
         self._recorder.on_halt.append(self._stop_events)
         _monitoring.use_tool_id(self._tool_id, _TOOL_NAME)
         for event, callback in self._callbacks.items():
             _monitoring.register_callback(self._tool_id, event, callback)
+        _monitoring.restart_events()  # what an earlier recording turned off
         _monitoring.set_events(self._tool_id, sum(self._callbacks))
+        self._local.thread.follow()
 
     def stop(self) -> None:
         listening = False
@@ -43,6 +53,8 @@ class MonitoringListener:
             for event, callback in self._callbacks.items():
                 listening &= _monitoring.register_callback(self._tool_id, event, None) is callback
             _monitoring.free_tool_id(self._tool_id)
+            _monitoring.restart_events()
+        self._local.thread.stop_operators()
         if self._recorder.active and not listening:
             self._recorder.note_gap("something took over the recorder's place in sys.monitoring")
 
@@ -50,49 +62,66 @@ class MonitoringListener:
         if _monitoring.get_tool(self._tool_id) == _TOOL_NAME:
             _monitoring.set_events(self._tool_id, 0)
 
-    def _make_callbacks(self) -> dict[int, Callable[..., None]]:
-        """These run for every call in the program, so each turns away what it can before it calls `hear`."""
-        recorder, local = self._recorder, _PerThread(self._recorder)
-        callees, idle_builtins = recorder.catalogue.callees, recorder.catalogue.idle_builtins
+    def _make_callbacks(self) -> dict[int, Callable[..., object]]:
+        """These run for every call in the program, so each turns away what it can before it calls `hear`.
 
-        def hear(handle: Callable[..., object], *details: object) -> None:
+        Where nothing can ever be of interest, they ask Python not to report that instruction again.
+        """
+        recorder, local, never_again = self._recorder, self._local, _monitoring.DISABLE
+        catalogue, callees, frame_at = recorder.catalogue, recorder.catalogue.callees, sys._getframe
+
+        def hear(handle: Callable[..., object], detail: object = None) -> None:
             thread = local.thread
             try:
-                frame = sys._getframe(2)
+                frame = frame_at(2)
                 if thread.lost_its_place:
                     recorder.note_gap(STACK_FULL)
                     thread.find_place(frame)
-                handle(thread, frame, *details)
+                handle(thread, frame, detail)
             except RecursionError:
                 thread.lost_its_place = True
             except Exception as error:
-                give_up(recorder, error)
+                recorder.give_up(error)
 
-        def started(code: CodeType, offset: int) -> None:
+        def started(code: CodeType, offset: int) -> object:
             callee = callees.get(id(code))
             if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
-                hear(ThreadEvents.enter)
+                hear(ThreadEvents.enter, callee)
+                return None
+            return never_again if callee.is_no_hook else None
 
-        def returned(code: CodeType, offset: int, result: object) -> None:
+        def returned(code: CodeType, offset: int, result: object) -> object:
             thread = local.thread
-            top = thread.stack.top.frame
-            if (top is not None and top.f_code is code) or thread.lost_its_place:
+            top = thread.stack.top.callee
+            if (top is not None and top.code is code) or thread.lost_its_place:
                 hear(ThreadEvents.leave, result)
+                return None
+            callee = callees.get(id(code))
+            return never_again if callee is not None and callee.is_idle and callee.is_no_hook else None
 
-        def calling(code: CodeType, offset: int, callee: Any, first_argument: object) -> None:
-            if type(callee) is BuiltinFunctionType:
-                owner = callee.__self__
-            elif type(callee) is MethodDescriptorType and first_argument is not _monitoring.MISSING:
+        def calling(code: CodeType, offset: int, function: Any, first_argument: object) -> object:
+            cls = type(function)
+            if cls is BuiltinFunctionType:
+                owner = function.__self__
+            elif cls is MethodDescriptorType and first_argument is not _monitoring.MISSING:
                 owner = first_argument
+            elif cls is not type and cls is not WrapperDescriptorType and cls is not MethodWrapperType:
+                caller = callees.get(id(code))
+                return never_again if caller is not None and caller.is_ours else None
             else:
-                return
-            key = id(callee if owner is None or type(owner) is ModuleType else type(owner))
-            if key not in idle_builtins or local.thread.stack.top.may_run_hooks:
-                hear(ThreadEvents.enter_native, callee, owner)
+                owner = function = None
+            caller = callees.get(id(code))
+            if caller is not None and (
+                caller.is_ours or catalogue.never_calls_an_op(caller, function, owner)
+            ):
+                return never_again
+            if function is not None:
+                hear(_builtin_called, (function, owner))
+            return None
 
-        def builtin_returned(code: CodeType, offset: int, callee: object, first_argument: object) -> None:
+        def builtin_returned(code: CodeType, offset: int, function: object, first_argument: object) -> None:
             top = local.thread.stack.top
-            if top.callee is None and top.step:
+            if top.callee is None and top.frame is not None and top.frame.f_code is code:
                 hear(ThreadEvents.leave_native)
 
         events = _monitoring.events
@@ -101,10 +130,10 @@ class MonitoringListener:
             events.PY_RETURN: returned,
             events.CALL: calling,
             events.C_RETURN: builtin_returned,
-            events.PY_RESUME: lambda code, offset: hear(ThreadEvents.resume),
+            events.PY_RESUME: lambda code, offset: hear(_resumed),
             events.PY_YIELD: lambda code, offset, value: hear(_yielded, value),
             events.PY_UNWIND: lambda code, offset, error: hear(_raised, error),
-            events.C_RAISE: lambda code, offset, callee, first_argument: hear(_builtin_raised),
+            events.C_RAISE: lambda code, offset, function, first_argument: hear(_builtin_raised),
             events.RAISE: lambda code, offset, error: hear(_exception_arrived, error),
         }
 
@@ -116,16 +145,24 @@ class _PerThread(threading.local):
         self.thread = ThreadEvents(recorder)
 
 
+def _builtin_called(thread: ThreadEvents, frame: FrameType, builtin_and_owner: tuple[Any, object]) -> None:
+    thread.enter_native(frame, *builtin_and_owner)
+
+
+def _resumed(thread: ThreadEvents, frame: FrameType, _: None) -> None:
+    thread.resume(frame)
+
+
 def _yielded(thread: ThreadEvents, frame: FrameType, value: object) -> None:
     if thread.stack.top.frame is frame:
         thread.suspend(frame, value)
 
 
 def _raised(thread: ThreadEvents, frame: FrameType, error: BaseException) -> None:
-    thread.leave(frame, None, class_name(type(error)))
+    thread.fail(frame, class_name(type(error)))
 
 
-def _builtin_raised(thread: ThreadEvents, frame: FrameType) -> None:
+def _builtin_raised(thread: ThreadEvents, frame: FrameType, _: None) -> None:
     if thread.stack.top.callee is None and thread.stack.top.step:
         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
 

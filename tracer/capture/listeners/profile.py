@@ -5,20 +5,18 @@ import dis
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType, FunctionType, MethodType, ModuleType
+from types import FrameType, FunctionType, MethodType
 from typing import Any
 
 from tracer.capture.inspection import class_name
-from tracer.capture.listeners.faults import STACK_FULL, give_up
 from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.origins import is_tracer_file
-from tracer.capture.recorder import Recorder
+from tracer.capture.recorder import STACK_FULL, Recorder
 
 ProfileFunction = Callable[[FrameType, str, Any], Any]
 
 DISPLACED = "the program installed another profiler, and the calls made under it are missing"
 
-_RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 _YIELD, _RESUME, _RAISE = (dis.opmap[name] for name in ("YIELD_VALUE", "RESUME", "RAISE_VARARGS"))
 _GENERATOR = 0x20  # inspect.CO_GENERATOR
 
@@ -44,6 +42,7 @@ class ProfileListener:
             self._previous.disable()
         threading.setprofile(self._join_new_thread)
         sys.setprofile(self._own.callback)
+        self._own.thread.follow()
 
     def stop(self) -> None:
         current = sys.getprofile()
@@ -56,6 +55,7 @@ class ProfileListener:
         elif self._recorder.active:
             self._recorder.note_gap(DISPLACED)
         self._own.stand_down()
+        self._own.thread.stop_operators()
         if self._own.thread.lost_its_place or self._own.wary_for:
             self._recorder.note_gap(STACK_FULL)
         if self._recorder.active and current is not self._own.callback and not self._recorder.gaps:
@@ -95,12 +95,18 @@ class _ThreadListener:
         self._recorder = recorder
         self._previous: ProfileFunction | None = previous if callable(previous) else None
         self._watched: tuple[FrameType, Any] | None = None
-        self.callback = self._make_callback()
+        self.callback = self.thread.stack.profile_function = self._make_callback()
+        self.thread.hide_from_compiler(self.callback)
 
     def _make_callback(self) -> ProfileFunction:
         """This runs for every call in the program, so it turns away what it can without a further call."""
         recorder, thread, stack, previous = self._recorder, self.thread, self.thread.stack, self._previous
-        callees, idle_builtins = recorder.catalogue.callees, recorder.catalogue.idle_builtins
+        catalogue = recorder.catalogue
+        callees, idle_functions, idle_classes = (
+            catalogue.callees,
+            catalogue.idle_functions,
+            catalogue.idle_classes,
+        )
 
         def callback(frame: FrameType, event: str, argument: Any) -> None:
             if previous is not None:
@@ -111,29 +117,33 @@ class _ThreadListener:
                     if not recorder.active:
                         return
                 if event == "c_return":
-                    if stack.top.callee is None:
+                    if stack.top.callee is None and stack.top.frame is frame:
                         thread.leave_native(frame)
                 elif event == "c_call":
+                    if argument in idle_functions and not stack.top.may_run_hooks:
+                        return
                     owner = argument.__self__
-                    key = id(argument if owner is None or type(owner) is ModuleType else type(owner))
-                    if key in idle_builtins and not stack.top.may_run_hooks:
+                    if id(type(owner)) in idle_classes and not stack.top.may_run_hooks:
                         return
                     if argument is sys.setprofile or _is_lsprof(owner):
                         self._note_rival(frame, argument)
                     else:
                         thread.enter_native(frame, argument, owner)
                 elif event == "call":
-                    callee = callees.get(id(frame.f_code))
-                    if callee is not None and callee.is_idle and not stack.top.may_run_hooks:
+                    callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
+                    if callee.is_idle and not stack.top.may_run_hooks:
                         return
-                    if frame.f_code.co_flags & _GENERATOR:
+                    if callee.is_generator:
                         self._enter_generator(frame)
                     else:
-                        thread.enter(frame)
-                elif stack.top.frame is frame:
+                        thread.enter(frame, callee)
+                elif (top := stack.top).frame is frame:
                     if event == "return":
-                        self._leave(frame, argument)
-                    elif stack.top.callee is None:
+                        if top.callee is not None and frame.f_lasti in top.callee.returns:
+                            thread.leave(frame, argument)
+                        else:
+                            self._leave(frame, argument)
+                    elif top.callee is None:
                         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
                         self._learn_error_name(frame)
             except RecursionError:
@@ -146,7 +156,7 @@ class _ThreadListener:
                 except RecursionError:
                     pass
             except Exception as error:
-                give_up(recorder, error)
+                recorder.give_up(error)
 
         return callback
 
@@ -158,6 +168,7 @@ class _ThreadListener:
     def _tidy_up(self, frame: FrameType, event: str) -> None:
         if not self._recorder.active:
             self.stand_down()
+            self.thread.stop_operators()
             sys.setprofile(self._previous)
             return
         if self._watched and event != "c_exception":
@@ -175,6 +186,7 @@ class _ThreadListener:
         is_nested_recording = is_tracer_file(frame.f_code.co_filename)  # it passes our events on
         if builtin.__name__ in ("setprofile", "enable") and not is_nested_recording:
             self._recorder.note_gap(DISPLACED)
+            self.thread.stop_operators()
 
     def _enter_generator(self, frame: FrameType) -> None:
         """Each resumption arrives as a call. A throw, as when a generator is closed, is left out."""
@@ -190,11 +202,11 @@ class _ThreadListener:
         opcode = code.co_code[frame.f_lasti]
         if code.co_flags & _GENERATOR and opcode in (_YIELD, _RESUME):
             self.thread.suspend(frame, value)
-        elif value is not None or opcode in _RETURNS:
+        elif value is not None or frame.f_lasti in self._recorder.callee_of(frame).returns:
             self.thread.leave(frame, value)
         else:
             unless_told = self.thread.error_in_flight() or _SWALLOWED.get(code.co_name, "AttributeError")
-            ended = self.thread.leave(frame, None, "RecursionError" if self.wary_for else unless_told)
+            ended = self.thread.fail(frame, "RecursionError" if self.wary_for else unless_told)
             is_probe = ended[0].kind == "getattr" and opcode == _RAISE  # hasattr asks this all the time
             if not is_probe and frame.f_back is not None:
                 self.thread.awaiting_error_name = ended

@@ -3,11 +3,13 @@
 from types import FrameType, ModuleType
 from typing import Any
 
+from tracer.capture.callee import Callee
 from tracer.capture.describer import ITEMS_AT_DEPTH
 from tracer.capture.handlers import hooks, methods, natives
+from tracer.capture.listeners.operators import OperatorListener
 from tracer.capture.log import Call, CallStack
 from tracer.capture.recorder import Recorder
-from tracer.trace.values import GroupValue
+from tracer.trace.values import NONE, GroupValue
 
 
 class ThreadEvents:
@@ -15,62 +17,80 @@ class ThreadEvents:
         self.stack = CallStack(recorder)
         self.lost_its_place = False
         self.awaiting_error_name: list[Call] = []
+        native = next((backend for backend in recorder.backends if backend.is_native), None)
+        self.operators = (
+            None if native is None else OperatorListener(self.stack, native, len(recorder.stacks) == 1)
+        )
+        recorder.on_halt.append(self.stop_operators)
         self._calls = recorder.calls
         self._catalogue = recorder.catalogue
         self._describe = self.stack.describer.describe
         self._suspended: dict[int, Call] = {}  # generators, by the id of their frame
         self._last_error = ("", -1)  # its name, and how many events there were
 
-    def enter(self, frame: FrameType) -> None:
-        callee = self._catalogue.callees.get(id(frame.f_code)) or self._catalogue.callee_of(frame)
-        stack = self.stack
+    def enter(self, frame: FrameType, callee: Callee | None = None) -> None:
+        callee, stack = callee or self._catalogue.callee_of(frame), self.stack
         top = stack.top
-        if top.silent:
+        if top.silent or stack.is_busy:
             return
         if top.may_run_hooks and hooks.enter_if_hook(stack, frame, callee):
-            if callee.kind != "call":  # a module used as a hook is called, too
-                return
-        elif callee.backend is None and methods.enter_if_odd_forward(stack, frame, callee):
-            return
-        if callee.enter is not None:
+            is_done = callee.kind != "call"  # a module used as a hook is called, too
+        else:
+            is_done = callee.backend is None and methods.enter_if_odd_forward(stack, frame, callee)
+        if callee.enter is not None and not is_done:
             if callee.is_generator:
                 self._suspended.pop(id(frame), None)
             callee.enter(stack, frame, callee)
+        if (operators := self.operators) is not None and operators.followed != stack.top.hears:
+            operators.follow()
 
-    def leave(self, frame: FrameType, result: object, error: str | None = None) -> list[Call]:
-        """A frame returned or raised. Gives the calls that this ended."""
-        stack, ended = self.stack, []
+    def leave(self, frame: FrameType, result: object) -> None:
+        """A frame has returned, or has raised what `fail` has noted."""
+        stack = self.stack
         while (call := stack.top).frame is frame:
-            if call.callee is not None and not call.silent:
+            if call.finish is not None:
+                call.finish(stack, call, result)
+            if call.callee is not None:
                 call.return_line = frame.f_lineno
-                if error is not None:
-                    call.error = error
-                elif not call.callee.is_generator:
-                    call.result = self._describe(result)
-                if call.finish is not None:
-                    call.finish(stack, call, result)
-            ended.append(stack.close())
+                if call.want is not None:
+                    call.result = NONE if result is None else self._describe(result, call.want)
+            stack.close()
+        if (operators := self.operators) is not None and operators.followed != stack.top.hears:
+            operators.follow()
+
+    def fail(self, frame: FrameType, error: str) -> list[Call]:
+        """A frame has raised. Gives the calls that this ended."""
+        ended, call = [], self.stack.top
+        while call.frame is frame:
+            call.error, call.want = error, None
+            ended.append(call)
+            call = call.outer
+        self.leave(frame, None)
         return ended
 
     def suspend(self, frame: FrameType, value: object) -> None:
         """A generator is one event, whose result is all that it yielded."""
         call = self.stack.top
         if isinstance(so_far := call.result, GroupValue):
-            more = (self._describe(value, 1),) if so_far.size < ITEMS_AT_DEPTH[0] else ()
+            more = (self._describe(value, "known", 1),) if so_far.size < ITEMS_AT_DEPTH[0] else ()
             call.result = GroupValue(so_far.type, so_far.size + 1, so_far.items + more)
         call.return_line = frame.f_lineno
         self._suspended[id(frame)] = self.stack.close()
+        self.follow()
 
     def resume(self, frame: FrameType) -> None:
         call = self._suspended.pop(id(frame), None)
         if call is not None and call.callee.code is frame.f_code:
             self.stack.reopen(call, frame)
+            self.follow()
 
     def enter_native(self, frame: FrameType, builtin: Any, owner: object) -> None:
         """`frame` calls a builtin function, or a builtin method of `owner`."""
         stack = self.stack
-        if stack.top.silent or (
-            stack.top.may_run_hooks and hooks.enter_if_native_hook(stack, frame, builtin)
+        if (
+            stack.top.silent
+            or stack.is_busy
+            or (stack.top.may_run_hooks and hooks.enter_if_native_hook(stack, frame, builtin))
         ):
             return
         if owner is None or type(owner) is ModuleType:
@@ -79,13 +99,30 @@ class ThreadEvents:
             native = self._catalogue.native_method(builtin.__name__, type(owner))
         if native is not None:
             natives.enter_native(stack, frame, native, owner)
+            self.follow()
 
     def leave_native(self, frame: FrameType, error: str | None = None) -> list[Call]:
         stack, ended = self.stack, []
         while (call := stack.top).frame is frame and call.callee is None:
             call.error = error
+            if call.finish is not None:
+                call.finish(stack, call, None)
             ended.append(stack.close())
+        self.follow()
         return ended
+
+    def follow(self) -> None:
+        if self.operators is not None and self.operators.followed != self.stack.top.hears:
+            self.operators.follow()
+
+    def stop_operators(self) -> None:
+        """Until the next call is heard."""
+        if self.operators is not None:
+            self.operators.stop()
+
+    def hide_from_compiler(self, *callbacks: Any) -> None:
+        if self.operators is not None:
+            self.operators.hide_from_compiler(callbacks)
 
     def name_error(self, name: str) -> None:
         """Some events say only that a call raised. The exception's type follows a moment later."""
@@ -106,4 +143,5 @@ class ThreadEvents:
             frame = frame.f_back
         while id(self.stack.top.frame) not in running:
             self.stack.close().error = "RecursionError"
+        self.follow()
         self.lost_its_place = False

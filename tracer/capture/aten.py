@@ -1,0 +1,91 @@
+"""How PyTorch's dispatcher spells what a program wrote."""
+
+import dis
+from functools import cache
+from types import CodeType
+from typing import Any, NamedTuple
+
+# The steps that single operators stand for, by minitorch's names for them.
+OPERATORS = {
+    name + "_" * is_in_place: f"__{'i' * is_in_place}{special}__"
+    for name, special in {
+        "add": "add", "sub": "sub", "mul": "mul", "div": "truediv", "remainder": "mod",
+        "bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor", "floor_divide": "floordiv",
+    }.items()
+    for is_in_place in (False, True)
+} | {name: f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge")} | {
+    "bitwise_not": "__invert__", "neg": "neg", "abs": "abs", "permute": "permute", "transpose": "transpose",
+}  # fmt: skip
+
+FROM_OUTSIDE = "lift_fresh"  # announces a tensor that was filled from a list or an array
+TO_NUMBER = "_local_scalar_dense"
+DETACH = "detach"  # mostly autograd's own, for what it saves
+TRANSPOSES = {"t", "transpose"}
+PRODUCTS = {"mm", "bmm", "mv", "dot", "matmul"}
+AFTER_PRODUCT = {"_unsafe_view", "squeeze", "squeeze_", "clone"}  # and a transpose after `_unsafe_view`
+BIAS_FIRST = {"addmm"}
+PREPARING_AN_INDEX = {FROM_OUTSIDE, "_to_copy"}
+
+# The operator that has a native function's own arguments, where its name starts differently.
+MAIN_OPERATORS = {
+    **dict.fromkeys([f"conv{kind}{n}d" for kind in ("", "_transpose") for n in (1, 2, 3)], "convolution"),
+    "scaled_dot_product_attention": "scaled_dot_product",
+}
+OPERAND_NAMES = {"linear": ("input", "weight", "bias")}  # where no operator has them
+
+
+class Operator(NamedTuple):
+    name: str
+    parameters: tuple[str, ...]
+    written: tuple[str, ...]  # the parameters that it changes in place
+
+
+def operator_of(overload: Any) -> Operator:
+    schema = overload._schema
+    written = [each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write]
+    return Operator(
+        schema.name.partition("::")[2], tuple(each.name for each in schema.arguments), tuple(written)
+    )
+
+
+@cache
+def is_main(operator: str, function: str) -> bool:
+    bare = operator.removeprefix("native_").removeprefix("cudnn_").strip("_").removesuffix("_with_indices")
+    return (
+        bare.startswith(MAIN_OPERATORS[function])
+        if function in MAIN_OPERATORS
+        else bare == function.strip("_")
+    )
+
+
+class Returns(NamedTuple):
+    """What a native function's overloads may give."""
+
+    most: int  # tensors in a tuple
+    single: bool
+    several: bool  # a list of any length
+
+
+@cache
+def returns_of(native: Any, function: str) -> Returns:
+    schemas = native._jit_get_schemas_for_operator(f"aten::{function}")
+    forms = {tuple(str(each.type) for each in schema.returns) for schema in schemas} or {("Tensor",)}
+    return Returns(
+        max(form.count("Tensor") for form in forms), ("Tensor",) in forms, ("List[Tensor]",) in forms
+    )
+
+
+def instructions(code: CodeType) -> dict[int, str]:
+    """By offset: the special method behind an instruction that runs several operators, or "" for one."""
+    found = {}
+    for each in dis.get_instructions(code):
+        if each.opname in ("BINARY_SUBSCR", "BINARY_SLICE") or (each.opname, each.argrepr) == (
+            "BINARY_OP",
+            "[]",
+        ):
+            found[each.offset] = "__getitem__"
+        elif each.opname in ("STORE_SUBSCR", "STORE_SLICE"):
+            found[each.offset] = "__setitem__"
+        elif each.opname == "BINARY_OP":
+            found[each.offset] = "__matmul__" if each.argrepr.startswith("@") else ""
+    return found

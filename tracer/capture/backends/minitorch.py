@@ -1,0 +1,56 @@
+"""minitorch's tensors, which are numpy arrays inside."""
+
+from collections.abc import Hashable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tracer.capture import names
+from tracer.capture.backends import Backend, Region
+from tracer.capture.statistics import Reading, read_array
+
+_VIEW_KEYS = (int, slice, type(None), type(...))
+
+
+class Minitorch(Backend):
+    def __init__(self, package: ModuleType) -> None:
+        super().__init__(package)
+        self._array, self._counter = self._getter("_array"), self._getter("_counter")
+
+    @property
+    def simulated_devices(self) -> int:
+        return int(self._find(names.DEVICE_COUNT)())
+
+    def signature(self, tensor: Any) -> tuple[int, Hashable] | None:
+        try:
+            array = self._array(tensor)
+        except AttributeError:  # a lazy parameter has none yet
+            return None
+        form = id(array), id(array.base), array.shape, array.dtype, id(self._device(tensor)), id(type(tensor))
+        return self._counter(tensor).count, (*form, self._requires_grad(tensor))
+
+    def memory(self, tensor: Any) -> Any:
+        if self.signature(tensor) is None:
+            return None
+        array = self._array(tensor)
+        while type(array.base) is np.ndarray:
+            array = array.base
+        return array
+
+    def region(self, tensor: Any, key: Any = ...) -> Region:
+        array, parts = self._array(tensor), key if type(key) is tuple else (key,)
+        if all(type(part) in _VIEW_KEYS and _has_plain_bounds(part) for part in parts):
+            array = array[parts if any(part is ... for part in parts) else (*parts, ...)]
+        return Region(array.__array_interface__["data"][0], array.shape, array.strides, array.itemsize)
+
+    def read(self, tensor: Any, keep_elements: bool) -> Reading:
+        return read_array(self._array(tensor), keep_elements)
+
+    def magnitude(self, tensor: Any) -> float:
+        return float(abs(self._array(tensor)).sum(dtype="float64"))
+
+
+def _has_plain_bounds(part: object) -> bool:
+    bounds = (part.start, part.stop, part.step) if type(part) is slice else ()
+    return all(bound is None or type(bound) is int for bound in bounds)

@@ -1,0 +1,150 @@
+"""PyTorch's tensors. Nothing that is done to them here reaches a subclass, a mode or autograd."""
+
+import operator
+from collections.abc import Callable, Hashable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from tracer.capture.backends import Backend, Region
+from tracer.capture.inspection import class_attribute
+from tracer.capture.statistics import Part, Reading, read_array
+from tracer.trace.values import TensorValue
+
+_DEVICE_CHUNK = 2**24  # elements; it bounds the memory that reading needs
+_form_of = operator.attrgetter("shape", "dtype", "requires_grad")
+
+
+class PyTorch(Backend):
+    is_native = True
+
+    def __init__(self, package: ModuleType) -> None:
+        super().__init__(package)
+        self.native = native = package._C
+        self.next_node_number: Callable[[], int] = native._autograd._get_sequence_nr
+        self.is_profiling: Callable[[], bool] = native._autograd._profiler_enabled
+        self._methods = native.TensorBase
+        # Even reading a shape would call a subclass's or a mode's __torch_function__.
+        self._quietly = native.DisableTorchFunction
+        self._has_function_mode = native._is_torch_function_mode_enabled
+        # Under torch.jit.trace, reading a shape would add ops to the traced graph.
+        self._is_jit_tracing = native._is_tracing
+        self._no_dispatch = class_attribute(self.tensor_class, "__torch_dispatch__")
+        self._version, self._layout = self._getter("_version"), self._getter("layout")
+        floats = (package.float16, package.float32, package.float64)
+        whole = (package.bool, package.uint8, package.int8, package.int16, package.int32, package.int64)
+        # The dtypes that can be read, and as which.
+        self._readable = {dtype: dtype for dtype in (*floats, *whole)} | {package.bfloat16: package.float32}
+
+    def form(self, tensor: object, serial: int) -> TensorValue:
+        with self._quietly():
+            return super().form(tensor, serial)
+
+    def grad_fn(self, tensor: object) -> Any:
+        with self._quietly():
+            try:
+                return self._grad_fn(tensor)
+            except RuntimeError:  # PyTorch refuses for some views that were changed in place
+                return None
+
+    def grad(self, tensor: object) -> object:
+        with self._quietly():
+            return super().grad(tensor)
+
+    def signature(self, tensor: Any) -> tuple[int | None, Hashable] | None:
+        cls = type(tensor)
+        if self._is_jit_tracing():
+            return None
+        if (cls is self.tensor_class or cls is self.parameter_class) and not self._has_function_mode():
+            try:
+                return tensor._version, (tensor.data_ptr(), _form_of(tensor))
+            except RuntimeError:
+                pass
+        if self.memory(tensor) is None:
+            return None
+        with self._quietly():
+            version = None if self._methods.is_inference(tensor) else self._version(tensor)
+            return version, (self._methods.data_ptr(tensor), super().form(tensor, 0))
+
+    def memory(self, tensor: Any) -> object:
+        cls = type(tensor)
+        is_usual = cls is self.tensor_class or cls is self.parameter_class
+        if not is_usual and class_attribute(cls, "__torch_dispatch__") is not self._no_dispatch:
+            return None  # it may only pretend to have one
+        with self._quietly():
+            try:
+                if self._layout(tensor) is not self.package.strided or self._methods.is_nested.__get__(
+                    tensor
+                ):
+                    return None
+                self._methods.data_ptr(tensor)
+                return self._methods.untyped_storage(tensor)
+            except RuntimeError:  # inside vmap and its like
+                return None
+
+    def region(self, tensor: Any, key: object = ...) -> Region:
+        methods = self._methods
+        with self._quietly():
+            if (shape := self._known_shape(tensor)) is None:
+                return Region(0, (2**40,), (1,), 1)  # all of it
+            size = methods.element_size(tensor)
+            strides = tuple([step * size for step in methods.stride(tensor)])
+            return Region(methods.storage_offset(tensor) * size, shape, strides, size)
+
+    def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading] | None:
+        if self._is_watched():
+            return None
+        with self._quietly(), self.native._DisableTorchDispatch():
+            plain = self._methods.detach(tensor)
+            dtype = self._readable.get(plain.dtype)
+            if dtype is None or not plain.data_ptr():
+                return None
+            if plain.is_cpu:
+                # Not `numpy()`, after which the program could never resize this memory.
+                return read_array(np.from_dlpack(plain.resolve_neg().to(dtype)), keep_elements)
+            if plain.is_cuda and self.package.cuda.is_current_stream_capturing():
+                return None
+            return self._read_on_device(plain.reshape(-1), keep_elements)
+
+    def magnitude(self, tensor: Any) -> float | None:
+        if type(tensor) not in (self.tensor_class, self.parameter_class) or self._is_watched():
+            return None
+        with self._quietly(), self.native._DisableTorchDispatch():
+            try:
+                values = tensor.data._values() if tensor.is_sparse else tensor.data
+                return float(values.abs().sum())
+            except (RuntimeError, TypeError):  # on the meta device, or with another layout
+                return None
+
+    def _is_watched(self) -> bool:
+        """Whether something of the program's would notice an op of ours."""
+        return self.is_profiling() or self._is_jit_tracing() or self.native._are_functorch_transforms_active()
+
+    def _read_on_device(self, flat: Any, keep_elements: bool) -> Callable[[], Reading]:
+        torch = self.package
+        precision = torch.float32 if flat.is_mps else torch.float64
+        rows, sizes, elements = [], [], flat.clone() if keep_elements else None
+        for chunk in flat.split(_DEVICE_CHUNK):
+            numbers = chunk.to(precision)
+            variance, mean = torch.var_mean(numbers, correction=0)
+            counts = (numbers == 0).sum().to(precision), (~numbers.isfinite()).sum().to(precision)
+            rows.append(torch.stack([mean, variance, *torch.aminmax(numbers), *counts]))
+            sizes.append(len(chunk))
+
+        def fetch() -> Reading:
+            with self._quietly(), self.native._DisableTorchDispatch():
+                if rows[0].is_cuda:  # the rows may have been made on another stream
+                    torch.cuda.synchronize(rows[0].device)
+                parts = [Part(size, *row.tolist()) for size, row in zip(sizes, rows, strict=True)]
+                return parts, None if elements is None else elements.tolist()
+
+        return fetch
+
+    def _known_shape(self, tensor: object) -> tuple[int, ...] | None:
+        try:
+            shape = None if self._is_jit_tracing() else tuple(self._shape(tensor))
+        except RuntimeError:  # a nested tensor has no one shape
+            return None
+        is_usual = type(tensor) is self.tensor_class or type(tensor) is self.parameter_class
+        return shape if is_usual or all(type(size) is int for size in shape or ()) else None  # else symbolic

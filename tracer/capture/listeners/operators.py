@@ -1,0 +1,160 @@
+"""Hearing PyTorch's operators, through a dispatch mode that is on only where they are the program's own."""
+
+import functools
+import sys
+import threading
+from collections.abc import Iterable
+from types import FrameType, TracebackType
+from typing import Any
+
+from tracer.capture import aten
+from tracer.capture.handlers.operations import Operation
+from tracer.capture.handlers.operators import OperatorSteps
+from tracer.capture.inspection import class_name, traceback_entries
+from tracer.capture.log import OPERATORS, CallStack
+from tracer.capture.origins import is_tracer_file
+
+_DISPATCH_FILE = "utils._python_dispatch"
+
+
+class OperatorListener:
+    """For one thread, like the modes themselves."""
+
+    def __init__(self, stack: CallStack, backend: Any, is_first_thread: bool) -> None:
+        self._stack, self._backend, self._native = stack, backend, backend.native
+        self._is_first_thread = is_first_thread
+        self.followed: int | None = None  # while the top call hears this, `follow` has nothing to do
+        self._thread = threading.get_ident()
+        self._steps = OperatorSteps(stack, backend)
+        self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
+        self._obstacle: tuple[str, int, int | None] | None = None
+        self._mode = _mode_class(backend.namespace(_DISPATCH_FILE)["TorchDispatchMode"])()
+        self._mode.listener = self
+
+    def follow(self) -> None:
+        """Switch the mode on or off, as the call on top of the stack has it."""
+        stack, top = self._stack, self._stack.top
+        # A mode must not be left to a thread that ends.
+        is_wanted = top.hears == OPERATORS and (self._is_first_thread or top.step)
+        if is_wanted and not stack.is_aside and stack.recorder.active:
+            if not stack.is_hearing:
+                self._switch_on()
+        elif stack.is_hearing:
+            self._switch_off()
+        self.followed = top.hears if self._is_first_thread else None
+
+    def stop(self) -> None:
+        if threading.get_ident() == self._thread and self._stack.is_hearing and not self._stack.is_busy:
+            self._switch_off()
+        self.followed = None
+        self._note_obstacle(None)
+        self.forget()
+
+    def forget(self) -> None:
+        self._steps.forget()
+
+    def hide_from_compiler(self, callbacks: Iterable[Any]) -> None:
+        """torch.compile would take them for the program's functions."""
+        frames = self._native._dynamo.eval_frame
+        for callback in callbacks if hasattr(frames, "set_code_exec_strategy") else ():
+            skip = frames._FrameAction.SKIP
+            frames.set_code_exec_strategy(callback.__code__, frames._FrameExecStrategy(skip, skip))
+
+    def _switch_on(self) -> None:
+        if self._native._len_torch_dispatch_stack():
+            self._note_obstacle("another dispatch mode")
+        elif self._backend.is_profiling():
+            self._note_obstacle("PyTorch's profiler")
+        else:
+            self._native._push_on_torch_dispatch_stack(self._mode)
+            self._stack.is_hearing = True
+            if self._obstacle:
+                self._note_obstacle(None)
+
+    def _switch_off(self) -> None:
+        native, others = self._native, []
+        self._stack.is_hearing = False
+        while native._len_torch_dispatch_stack():
+            if (mode := native._pop_torch_dispatch_stack(None)) is self._mode:
+                break
+            others.append(mode)
+        while others:
+            native._push_on_torch_dispatch_stack(others.pop())
+
+    def _note_obstacle(self, reason: str | None) -> None:
+        recorder = self._stack.recorder
+        if self._obstacle and self._obstacle[0] != reason:
+            recorder.note_unheard(*self._obstacle)
+            self._obstacle = None
+        if reason and not self._obstacle:
+            self._obstacle = reason, len(recorder.calls), self._stack.top.step
+            recorder.provenance.distrust_summaries()
+
+    def dispatch(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+        stack = self._stack
+        if threading.get_ident() != self._thread or stack.is_busy:  # PyTorch copies modes to its own threads
+            return overload._op(*args, **kwargs)
+        hushed, attempt, begun = stack.hush(), stack.recorder.attempt, None
+        try:
+            begun = attempt(self._before, overload, args, kwargs, frame)
+            result = overload._op(*args, **kwargs)
+        except Exception as error:
+            if begun:
+                attempt(self._failed, *begun, error)
+            raise
+        else:
+            if begun:
+                attempt(self._after, *begun, result)
+            return result
+        finally:
+            stack.unhush(hushed)
+
+    def _before(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+        found = self._operators.get(id(overload))
+        if found is None:
+            found = self._operators[id(overload)] = aten.operator_of(overload), overload
+        operator = found[0]
+        operation = self._steps.operation_for(operator, args, frame)
+        if operation is None:
+            return None
+        given = dict(zip(operator.parameters, args, strict=False), **kwargs)
+        return operation, operator, given, operation.before(operator, given)
+
+    def _after(
+        self, operation: Operation, operator: aten.Operator, given: Any, prepared: Any, result: Any
+    ) -> None:
+        operation.after(operator, prepared, result)
+        if operation.call.frame is None:  # no call's return will end it
+            self._steps.update(operation, operator, given, result)
+
+    def _failed(
+        self, operation: Operation, operator: aten.Operator, given: Any, _: Any, error: BaseException
+    ) -> None:
+        if operation.call.frame is None:
+            operation.call.error, operation.call.result = class_name(type(error)), None
+            self._steps.update(operation, operator, given, None)
+            self.forget()
+
+
+@functools.cache
+def _mode_class(base: Any) -> Any:
+    class RecordingMode(base):  # type: ignore[misc]
+        listener: OperatorListener
+
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False  # else the first operator would import the compiler, which takes seconds
+
+        def __torch_dispatch__(self, overload: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+            try:
+                return self.listener.dispatch(overload, args, kwargs or {}, sys._getframe(1))
+            except BaseException as error:
+                error.__traceback__ = _without_our_frames(error)
+                raise
+
+    return RecordingMode
+
+
+def _without_our_frames(error: BaseException) -> TracebackType | None:
+    entries = traceback_entries(error)
+    return next((entry for entry in entries if not is_tracer_file(entry.tb_frame.f_code.co_filename)), None)
