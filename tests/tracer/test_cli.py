@@ -330,9 +330,11 @@ NEEDS_AN_ARGUMENT = """
 
 def test_a_suggested_command_runs_the_program_the_same_way(tmp_path):
     write(tmp_path, "a.py", NEEDS_AN_ARGUMENT)
-    shown = run_cli("a.py", "--backend", "minitorch", "--", "--name", "my run", cwd=tmp_path).stdout
+    shown = run_cli(
+        "a.py", "--backend", "minitorch", "--", "--name", "my first long run", cwd=tmp_path
+    ).stdout
     command = " ".join(shown.partition("python -m tracer check")[2].partition("broadcast-loss")[0].split())
-    assert shlex.split(command) == ["a.py", "--backend", "minitorch", "--", "--name", "my run"]
+    assert shlex.split(command) == ["a.py", "--backend", "minitorch", "--", "--name", "my first long run"]
     assert "NEXT   add to the same command, before the --" in shown
     traced(tmp_path, "a.py", "--", "--name", "x")
     assert "python -m tracer check out.json\n" in run_cli("out.json", cwd=tmp_path).stdout

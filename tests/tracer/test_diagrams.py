@@ -126,8 +126,17 @@ def test_a_graph_that_names_no_modules_is_folded_by_its_parameters():
     whole = trace_of_source(source)
     graphs = [g._replace(nodes=tuple(n._replace(module=None) for n in g.nodes)) for g in whole.graphs]
     chart = graph_chart(focus(dataclasses.replace(whole, graphs=tuple(graphs)), Focus(depth=1)))
-    assert list(cards(chart)) == ["0", "1"] and links(chart, "gradient") == {("0", "1")}
-    assert "4 tensors, 12 values" in cards(chart)["0"][-1]
+    # Only the nodes that take a module's parameters are known to be its own.
+    assert [card.heading[0][0] for card in chart.cards] == [
+        "0",
+        "ReluBackward0",
+        "0",
+        "1",
+        "ReluBackward0",
+        "1",
+    ]
+    assert "0.0.weight [2,2]" in chart.cards[0].sections[0][-1][0][0]
+    assert "does not say where an op ran" in chart.notes[1]
 
 
 @pytest.mark.parametrize("name", ["wide", "deep"])

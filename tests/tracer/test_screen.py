@@ -34,10 +34,10 @@ LENET_STOPS = (
     r"CALL +net\(\[1,3,32,32\]\)",
     r"__call__.*_call_impl: no hooks → LeNet\.forward",
     r"conv1.*F\.conv2d.*\[1,6,28,28\]",
-    r"F\.relu, F\.max_pool2d +\[1,6,14,14\]",
-    r"conv2 → F\.conv2d +\[1,16,10,10\]",
-    r"F\.relu, F\.max_pool2d +\[1,16,5,5\]",
-    r"view +\[1,400\]",
+    r"F\.relu, F\.max_pool2d\(kernel_size=2\) +\[1,6,14,14\]",
+    r"conv2 → F\.conv2d +kernel_size=5 +\[1,16,10,10\]",
+    r"F\.relu, F\.max_pool2d\(kernel_size=2\) +\[1,16,5,5\]",
+    r"x\.view\(x\.size\(0\), -1\) +\[1,400\]",
     r"fc1.*\[1,120\]",
     r"fc2.*\[1,84\]",
     r"fc3.*\[1,2\]",
@@ -218,7 +218,7 @@ def test_a_row_ends_in_an_op_only_if_the_shape_is_that_ops():
                 return x
         nn.Sequential(Gate())(torch.ones(2, 3))
     """
-    assert re.search(r"Gate\.forward \[2,3\] \d+ └ Tensor\.sum \[\]", story(source))
+    assert re.search(r"Gate\.forward \[2,3\] \d+ └ x\.sum\(\) \[\]", story(source))
 
 
 def test_the_tree_marks_sizes_that_varied():

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from tracer.analysis.branches import Branch, Function, deduce, parse_function
 from tracer.analysis.focus import Focus, focus, story
 from tracer.analysis.focus.outline import outline, walk
+from tracer.analysis.state import failing_calls
 from tracer.trace import Detail, Trace
 from tracer.trace.events import Event
 from tracer.trace.values import Value
@@ -112,9 +113,7 @@ class Cursor:
     @cached_property
     def failed_step(self) -> int | None:
         """The innermost call that the program's last exception came from."""
-        failure, step = self.trace.failure, None
-        while failure and (inside := self.trace.children(step)) and inside[-1].error == failure.type:
-            step = inside[-1].step
+        step = next((call.step for call in reversed(failing_calls(self.trace))), None)
         return step if step in self.levels else None
 
     def excerpt(self, event: Event) -> Excerpt | None:

@@ -8,6 +8,7 @@ from tracer.analysis.state import Home, tensor_homes
 from tracer.analysis.words import tensor_label
 from tracer.trace import Trace
 from tracer.trace.events import Event
+from tracer.trace.tables import Expression
 from tracer.trace.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value
 
 _OPERATORS = {
@@ -75,13 +76,22 @@ class Labels:
         if event.kind == "call":
             return "__call__"
         if event.namespace in (None, "optim", "nn.modules.module"):
-            return event.function.rpartition("<locals>.")[2]
+            at_line = f" (line {event.line})" if name == "<lambda>" else ""
+            return event.function.rpartition("<locals>.")[2] + at_line
         if event.namespace == "Tensor":
             if operator := _operator(name):
                 return operator
             if f"torch.{name}(" in self.caller_text(event):  # minitorch's may be one function for both
                 return f"torch.{name}"
         return f"{event.namespace}.{name}"
+
+    def written(self, event: Event) -> str:
+        """An op as its source has it, `out += x`; as `function` does where that is unknown."""
+        expression = self.expression(event)
+        return self.function(event) if expression is None or event.namespace == "F" else expression.text
+
+    def expression(self, event: Event) -> Expression | None:
+        return self._expressions.get(event.step) if event.namespace not in ("nn.init", "nn.utils") else None
 
     def value(self, value: Value | None, seen_from: int | None = None) -> str:
         if value is None:
@@ -142,6 +152,10 @@ class Labels:
         )
 
     @cached_property
+    def _expressions(self) -> dict[int, Expression]:
+        return {step: expression for expression in self._trace.expressions for step in expression.steps}
+
+    @cached_property
     def _named_parts(self) -> dict[int, list[int]]:
         """By root, deepest first: models that the program used on their own, and also put into another."""
         parts: dict[int, list[int]] = {}
@@ -178,7 +192,7 @@ class Labels:
 
 
 def _operator(name: str) -> str | None:
-    core = name.strip("_")
+    core = name.strip("_").replace("rdiv", "rtruediv")
     if not name.startswith("__"):
         return None
     if core in _OPERATORS:

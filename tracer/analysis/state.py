@@ -64,10 +64,24 @@ class History:
         entries = self.entries(module, registry, moment)
         return {name: c.value for name, c in entries.items() if isinstance(c.value, TensorValue)}
 
+    def exists(self, module: int, moment: int) -> bool:
+        """Whether its registries have been made. A compiled model has no mode of its own."""
+        return self.training(module, moment) is not None or bool(self.children(module, moment))
+
     def training(self, module: int, moment: int | None = None) -> bool | None:
         """The module's mode; None before its `Module.__init__` has run."""
         change = self.entries(module, ATTRIBUTES, moment).get("training")
         return change.value.text != "False" if change and isinstance(change.value, PlainValue) else None
+
+
+def failing_calls(trace: Trace) -> list[Event]:
+    """The calls that the program's last exception left, outermost first."""
+    calls: list[Event] = []
+    while trace.failure and (inside := trace.children(calls[-1].step if calls else None)):
+        if inside[-1].error != trace.failure.type:
+            break
+        calls.append(inside[-1])
+    return calls
 
 
 class Home(NamedTuple):

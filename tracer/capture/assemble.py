@@ -120,11 +120,16 @@ class _Assembler:
         found: dict[tuple[int, int, str], Expression | None] = {}
         for call in calls:
             if call.kind == "function" and call.outer.hears and call.caller is not None:
-                key = (id(call.caller), call.caller_offset, call.function)
+                code, offset, is_direct = call.written_at or (
+                    call.caller,
+                    call.caller_offset,
+                    not call.indirect,
+                )
+                key = (id(code), offset, call.function)
                 if key not in found:
-                    origin = self._origins.of(call.caller.co_filename)
-                    is_telling = origin in ("user", "library") or call.function in names.OPERATORS
-                    found[key] = self._sites.spelling(call) if is_telling else None
+                    is_programs = self._origins.of(code.co_filename) in ("user", "library")
+                    is_telling = is_programs or call.function in names.OPERATORS
+                    found[key] = self._sites.spelling(call, code, offset, is_direct) if is_telling else None
                 if expression := found[key]:
                     steps.setdefault(expression, []).append(call.step)
         return tuple(expression._replace(steps=tuple(own)) for expression, own in steps.items())

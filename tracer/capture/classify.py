@@ -150,9 +150,9 @@ def _classify_backend_code(callee: Callee, backend: Backend, module_globals: dic
         )
     elif is_tensor_method or cls is None:
         _classify_function(callee, backend, module_globals, is_tensor_method)
-    elif callee.positional and (
-        inherits(backend.module_class) or class_name(cls).endswith(names.MIXIN_SUFFIX)
-    ):
+    elif name == "__call__" or not callee.positional:
+        return  # a compiled model's `__call__` only leads on to Module's
+    elif inherits(backend.module_class) or class_name(cls).endswith(names.MIXIN_SUFFIX):
         _as_method(callee)
 
 

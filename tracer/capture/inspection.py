@@ -77,7 +77,7 @@ def wraps_code(function: Any, code: CodeType) -> bool:
 def callable_name(callee: Any) -> str:
     target, _ = first_to_run(callee)
     if type(target) is CodeType:
-        return target.co_qualname
+        return target.co_qualname + f" (line {target.co_firstlineno})" * (target.co_name == "<lambda>")
     if type(target) is type(len):
         return str(target.__name__)
     return class_name(type(target))

@@ -60,6 +60,8 @@ class Call:
     want: Want | None  # how much to say of its result; None if `finish` says it, or nothing does
     silent: bool  # nothing inside is recorded
     may_run_hooks: bool
+    # If a library's plain function made the call: its code, the offset, and whether it did so itself.
+    written_at: tuple[CodeType, int, bool] | None = None
     did_its_work = False  # tells a pre-hook from a post-hook when one function is both
     hook_runs: dict[tuple[str, int, int], int] | None = None
 
@@ -111,7 +113,7 @@ class CallStack:
         call.outer, call.parent = outer, outer.step
         call.shadow, call.hears = outer.shadow, outer.hears
         site = frame if callee is None else frame.f_back
-        if site is not outer.frame and (nearest := self._call_site(site)) not in (site, None):
+        if site is not outer.frame and (nearest := self._call_site(site, call)) not in (site, None):
             site, call.indirect = nearest, True
         if site is not None:
             call.caller, call.caller_offset = site.f_code, site.f_lasti
@@ -184,7 +186,7 @@ class CallStack:
             call = call.outer
         return calls
 
-    def _call_site(self, site: FrameType | None) -> FrameType | None:
+    def _call_site(self, site: FrameType | None, call: Call) -> FrameType | None:
         """The nearest frame of the enclosing event or of the user's code: those between are plumbing."""
         outer = self.top
         while site is not None and site is not outer.frame:
@@ -194,6 +196,8 @@ class CallStack:
                 outer.function and callee.function.startswith(outer.function + ".<locals>")
             ):
                 break
+            if callee.origin == "library" and call.written_at is None:
+                call.written_at = site.f_code, site.f_lasti, site is call.frame or site is call.frame.f_back
             site = site.f_back
         return site
 

@@ -28,12 +28,13 @@ def place_modules(shadows: Sequence[Shadow]) -> list[Place]:
     tops = [shadow for shadow in originals if not shadow.parents]
     for top in sorted((top for top in tops if top.last_place is None), key=preference):
         claim(top, Place(top.number, ""))
-    for top in reversed(
-        [top for top in tops if top.last_place]
-    ):  # replaced or deleted; outer ones came later
-        parent, name = top.last_place or (top, "")
-        if above := places.get(parent.number):
+    removed = [top for top in reversed(tops) if top.last_place]  # replaced or deleted
+    while ready := [top for top in removed if top.last_place and top.last_place[0].number in places]:
+        for top in ready:
+            parent, name = top.last_place or (top, "")
+            above = places[parent.number]
             claim(top, Place(above.root, ".".join(filter(None, (above.path, name))), detached=True))
+        removed = [top for top in removed if top.number not in places]
     for shadow in originals:  # what is left hangs in a cycle
         if shadow.number not in places:
             claim(shadow, Place(shadow.number, ""))

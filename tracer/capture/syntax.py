@@ -73,10 +73,9 @@ class CallSites:
         position, file = self._position(code, offset), self._file(code.co_filename)
         return file.operations.get(position) or file.calls.get((position[1], position[3]))
 
-    def spelling(self, op: Call) -> Expression | None:
+    def spelling(self, op: Call, code: CodeType, offset: int, is_direct: bool) -> Expression | None:
         """None where the op is only a part of what that source does."""
-        assert op.caller is not None
-        node, file = self.expression(op.caller, op.caller_offset), self._file(op.caller.co_filename)
+        node, file = self.expression(code, offset), self._file(code.co_filename)
         operands: list[ast.expr]
         match node:
             case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
@@ -91,7 +90,7 @@ class CallSites:
                 operands = [value]
             case ast.Compare():
                 operands = []  # Python may turn one round
-            case ast.Call(callee, given) if not op.indirect or _is_call_of(callee, op):
+            case ast.Call(callee, given) if is_direct or _is_call_of(callee, op):
                 home = (_simple_name(callee) or "").partition(".")[0]
                 is_method = op.namespace == names.TENSOR_NAMESPACE and home not in names.PACKAGE_SPELLINGS
                 operands = [callee.value] if isinstance(callee, ast.Attribute) and is_method else []

@@ -8,7 +8,7 @@ from tracer.diagnoses.evidence import Evidence, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
-from tracer.trace.tables import REGISTRIES
+from tracer.trace.tables import COMPILED, REGISTRIES
 from tracer.trace.values import ModuleValue
 
 _MADE_BY_MODULE_INIT = {*REGISTRIES, *HOOK_REGISTRIES, "training"}
@@ -78,7 +78,7 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
         for event in evidence.of_kind("forward")
         if event.module is not None and event.error is None
     }
-    used = called | _used_without_a_call(evidence)
+    used = called | _used_without_a_call(evidence) | _compiled(evidence)
     filed = {
         change.value.module: evidence.trace.event(change.step)
         for change in evidence.trace.changes
@@ -102,6 +102,13 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
             "and counted with the rest, and learns nothing.",
             "If it should take part, call it in forward. If it is for another mode or task, all is well.",
         )
+
+
+def _compiled(evidence: Evidence) -> set[int]:
+    """Their `forward` was not heard."""
+    steps = (stretch.inside for stretch in evidence.trace.unheard if stretch.reason == COMPILED)
+    modules = (evidence.trace.event(step).module for step in steps if step is not None)
+    return {module for module in modules if module is not None}
 
 
 def _used_without_a_call(evidence: Evidence) -> set[int]:

@@ -45,16 +45,22 @@ def _crashes(evidence: Evidence) -> Iterator[_Crash]:
             continue
         operands = op.args if op else ()
         is_fatal = evidence.is_fatal(event)
-        if failure and is_fatal and layer is None and event.file is None:
-            operands = failure.operands  # a native function does not show its arguments
+        is_native = layer is None and event.file is None
+        if failure and is_fatal and is_native and not _shows_its_operands(event):
+            operands = failure.operands  # as the failing line names them
         explained |= is_fatal
         name = _plain_name(short_name(op)) if op else ""
         yield _Crash(event, "error" if is_fatal else "warning", evidence.place(event), layer, name, operands)
-    # PyTorch's operators are no events, and a trace that was cut short lacks its last ones.
+    # An operator that PyTorch refuses at once is no event, and a trace that was cut short lacks its last.
     if failure and failure.type in _ERRORS and failure.operation and trace.events and not explained:
         event = next((e for e in evidence.failures if evidence.is_fatal(e)), trace.events[-1])
         operands = _with_last_result(failure.operands, (failure.file, failure.line), event, evidence)
         yield _Crash(event, "error", (failure.file, failure.line), None, failure.operation, operands)
+
+
+def _shows_its_operands(native: Event) -> bool:
+    """One that fails before its main operator has run shows only its tensors, if any."""
+    return len(native.args) > 1 and all(argument.name for argument in native.args)
 
 
 def _plain_name(function: str) -> str:

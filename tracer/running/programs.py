@@ -1,13 +1,11 @@
 """Loading the user's code as Python itself would: a script as __main__, a model file as a module."""
 
-import ast
 import builtins
 import contextlib
 import importlib
 import importlib.util
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -16,7 +14,6 @@ from typing import TextIO
 
 from tracer.errors import TracerError
 
-_MAX_FILES_SEARCHED = 50
 _replaced_streams: list[TextIO] = []
 
 
@@ -32,32 +29,6 @@ def compile_file(path: Path) -> CodeType:
         raise TracerError(f"{place} has a syntax error: {error.msg}. Mend it and run again.{line}") from None
     except ValueError as error:
         raise TracerError(f"{path} is not Python source: {error}. Name a .py file saved as UTF-8.") from None
-
-
-def imports_minitorch(path: Path) -> bool:
-    """Whether the file, or a file beside it that it imports, says `import minitorch`."""
-    files = [path]
-    for file in files:
-        for name in _imported_names(file):
-            if name.partition(".")[0] == "minitorch":
-                return True
-            for folder in {path.parent, file.parent}:
-                sibling = folder.joinpath(*name.split("."))
-                for candidate in (sibling.with_name(sibling.name + ".py"), sibling / "__init__.py"):
-                    if candidate not in files and len(files) < _MAX_FILES_SEARCHED and candidate.is_file():
-                        files.append(candidate)
-    return False
-
-
-def _imported_names(path: Path) -> list[str]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the real compilation gives them, once
-            nodes = list(ast.walk(ast.parse(path.read_bytes())))
-    except (OSError, SyntaxError, ValueError):
-        return []
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return names + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
 
 
 def stage_script(path: Path, arguments: Sequence[str], *, with_siblings: bool) -> dict[str, object]:

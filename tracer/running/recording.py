@@ -36,7 +36,7 @@ def record(
     backend: BackendName | None = None,
     max_events: int | None = DEFAULT_MAX_EVENTS,
     values: Values = "summary",
-) -> "Recording":
+) -> Recording:
     """Record what modules do inside a `with` block. Afterwards, also after an exception, read `.trace`.
 
     It records whichever of minitorch and PyTorch are imported, unless `backend` names one. Past `max_events`

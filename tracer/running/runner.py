@@ -17,7 +17,7 @@ from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
 from tracer.errors import TracerError
 from tracer.gc_tuning import importing_libraries
-from tracer.running import programs
+from tracer.running import imports, programs
 from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.running.targets import Expression, InputSpec, SavedTrace, Script, Target
 from tracer.trace import Trace
@@ -71,11 +71,13 @@ def run(request: Request) -> Run:
     path = target.path if isinstance(target, Script) else target.source
     code = programs.compile_file(path) if isinstance(path, Path) else None
     name = request.backend or _default_backend(request)
+    # Asked first: once minitorch answers to that name, the question has another answer.
+    has_pytorch = importlib.util.find_spec("torch") is not None
     with importing_libraries():
         backend = _start_backend(name, request)
         importlib.import_module("tracer.capture.session")
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
-    if name == "torch" and isinstance(path, Path) and programs.imports_minitorch(path):
+    if name == "torch" and isinstance(path, Path) and imports.imports_minitorch(path):
         import_backend("minitorch")
     folder, process, streams = os.getcwd(), os.getpid(), programs.StandardStreams()
     if isinstance(target, Script):
@@ -89,6 +91,7 @@ def run(request: Request) -> Run:
     if os.getpid() != process:  # the program forked, and this is its child
         sys.exit(Run(trace, error).report())
     streams.restore()
+    trace = dataclasses.replace(trace, other_backend=_other_backend(trace, _file_of(target), has_pytorch))
     if isinstance(error, TracerError) and isinstance(target, Expression):
         raise error
     return Run(trace, error, _advice(request, trace, error, backend))
@@ -124,6 +127,20 @@ def _record(
         recording.trace, target=request.label, flags=request.flags, exit_status=status
     )
     return trace, error
+
+
+def _file_of(target: Script | Expression) -> Path:
+    source = target.path if isinstance(target, Script) else target.source
+    return source if isinstance(source, Path) else Path(*source.split(".")).with_suffix(".py")
+
+
+def _other_backend(trace: Trace, file: Path, has_pytorch: bool) -> BackendName | None:
+    if not file.is_file() or imports.imports_minitorch(file):
+        return None
+    if trace.backend == "minitorch":
+        return "torch" if has_pytorch and not trace.simulated_devices else None
+    uses_library = any(cls.origin == "library" for cls in trace.classes)
+    return "minitorch" if not (uses_library or trace.unheard) and imports.minitorch_can_import(file) else None
 
 
 def _exit_status(exit: SystemExit) -> int:
@@ -187,12 +204,11 @@ def _check(request: Request) -> None:
 def _default_backend(request: Request) -> BackendName:
     target = request.target
     if isinstance(target, Script):
-        wants_minitorch = target.example is not None or programs.imports_minitorch(target.path)
+        wants_minitorch = target.example is not None or imports.imports_minitorch(target.path)
     else:
         assert isinstance(target, Expression)
-        source = target.source
-        file = source if isinstance(source, Path) else Path(*source.split(".")).with_suffix(".py")
-        wants_minitorch = str(source).partition(".")[0] == "minitorch" or programs.imports_minitorch(file)
+        is_minitorchs = str(target.source).partition(".")[0] == "minitorch"
+        wants_minitorch = is_minitorchs or imports.imports_minitorch(_file_of(target))
     if wants_minitorch or request.devices:
         return "minitorch"
     return "torch" if importlib.util.find_spec("torch") else "minitorch"

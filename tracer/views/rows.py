@@ -1,7 +1,7 @@
 """Lines of styled text, and how a row of the screen is fitted to its width."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
@@ -13,9 +13,21 @@ Line = list[Span]
 
 # Applied before measuring, so a replacement may be longer than its glyph.
 _ASCII = str.maketrans(
-    {"→": "->", "├": "|", "└": "`", "│": "|", "…": "...", "⋯": "...", "✗": "!", "×": "x", "–": "-", "·": "-"}
+    {
+        "→": "->",
+        "├": "|",
+        "└": "`",
+        "│": "|",
+        "…": "...",
+        "⋯": "...",
+        "✗": "!",
+        "×": "x",
+        "–": "-",
+        "·": "-",
+        "←": "<-",
+    }
 )
-_FOREIGN = re.compile(r"[^ -~→├└│…⋯×]")
+_FOREIGN = re.compile(r"[^ -~←→├└│…⋯×]")
 _MIN_TEXT = 24
 _MAX_GUIDE_LEVELS = 12
 
@@ -28,6 +40,7 @@ class Row(NamedTuple):
     where: str = ""  # goes at the right edge, if there is room
     wraps: bool = True  # else it is cut off
     in_margin: bool = False  # a heading starts where the step numbers do
+    note: Sequence[Span] = ()  # follows the text, or goes below it if the result would be pushed out
 
 
 class Layout(NamedTuple):
@@ -52,6 +65,10 @@ class Layout(NamedTuple):
 
         if not row.wraps:
             text = self.cut(text, room - (cell_len(where) + 2 if 0 < cell_len(where) < room // 2 else 0))
+        note = [(self.clean(part), style) for part, style in row.note]
+        spare = room - width_of(text) - 2 - cell_len(result)
+        if note and not 0 <= spare < width_of(note) + 2:
+            text, note = [*text, ("  ", ""), *note], []
         used = width_of(text)
         if result:
             gap = min(result_column - len(number) - len(guides), room - cell_len(result)) - used
@@ -61,10 +78,13 @@ class Layout(NamedTuple):
             text += [(" " * (room - used - cell_len(where)), ""), (where, "quiet")]
         if used <= room:
             yield [(number + guides, "quiet"), *text]
-            return
+            if not note:
+                return
         below = " " * len(number) + self.clean(row.guides.replace("├", "│").replace("└", " ")) + "    "
-        for index, line in enumerate(_wrap(text, room, room - 4)):
+        for index, line in enumerate(_wrap(text, room, room - 4) if used > room else ()):
             yield [(below if index else number + guides, "quiet"), *line]
+        for line in _wrap(note, room - 4, room - 4) if note else ():
+            yield [(below, "quiet"), *line]
 
     def cut(self, text: Line, room: int) -> Line:
         if width_of(text) <= room:

@@ -34,7 +34,7 @@ class StopWords:
     def title(self, event: Event) -> Line:
         """`net Module.__setattr__ conv1`: whose call it is, the function, and the name that it is about."""
         is_node = event.kind == "backward" and event.namespace is None
-        function = event.name if is_node and event.name else self.labels.function(event)
+        function = event.name if is_node and event.name else shorten(self.labels.written(event), MAX_VALUE)
         line = [(function, _ROLES.get(event.kind, "heading"))]
         if event.module is not None and event.kind not in ("function", "kernel"):
             line.insert(0, (shorten(self.labels.own_name(event.module), 44) + " ", "module"))

@@ -65,10 +65,11 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
         nodes = story.drop_inner_workings(nodes, trace)
     if tops is not None:
         nodes = _only_modules(nodes, _levels(history, tops))
+    if chosen.detail != "all":
+        mark_structure(nodes, trace, history)  # before `depth` hides what tells two calls apart
     if chosen.depth is not None:
         nodes = _only_depth(nodes, trace, None if tops is None else _levels(history, tops), chosen.depth)
     if chosen.detail != "all":
-        mark_structure(nodes, trace)
         nodes = fold_repeats(nodes, trace)
     if chosen.detail == "story":
         story.tell_each_thing_once(nodes, trace)

@@ -16,6 +16,7 @@ class Fold(NamedTuple):
     last: int
     calls: int  # how many, not counting what is inside them
     modules: tuple[int, ...]  # the modules that they were made on
+    last_call: int  # the step of the last of them
     like: int | None = None  # they repeat the shown calls from this step on ...
     times: int | None = None  # ... exactly this often; None if irregularly
     resized: bool = False  # the same calls, but with other sizes or settings
@@ -36,6 +37,9 @@ class Node:
         self.fold: Fold | None = None
         self.structure = 0  # equal for calls that make the same calls, whatever the sizes
         self.shapes = 0  # equal for calls in which all tensors, also those further inside, have equal shapes
+        self.follows: tuple[
+            bool, ...
+        ] = ()  # for each argument with data, whether the call before this one gave it
         self.failed = False  # an exception left it or something inside it
 
     def close(self, like: int | None = None) -> None:
@@ -81,4 +85,4 @@ def fold_over(hidden: list[Node], like: int | None = None, times: int | None = N
     events = [node.event for node in hidden]
     modules = dict.fromkeys(event.module for event in events if event.module is not None)
     last = max(event.end or event.step for event in events)
-    return Fold(events[0].step, last, len(events), tuple(modules), like, times)
+    return Fold(events[0].step, last, len(events), tuple(modules), events[-1].step, like, times)

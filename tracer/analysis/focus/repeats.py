@@ -1,14 +1,18 @@
 """Folding repeats: the rounds of a loop, and runs of identical layers."""
 
+import bisect
 import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from tracer.analysis.flow import Flow, Version, results, version
 from tracer.analysis.focus.outline import Node, fold_over, walk
 from tracer.analysis.origins import is_backend_code
+from tracer.analysis.settings import settings
+from tracer.analysis.state import History
 from tracer.trace import Trace
 from tracer.trace.events import Event
-from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves
+from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves, tensors_in
 
 # A run of this many calls that were each shown before is folded, even if it has no rhythm.
 IRREGULAR_RUN = 8
@@ -26,18 +30,17 @@ class _Repeat(NamedTuple):
     length: int  # of all its repetitions together
 
 
-def mark_structure(tops: list[Node], trace: Trace) -> None:
+def mark_structure(tops: list[Node], trace: Trace, history: History) -> None:
+    """ "The same" means the same calls and operators, wired alike, in the same mode and frozen alike."""
     numbers: dict[Hashable, int] = {}
     emptied = {change.step: change.registry for change in trace.changes if change.value is None}
-    # PyTorch hides backward nodes, so two backward passes may differ only in their graphs.
-    wirings = [
+    graphs = [
         numbers.setdefault(tuple([(node.name, node.inputs) for node in graph.nodes]), len(numbers))
         for graph in trace.graphs
     ]
+    flow = Flow(trace)
     for node, _ in reversed(list(walk(tops))):
         event = node.event
-        is_pass = event.kind == "backward" and event.namespace is not None
-        wiring = wirings[event.graph] if is_pass and event.graph is not None else None
         name = event.name and _DIGITS.sub("#", event.name)
         said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
         inside = tuple([(child.structure, _who(child.event, event, trace)) for child in node.children])
@@ -46,16 +49,52 @@ def mark_structure(tops: list[Node], trace: Trace) -> None:
             if event.module is not None and event.kind in _OF_A_CLASS
             else None
         )
-        # PyTorch hides operators, so two branches of a forward may differ only in where they return.
-        branch = event.return_line if event.kind == "forward" else None
+        # Where operators and nodes were not heard, only a forward's last line or a pass's graph may differ.
+        branch = (
+            event.return_line if event.kind == "forward" else event.line if event.kind == "hook" else None
+        )
+        is_pass = event.kind == "backward" and event.namespace is not None
+        graph = graphs[event.graph] if is_pass and event.graph is not None else None
         unmatched = event.load and (event.load.missing, event.load.unexpected)
-        own = (*said, emptied.get(event.step), wiring, unmatched)
-        key = (own, cls, branch, event.error, event.hooks, event.grad_enabled, _mode_given(event), inside)
-        node.structure = numbers.setdefault(key, len(numbers))
+        state = (event.training, event.grad_enabled, _mode_given(event), _trainable(event, history))
+        wiring = _wire(node, flow) if event.kind == "forward" else None
+        own = (*said, emptied.get(event.step), graph, unmatched, cls, branch, event.error, event.hooks)
+        node.structure = numbers.setdefault((own, state, wiring, inside), len(numbers))
         values = (*[argument.value for argument in event.args], event.result)
         shapes = tuple([value.shape for value in values if isinstance(value, TensorValue)])
-        node.shapes = numbers.setdefault((shapes, *[child.shapes for child in node.children]), len(numbers))
+        sizes = (shapes, settings(event, trace, history), *[child.shapes for child in node.children])
+        node.shapes = numbers.setdefault(sizes, len(numbers))
         node.failed = event.error is not None or any(child.failed for child in node.children)
+
+
+def _trainable(event: Event, history: History) -> Hashable:
+    if event.kind != "call" or event.module is None:
+        return None
+    parameters = history.tensors(event.module, "_parameters", history.before(event.step))
+    return frozenset([parameter.requires_grad for parameter in parameters.values()])
+
+
+def _wire(forward: Node, flow: Flow) -> Hashable:
+    """For each operand of each call inside, and each result: the call or the input that it came from."""
+    event, steps = forward.event, [child.event.step for child in forward.children]
+    inputs = {version(t): -place for place, each in enumerate(event.args, 1) for t in tensors_in(each.value)}
+
+    def origin(tensor: TensorValue) -> int | None:
+        is_inside = tensor.source is not None and tensor.source > event.step
+        return bisect.bisect_right(steps, tensor.source or 0) if is_inside else inputs.get(version(tensor))
+
+    wiring, above, since = [], set(inputs), event.step
+    parts: set[Version] = set()
+    for child in forward.children:
+        # By argument: a list that is longer in each block is a matter of size.
+        groups = [[t for t in tensors_in(each.value) if not flow.is_state(t)] for each in child.event.args]
+        groups = [group for group in groups if group]
+        wiring.append(tuple([frozenset(map(origin, group)) for group in groups]))
+        child.follows = tuple([any(flow.comes_from(t, above, since) for t in group) for group in groups])
+        made, since = results([child.event]), child.event.end or child.event.step
+        parts = made if len(made) > 1 else parts  # those of a split are each next in line
+        above = made | parts
+    return *wiring, tuple(map(origin, tensors_in(event.result)))
 
 
 def fold_repeats(tops: list[Node], trace: Trace) -> list[Node]:
@@ -115,8 +154,8 @@ class _Keys:
 
 
 def _place(node: Node) -> Hashable:
-    """The same calls, made from the same line."""
-    return node.structure, node.event.caller_file, node.event.caller_line
+    """The same calls, made from the same line, on operands that arrive in the same way."""
+    return node.structure, node.follows, node.event.caller_file, node.event.caller_line
 
 
 def _variable(event: Event, trace: Trace) -> str | None:
@@ -125,7 +164,8 @@ def _variable(event: Event, trace: Trace) -> str | None:
 
 
 def _sizes(event: Event) -> Hashable:
-    named = [argument.value for argument in event.args if argument.name != "name"]
+    # A name or an index says which one is meant, and is no size.
+    named = [argument.value for argument in event.args if argument.name not in ("name", "key", "idx")]
     return tuple([_size(leaf) for value in (*named, event.result) for leaf in leaves(value)])
 
 

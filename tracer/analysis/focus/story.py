@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from tracer.analysis.flow import Flow
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
 from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user
 from tracer.analysis.phases import is_traversal, short_name
@@ -73,6 +74,7 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
 
 def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     """The story stays with modules: it neither enters functions nor follows the library's tensor ops."""
+    flow = Flow(trace)
     computing: set[Node] = set()  # inside a forward
     for node, parent in walk(tops):
         event = node.event
@@ -97,7 +99,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
                 or (node in computing and _made_tensor(event))
             )
         if event.kind == "forward" and is_backend_code(trace, event):
-            _thin_library_forward(node)
+            _thin_library_forward(node, flow)
         elif event.kind == "backward" and event.namespace is None:
             return not event.name or "BackwardHookFunction" not in event.name
         elif event.kind == "method":
@@ -212,13 +214,15 @@ def _shorten_call(
         ]
 
 
-def _thin_library_forward(node: Node) -> None:
-    """In a library's layer, bare tensor ops matter only if they are all that it does."""
+def _thin_library_forward(node: Node, flow: Flow) -> None:
+    """In a library's layer, bare tensor ops matter if they are all that it does, or join two paths."""
     ops = [child for child in node.children if child.event.kind == "function" and not child.event.error]
     others = [child for child in node.children if child.event.kind != "function" or child.event.error]
     functionals = [op for op in ops if op.event.namespace == "F"]
     chosen = functionals if functionals or others else ops
     chosen = chosen if len(chosen) <= MAX_OPS_IN_LAYER else []
+    if any(other.event.kind == "call" for other in others):
+        chosen += [op for op in ops if op not in functionals and len(flow.operands(op.event)) > 1]
     node.children = sorted(others + chosen, key=lambda child: child.event.step)
 
 
@@ -289,8 +293,8 @@ def _same_module(first: Node, second: Node) -> bool:
 
 
 def _made_tensor(event: Event) -> bool:
-    """Native code does not tell, so there the name has to do."""
-    if event.result is None:
+    """Native code may not tell, and then the name has to do."""
+    if event.result is None or short_name(event) == "__setitem__":
         return short_name(event) not in ("item", "tolist", "numpy")
     return any(not isinstance(leaf, PlainValue) for leaf in leaves(event.result))
 

@@ -145,7 +145,7 @@ class _Drawer:
     def _grouping_note(self, nodes: int) -> str:
         what = "its nodes"
         if not self._structure.knows_modules:
-            what = "the nodes from its first parameter to its last"
+            what = "its parameters, since this trace does not say where an op ran"
         return f"Folded from {plural(nodes, 'node')}: a module's card holds {what}. --module opens one."
 
     def _card(self, group: list[int], owner: int | None) -> Card:

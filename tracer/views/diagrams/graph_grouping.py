@@ -23,11 +23,13 @@ class Structure:
 
     def owners(self, owner_of: Callable[[int], int | None]) -> dict[int, int]:
         """The owner of each node that has one. `owner_of` gives the module that stands for a module."""
-        owners = {} if self.knows_modules else self._between_parameters(owner_of)
+        owners = {}
         for number, node in enumerate(self.nodes):
             module = node.module if node.tensor is None else self.holders.get(node.tensor)
             if module is not None and (owner := owner_of(module)) is not None:
                 owners[number] = owner
+                if not self.knows_modules and len(self.users[number]) == 1:
+                    owners[self.users[number][0]] = owner
         return owners
 
     def groups(self, owners: dict[int, int]) -> list[list[int]]:
@@ -54,27 +56,6 @@ class Structure:
 
     def _is_shared_leaf(self, number: int) -> bool:
         return self.nodes[number].tensor is not None and len(self.users[number]) > 1
-
-    def _between_parameters(self, owner_of: Callable[[int], int | None]) -> dict[int, int]:
-        """PyTorch does not say where an op ran. Take the ops from a module's first parameter to its last."""
-        uses = [0] * len(self.nodes)  # sets of owners, as bits
-        for number, node in enumerate(self.nodes):
-            module = None if node.tensor is None else self.holders.get(node.tensor)
-            owner = None if module is None else owner_of(module)
-            if owner is not None and len(self.users[number]) == 1:
-                (user,) = self.users[number]
-                is_transpose = self.nodes[user].name == "TBackward0"
-                for each in (user, *self.users[user]) if is_transpose else (user,):
-                    uses[each] |= 1 << owner
-        before, after = list(uses), list(uses)
-        for number in self.order:
-            for source in self.nodes[number].inputs:
-                before[number] |= before[source]
-        for number in reversed(self.order):
-            for user in self.users[number]:
-                after[number] |= after[user]
-        shared = {number: uses[number] or before[number] & after[number] for number in self.order}
-        return {number: bits.bit_length() - 1 for number, bits in shared.items() if bits}
 
     def _inputs_first(self) -> list[int]:
         """A leaf comes just before its first use. The graph may be deeper than Python's stack."""

@@ -1,11 +1,10 @@
 """The module tree as a chart: each module with its parameters, buffers, hooks and mode."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
-from tracer.analysis.tree import HOOK_REGISTRIES, TreeNode, main_trees, module_trees
+from tracer.analysis.tree import HOOK_REGISTRIES, Likeness, TreeNode, main_trees, module_trees
 from tracer.analysis.words import output_label, plural, shorten, tensor_label
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
@@ -38,24 +37,9 @@ class _Drawer:
         trees = module_trees(shown.whole, shown.history, at, shown.tops)
         if at is None and shown.tops is None and shown.focus.detail == "story":
             trees = main_trees(trees, shown.whole)
-        self._trees = [tree for tree in trees if tree.training is not None]
-        self._layouts: dict[TreeNode, int] = {}  # equal for the same classes in the same arrangement
-        self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
-        numbers: dict[Hashable, int] = {}
-        for node in [node for tree in self._trees for node in reversed(list(tree.walk()))]:
-            own = (
-                self._labels.class_of(node.module, self._steps),
-                node.registered,
-                node.hooks,
-                node.training,
-            )
-            inside = tuple([(child.name, self._layouts[child]) for child in node.children])
-            layout = numbers.setdefault((own, node.same_as, tuple(node.tied), inside), len(numbers))
-            tensors = (*node.parameters.values(), *node.buffers.values())
-            sizes = tuple([(t.shape, t.dtype, t.device, t.requires_grad) for t in tensors])
-            below = tuple([self._twins[child] for child in node.children])
-            self._layouts[node] = layout
-            self._twins[node] = numbers.setdefault((layout, sizes, below), len(numbers))
+        self._trees = [tree for tree in trees if tree.training is not None or tree.children]
+        likeness = Likeness(self._trees, lambda module: self._labels.class_of(module, self._steps))
+        self._layouts, self._twins = likeness.layouts, likeness.twins
         self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
         self._limits = _LIMITS[shown.focus.detail]
 
@@ -80,7 +64,7 @@ class _Drawer:
         subject = "the module tree" + ("" if self._at is None else f" after step {self._at}")
         chart = Chart(text.title(self._shown.whole, subject))
         cards: dict[TreeNode, int] = {}
-        opened: dict[int, TreeNode] = {}  # by layout
+        opened: dict[int, TreeNode] = {}  # by layout, in the tree that is being drawn
         pending: list[tuple[TreeNode | Card, int | None]] = [
             (item, None) for item in reversed(self._row(self._trees, siblings))
         ]
@@ -97,6 +81,8 @@ class _Drawer:
             if isinstance(node, Card):
                 continue
             cards[node] = number
+            if parent is None:
+                opened.clear()
             if not node.children:
                 continue
             like = opened.setdefault(self._layouts[node], node) if node.depth < depth else node
@@ -106,9 +92,10 @@ class _Drawer:
                 continue
             inside = f"… {plural(sum(1 for _ in node.walk()) - 1, 'module')} inside"
             model = shorten(like.path or self._labels.module(like.module), text.MAX_NAME)
-            chart.cards[number].sections.append(
-                [((inside + f", laid out like {model}" * is_repeat, "quiet"),)]
-            )
+            hidden: list[Entry] = [((inside + f", laid out like {model}" * is_repeat, "quiet"),)]
+            chart.cards[number].sections.append(hidden + _hidden_state([node]))
+            if node.error:
+                chart.cards[number].role = "error"
         if left_out := len({node.module for node in self._twins}) - len({node.module for node in cards}):
             chart.notes.append(
                 f"Folded: {plural(left_out, 'module')}. See more with --module, --depth or --detail all."
@@ -146,7 +133,7 @@ class _Drawer:
         if count := sum(node.count for node in nodes):
             entries.append(((plural(count, "parameter"), "quiet"),))
         heading = ((names, "module"), (f"({len(nodes):,} {words})", ""))
-        return Card(heading, "quiet", [entries], dashed=True)
+        return Card(heading, "quiet", [entries + _hidden_state(nodes)], dashed=True)
 
     def _card(self, node: TreeNode) -> Card:
         cls = shorten(self._labels.class_of(node.module, self._steps), text.MAX_NAME)
@@ -156,9 +143,12 @@ class _Drawer:
             place = shorten(node.same_as.path or "the root", text.MAX_NAME)
             return Card(heading, "quiet", [[((f"the same module as {place}", "quiet"),)]], dashed=True)
         warning: list[Entry] = [] if node.registered else [(("not registered", "warning"),)]
+        if node.is_failing:
+            warning.append(((f"raised {node.error}", "error"),))
         own = [at_most(self._limits.entries, part) for part in (*_tensors(node), self._hooks(node))]
         sections = [section for section in (warning, *own, _summary(node)) if section]
-        return Card(heading, "module" if node.registered else "warning", sections, not node.registered)
+        role = "error" if node.is_failing else "module" if node.registered else "warning"
+        return Card(heading, role, sections, not node.registered)
 
     def _hooks(self, node: TreeNode) -> list[Entry]:
         return [
@@ -184,8 +174,19 @@ def _tensors(node: TreeNode) -> tuple[list[Entry], list[Entry]]:
     return parameters, buffers
 
 
+def _hidden_state(nodes: list[TreeNode]) -> list[Entry]:
+    """What a card must say for the modules that it stands for."""
+    words = {node.frozen for node in nodes if node.count}
+    frozen = next(iter(words)) if len(words) == 1 else "partly frozen" if words else ""
+    error = next(
+        (node.error for node in nodes if node.error and (len(nodes) > 1 or not node.is_failing)), None
+    )
+    spans = [(frozen, "registry"), (f"raised {error} inside" if error else "", "error")]
+    return [(span,) for span in spans if span[0]]
+
+
 def _summary(node: TreeNode) -> list[Entry]:
-    mode = ("train mode", "quiet") if node.training else ("eval mode", "warning")
+    mode = {True: ("train mode", "quiet"), False: ("eval mode", "warning"), None: ("", "")}[node.training]
     entries: list[Entry] = [(mode, (plural(node.count, "parameter"), "quiet")) if node.count else (mode,)]
     if output := output_label(node):
         shape = (output, "shape")

@@ -8,7 +8,7 @@ from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.tree import HOOK_REGISTRIES
-from tracer.analysis.words import PHASE_TITLES, printable, shorten, why_incomplete
+from tracer.analysis.words import PHASE_TITLES, printable, shorten, what_was_not_seen, why_incomplete
 from tracer.diagnoses import diagnose
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
@@ -52,6 +52,14 @@ class _Writer:
         self._drawn = {group.step: group.step for group in diagram.groups if group.kind == "message"}
         # Texts repeat a great deal, so each is written once and events refer to its place here.
         self._pool: list[object] = [None]
+        # The moment at which each child last left a parent.
+        children = sorted(
+            (e.end, e.value.module)
+            for own in cursor.entries.values()
+            for e in own
+            if e.registry == "_modules" and isinstance(e.value, ModuleValue)
+        )
+        self._replaced = {module: moment for moment, module in children}
         self._places: dict[Hashable, int] = {None: 0}
 
     def data(self) -> Json:
@@ -145,7 +153,8 @@ class _Writer:
         return {
             "name": printable(labels.own_name(number)),
             "type": printable(labels.classes_of(number)),
-            "isRoot": info.root == number or info.detached,
+            "isRoot": info.root == number,
+            "goneFrom": self._replaced.get(number, 0) if info.detached else 0,
             "isHeld": info.holder is not None,
             "isReplica": info.replica_of is not None,
             "entries": entries,
@@ -172,6 +181,8 @@ class _Writer:
                     "lesson": found.lesson,
                 }
             )
+        for sentence in what_was_not_seen(trace):
+            notices.append(_notice("note", "not seen", sentence) | {"step": 0})
         for gap in why_incomplete(trace):
             notices.append(_notice("warning", "incomplete", gap) | {"step": last_stop, "returning": True})
         return notices

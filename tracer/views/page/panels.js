@@ -92,7 +92,8 @@ function showTree(stop) {
     const entries = info.isReplica ? [] : entriesAt(module, stop).filter((entry) => entry.sign !== "-");
     const children = entries.filter((entry) => entry.registry === "_modules" && entry.child >= 0);
     const mode = entries.find((entry) => entry.registry === "__dict__" && entry.name === "training");
-    if (mode) nodes.set(module, { children, isEval: mode.value === "False" });
+    const isGone = info.goneFrom && stop.moment >= info.goneFrom;
+    if ((mode || children.length) && !isGone) nodes.set(module, { children, isEval: mode?.value === "False" });
   });
   const parents = new Map();
   for (const [module, { children }] of nodes) {

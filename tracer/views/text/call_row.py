@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.phases import short_name
+from tracer.analysis.settings import settings
 from tracer.trace.events import Event
-from tracer.trace.tables import Graph, GraphNode
+from tracer.trace.tables import COMPILED, Graph, GraphNode
 from tracer.trace.values import NONE, TensorValue
 from tracer.views.rows import Line
+from tracer.views.text.data_notes import DataNotes
 from tracer.views.text.phrases import ARROW, Phrases
 
 MAX_LISTED = 4
@@ -33,12 +35,21 @@ class Item:
     inside: list[Event] = field(default_factory=list)
     extra: list[Item] = field(default_factory=list)  # rows below it that are no events
     context: int | None = None  # the module whose call this is
+    covers: list[Event] = field(default_factory=list)  # the computing steps that the row stands for
+    forward: Event | None = None  # the function whose body the events below are
+    note: Line = field(default_factory=list)
     is_source: bool = False
     is_heading: bool = False
 
 
 class CallRows:
-    def __init__(self, shown: Focused, phrases: Phrases) -> None:
+    def __init__(self, shown: Focused, phrases: Phrases, data: DataNotes) -> None:
+        self._data = data
+        self._compiled = {stretch.inside for stretch in shown.unheard if stretch.reason == COMPILED}
+        self._has_frozen = any(
+            isinstance(c.value, TensorValue) and c.value.parameter and not c.value.requires_grad
+            for c in shown.changes
+        )
         self._shown = shown
         self._phrases = phrases
         self._labels = phrases.labels
@@ -51,8 +62,11 @@ class CallRows:
         has_heading = event.parent is None and event.kind in ("call", "forward")
         subject = [] if has_heading else phrases.subject(event, context)
         text = self._words(chain, bool(subject))
+        told = chain
         if self._is_list_of_functions(last, inside):
-            text, inside = [*text, ARROW, *self.listed(inside)], []
+            text, told, inside = [*text, ARROW, *self.listed(inside)], chain + inside, []
+        if last.step in self._compiled:
+            text += [ARROW, ("compiled code" if last.kind != "call" else "_compiled_call_impl", "warning")]
         if subject:
             is_shortcut = [each.kind for each in chain] == ["call", "function"]
             text = [*subject, ARROW if is_shortcut else (": ", ""), *text]
@@ -68,7 +82,16 @@ class CallRows:
             else:
                 text += [("  ", ""), *registries]
         context = context if event.module is None else event.module
-        return Item(text, event.step, phrases.result(event), inside=inside, extra=extra, context=context)
+        item = Item(text, event.step, phrases.result(event), inside=inside, extra=extra, context=context)
+        is_body = last.kind == "forward" or (last.kind == "method" and not is_backend_code(self._shown, last))
+        item.forward = last if is_body else None
+        if event.kind == "call":
+            item.note = joined(
+                [(", ".join(settings(event, self._shown, self._shown.history)), "quiet")],
+                [("frozen" * self._is_newly_frozen(event), "registry")],
+            )
+        item.note = joined(item.note, *map(self._data.running_mean, told))
+        return item
 
     def chain(self, event: Event) -> tuple[list[Event], list[Event]]:
         """The calls that share `event`'s row, and those that are left to list below it."""
@@ -79,7 +102,39 @@ class CallRows:
         return chain, inside
 
     def listed(self, events: list[Event]) -> Line:
-        return [span for event in events for span in ((", ", ""), *self._phrases.in_brief(event, False))][1:]
+        """An op that is spelled out inside a later one is not named again: `x.view(4).t()`."""
+        parts = [
+            self._phrases.in_brief(event, False)
+            for place, event in enumerate(events)
+            if not any(self.contains(later, event) for later in events[place + 1 :])
+        ]
+        return [span for part in parts for span in ((", ", ""), *part)][1:]
+
+    def contains(self, outer: Event, inner: Event) -> bool:
+        whole, part = self._labels.expression(outer), self._labels.expression(inner)
+        return bool(whole and part and outer.namespace != "F" and part.text in whole.text)
+
+    def _is_newly_frozen(self, call: Event) -> bool:
+        """Whether all its parameters are frozen, unlike those of the module that called it."""
+        if not self._has_frozen or not self._is_frozen(call):
+            return False
+        while call.parent is not None:
+            call = self._shown.whole.event(call.parent)
+            if call.kind == "call":
+                return not self._is_frozen(call)
+        return True
+
+    def _is_frozen(self, call: Event) -> bool:
+        history, modules = self._shown.history, [] if call.module is None else [call.module]
+        moment, parameters, seen = history.after(call), 0, set(modules)
+        for module in modules:
+            own = history.tensors(module, "_parameters", moment).values()
+            if any(parameter.requires_grad for parameter in own):
+                return False
+            parameters += len(own)
+            modules += (new := set(history.children(module, moment).values()) - seen)
+            seen |= new
+        return parameters > 0
 
     def _goes_on(self, chain: list[Event], inside: list[Event]) -> bool:
         last, first = chain[-1], inside[0]
@@ -161,16 +216,21 @@ class CallRows:
         return not event.thread and self._shown.failure is None and self._shown.complete
 
     def _native_graph(self, event: Event) -> list[Item]:
-        """PyTorch runs its backward nodes unseen, so name them from the graph."""
+        """An older trace of PyTorch has no steps for the backward nodes, so name them from the graph."""
         if event.kind != "backward" or event.graph is None or event.node is not None:
             return []
-        if "minitorch" in self._shown.backend or event.step in self._shown.closed:
+        if "minitorch" in self._shown.backend or self._shown.values or event.step in self._shown.closed:
             return []
         names = [
             node.name for node in _in_running_order(self._shown.graphs[event.graph]) if node.tensor is None
         ]
         listed = ", ".join(names[:MAX_GRAPH_NAMES]) + (", …" if len(names) > MAX_GRAPH_NAMES else "")
         return [Item([("native code walks it: ", "quiet"), (listed, "function")])]
+
+
+def joined(*notes: Line) -> Line:
+    told = [note for note in notes if any(text for text, _ in note)]
+    return [span for note in told for span in (("  ", ""), *note)][1:]
 
 
 def _in_running_order(graph: Graph) -> list[GraphNode]:

@@ -1,18 +1,26 @@
 """The call trace: focused events arranged by the program's statements, under a heading for each phase."""
 
+import re
 from collections.abc import Iterator
 
+from tracer.analysis.flow import given, results, version
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code, is_called_by_program
+from tracer.analysis.phases import short_name
 from tracer.analysis.words import PHASE_TITLES, shorten
 from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue
-from tracer.views.rows import Line, Row, bounded_guides
-from tracer.views.text.call_row import MAX_LISTED, CallRows, Item
-from tracer.views.text.phrases import ARROW, Phrases
+from tracer.views.rows import Line, Row, bounded_guides, width_of
+from tracer.views.text.call_row import MAX_LISTED, CallRows, Item, joined
+from tracer.views.text.data_notes import Above, DataNotes
+from tracer.views.text.phrases import ARROW, MAX_EXPRESSION, Phrases
 
 MAX_INLINE_SOURCE = 52
 MAX_LAYERS_IN_ROW = 6
+MAX_UNABRIDGED = 48
+MAX_JOINED = 60  # the width of several ops in one row
+
+_COMPUTING = ("call", "forward", "function", "method")
 
 Site = tuple[str | None, int | None]
 Items = Iterator[tuple[Item, bool]]  # each with whether it is the last of its siblings
@@ -26,7 +34,8 @@ class _CallTrace:
     def __init__(self, shown: Focused) -> None:
         self._shown = shown
         self._phrases = Phrases(shown)
-        self._call_rows = CallRows(shown, self._phrases)
+        self._data = DataNotes(shown, self._phrases)
+        self._call_rows = CallRows(shown, self._phrases, self._data)
         self._labels = self._phrases.labels
         self._detail = shown.focus.detail
         self._quoted: set[Site] = set()
@@ -48,7 +57,9 @@ class _CallTrace:
                 continue
             branch = "" if is_top else "│ " if item.is_source else "└ " if is_last else "├ "
             margin = bounded_guides(guides) + branch
-            yield Row(item.text, item.step, margin, item.result, item.where, not item.is_source)
+            yield Row(
+                item.text, item.step, margin, item.result, item.where, not item.is_source, note=item.note
+            )
             if item.inside or item.extra:
                 below = guides + ("" if is_top else "  " if is_last else "│ ")
                 stack.append((self._inner_items(item), below, False))
@@ -66,8 +77,13 @@ class _CallTrace:
         for index, item in enumerate(parent.extra):
             yield item, not parent.inside and index == len(parent.extra) - 1
         groups = self._statements(parent.inside)
+        above = parent.forward and Above.first_row_of(parent.forward, self._data.flow)
         for group in groups:
             for item, is_last in self._statement_items(group, parent.context):
+                if above and item.covers:
+                    if item.step is not None:
+                        item.note = joined(item.note, self._data.sources(item.covers, above))
+                    above = above.after(item.covers)
                 yield item, is_last and group is groups[-1]
 
     def _statements(self, events: list[Event]) -> list[list[Event]]:
@@ -125,6 +141,9 @@ class _CallTrace:
         runs = self._runs(group)
         for run in runs:
             item = self._merged(run, context) if len(run) > 1 else self._call_rows.item(run[0], context)
+            item.covers = run if run[0].kind in _COMPUTING else []
+            if run[0].kind == "function":
+                item.text = self._abridged(item.text, run, runs[: runs.index(run)][-1:])
             if is_routine and run is runs[0]:
                 item.text += self._not_yet_registered(first, group[1])
             if is_new_line and not is_quoted:
@@ -132,7 +151,8 @@ class _CallTrace:
             fold = self._shown.folds.get(run[-1].step)
             yield item, fold is None and run is runs[-1]
             if fold is not None:
-                yield Item(self._phrases.fold(fold, run[-1], context)), run is runs[-1]
+                last_call = self._shown.whole.event(fold.last_call)
+                yield Item(self._phrases.fold(fold, run[-1], context), covers=[last_call]), run is runs[-1]
 
     def _is_plain_layer(self, event: Event) -> bool:
         """A library layer being built, of which the story has nothing new to say."""
@@ -189,8 +209,39 @@ class _CallTrace:
             return len(run) < MAX_LAYERS_IN_ROW
         is_alike = (run[-1].kind, run[-1].module) == (event.kind, event.module)
         return is_alike and (
-            event.kind == "add_module" or (event.kind == "function" and len(run) < MAX_LISTED)
+            event.kind == "add_module" or (event.kind == "function" and self._goes_on(run, event))
         )
+
+    def _goes_on(self, run: list[Event], op: Event) -> bool:
+        """A row shows one shape, so its ops must lead to one result. A matrix product ends a row."""
+        last, contains = run[-1], self._call_rows.contains
+        if "matmul" in short_name(last) or short_name(last) in ("mm", "bmm", "einsum"):
+            return False
+        if contains(op, last):
+            return True
+        is_unknown = self._shown.values is None or last.result is None
+        takes_its_result = is_unknown or not results([last]).isdisjoint(map(version, given(op)))
+        width = width_of(self._call_rows.listed([*run, op]))
+        return takes_its_result and len(run) < MAX_LISTED and width <= MAX_JOINED
+
+    def _abridged(self, text: Line, run: list[Event], earlier: list[list[Event]]) -> Line:
+        """`… / 8` for `q @ k / 8` below `q @ k`. A long one loses what other rows have shown."""
+        labels = self._labels
+        whole = labels.expression(run[-1])
+        if whole is None or run[-1].namespace == "F":
+            return text
+        own = [each for event in run if (each := labels.expression(event))]
+        before = [each.text for event in sum(earlier, [])[-1:] if (each := labels.expression(event))]
+        words = whole.text
+        for operand in sorted({text for each in own for text in each.operands}, key=len, reverse=True):
+            is_elsewhere = "(" in operand and not any(each.text in operand for each in own)
+            if operand in before:
+                words = words.replace(f"({operand}).", "….", 1).replace(operand, "…", 1)
+            elif len(words) > MAX_UNABRIDGED and is_elsewhere and "self." in operand:
+                call = re.fullmatch(r"(self[\w.\[\]]+)\(.*\)", operand)
+                words = words.replace(operand, f"{call[1]}(…)" if call else "…", 1)
+        spelled = shorten(whole.text, MAX_EXPRESSION)
+        return [(shorten(words, MAX_EXPRESSION) if part == spelled else part, style) for part, style in text]
 
     def _folded_additions(self, event: Event) -> list[Event]:
         """`add_module ×4` says more than one call and "3 more times", in half the lines."""

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis.words import backend_label, plural, why_incomplete
+from tracer.analysis.words import backend_label, plural, what_was_not_seen, why_incomplete
 from tracer.diagnoses import Finding
 from tracer.diagnoses.finding import SEVERITIES
 from tracer.trace import Trace
@@ -91,6 +91,8 @@ def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
     elif trace.complete and not any(event.kind == "forward" for event in trace.events):
         advice = " Give --input, such as --input 1x3x32x32." if ".py:" in (trace.target or "") else ""
         yield Row([(f"No module was called, and most rules judge only what ran.{advice}", "warning")])
+    for sentence in what_was_not_seen(trace):
+        yield Row([("NOT SEEN ", "warning"), (f"{sentence}.", "")])
     if not trace.complete:
         reason = "; ".join(why_incomplete(trace))
         yield Row([("INCOMPLETE ", "warning"), (f"{reason}. Only the recorded part was checked.", "")])

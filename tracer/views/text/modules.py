@@ -1,13 +1,13 @@
 """The module tree as text: each module with its tensors, its output shape and its parameter count."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.repeats import RESIZED_BLOCKS, RESIZED_LAYERS
 from tracer.analysis.names import Labels
-from tracer.analysis.tree import TreeNode, main_trees, module_trees
+from tracer.analysis.tree import Likeness, TreeNode, main_trees, module_trees
 from tracer.analysis.words import output_label, plural, shorten, tensor_label
 from tracer.views.rows import Layout, Line, width_of
 
@@ -35,7 +35,7 @@ def tree_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
         return
     table = _Table(shown, trees)
     entries = [_Entry([("MODULES", "heading")], "output", "parameters"), *table.entries()]
-    outputs = [layout.clean(shorten(entry.output, 32)) for entry in entries]
+    outputs = [layout.clean(shorten(entry.output, 40)) for entry in entries]
     output_width = max(width_of([(output, "")]) for output in outputs)
     count_width = max(len(entry.total) for entry in entries)
     room = max(layout.width - output_width - count_width - 4, 20)
@@ -59,33 +59,16 @@ class _Table:
         self._focus = shown.focus
         self._modules = shown.modules
         self._trees = trees
-        self._layouts: dict[TreeNode, int] = {}  # equal for the same classes in the same arrangement
-        self._twins: dict[TreeNode, int] = {}  # equal if the sizes are the same too
-        self._shown_layouts: dict[int, TreeNode] = {}
-        numbers: dict[Hashable, int] = {}
-        for tree in trees:
-            for node in reversed(list(tree.walk())):
-                inside = tuple([(child.name, self._layouts[child]) for child in node.children])
-                own = (
-                    self._labels.class_of(node.module),
-                    node.registered,
-                    node.hooks,
-                    node.training,
-                    bool(node.tied),
-                )
-                layout = numbers.setdefault((own, node.same_as is None, inside), len(numbers))
-                tensors = [
-                    (t.shape, t.requires_grad) for t in (*node.parameters.values(), *node.buffers.values())
-                ]
-                sizes = (tuple(tensors), output_label(node), tuple([self._twins[c] for c in node.children]))
-                self._layouts[node] = layout
-                self._twins[node] = numbers.setdefault((layout, sizes, node.same_as), len(numbers))
+        likeness = Likeness(trees, self._labels.class_of)
+        self._layouts, self._twins = likeness.layouts, likeness.twins
+        self._shown_layouts: dict[int, TreeNode] = {}  # in the tree that is being written
         self._is_large = len(self._layouts) > SMALL_TREE
 
     def entries(self) -> Iterator[_Entry]:
         runs = self._runs(self._trees)
         limit = len(runs) if self._focus.detail == "all" else MAX_ROOTS
         for (tree,), twins in runs[:limit]:
+            self._shown_layouts.clear()
             yield from self._tree_entries(tree)
             frozen = (
                 f", of which {tree.count - tree.trainable:,} frozen" if tree.trainable < tree.count else ""
@@ -110,7 +93,10 @@ class _Table:
             text = [(margin, "quiet"), *self._describe(item, parent)]
             like = self._shown_like(item)
             too_deep = self._focus.depth is not None and item.depth >= self._focus.depth and item.children
+            if item.is_failing or (item.error and (like or too_deep)):
+                text.append((f"  ✗ raised {item.error}", "error"))
             if like or too_deep:
+                text.append((f"  {item.frozen}" if item.frozen else "", "registry"))
                 text.append((f"  … laid out like {like.path}" if like else "  …", "quiet"))
             below = guides + {"": "", "├ ": "│ ", "└ ": "  "}[branch]
             own, *further = self._tensor_lines(item, MAX_TEXT - width_of(text))
@@ -159,10 +145,13 @@ class _Table:
     def _folded(self, hidden: list[TreeNode], parent: TreeNode, margin: str) -> _Entry:
         before = parent.children[: parent.children.index(hidden[0])]
         is_same = {self._twins[node] for node in hidden} <= {self._twins[node] for node in before[-6:]}
-        words = "of the same" if is_same else "in other sizes"
+        is_resized = len({(node.count, node.shapes) for node in (*before[-1:], *hidden)}) > 1
+        words = "of the same" if is_same else "in other sizes" if is_resized else "with other settings"
         names = hidden[0].name if len(hidden) == 1 else f"{hidden[0].name} … {hidden[-1].name}"
         count = sum(node.count for node in hidden)
         text = [(f"{margin}⋯ {len(hidden):,} more {words}: ", "quiet"), (names, "module")]
+        frozen = {node.frozen for node in hidden if node.count} - {""}
+        text += [(f"  {max(frozen)}", "registry")] if frozen else []
         return _Entry(text, "", f"{count:,}" if count else "")
 
     def _describe(self, node: TreeNode, parent: TreeNode | None) -> Line:
@@ -173,7 +162,7 @@ class _Table:
             return [*line, (f"  the same module as {node.same_as.path or 'the root'}", "quiet")]
         if not node.registered:
             line.append(("  not registered", "warning"))
-        if node.training != (parent.training if parent else True):
+        if node.training is not None and node.training != (parent is None or parent.training is not False):
             line.append(("  (train)" if node.training else "  (eval)", "registry"))
         if node.hooks:
             line.append((f"  {plural(node.hooks, 'hook')}", "hook"))

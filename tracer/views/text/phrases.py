@@ -4,8 +4,9 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
 from tracer.analysis.focus.story import FirstTimes
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import is_backend_code
+from tracer.analysis.origins import is_backend_code, is_called_by_program
 from tracer.analysis.phases import is_traversal, short_name
+from tracer.analysis.settings import settings
 from tracer.analysis.words import REPLACED, plural, shape_label, shorten
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
@@ -26,6 +27,7 @@ ARROW = (" → ", "quiet")
 MAX_NAMES = 5
 MAX_PATH = 44
 MAX_RESULT = 48
+MAX_EXPRESSION = 76
 
 # The arguments that say what a call of the library is about, where its shapes do not.
 _TELLING_ARGUMENTS = ("training", "mode", "target", "prefix", "strict")
@@ -97,7 +99,10 @@ class Phrases:
             case "method":
                 return self._method(event)
             case "function":
-                return [(self.labels.function(event), "function"), (self._telling_arguments(event), "")]
+                return [
+                    (shorten(self.labels.written(event), MAX_EXPRESSION), "function"),
+                    (self._telling_arguments(event), ""),
+                ]
         return [(self.labels.function(event), "")]
 
     def result(self, event: Event) -> str:
@@ -126,7 +131,8 @@ class Phrases:
             return ""
         text = self.labels.value(result, event.module)
         if len(text) > MAX_RESULT and (tensors := tensors_in(result)):
-            text = f"{self.labels.value(tensors[0])}, …"
+            shown = tensors[:2] if len(tensors) == 2 else tensors[:1]
+            text = ", ".join(map(self.labels.value, shown)) + ", …" * (len(tensors) > len(shown))
         return shorten(text, MAX_RESULT)
 
     def outcome(self, event: Event, inner_error: str | None) -> Line:
@@ -324,15 +330,21 @@ class Phrases:
         return line
 
     def _telling_arguments(self, event: Event) -> str:
-        if not is_backend_code(self._shown, event) or (event.namespace or "").startswith("nn."):
+        if not is_backend_code(self._shown, event) or event.namespace not in (None, "F", "optim"):
             return ""
         values = {a.name: a.value.text for a in event.args if isinstance(a.value, PlainValue)}
         if values.get("training") == "True" and "momentum" in values and self.first_time("momentum", event):
             return f"(training=True, momentum={values['momentum']})"
-        told = [
+        # A layer's row gives the layer's settings.
+        told = (
+            list(settings(event, self._shown, self._history))
+            if is_called_by_program(self._shown, event)
+            else []
+        )
+        told += [
             f"{name}={values[name]}"
             for name in _TELLING_ARGUMENTS
-            if values.get(name) not in (None, "''", "None")
+            if values.get(name) not in (None, "''", "None", "'constant'")
         ]
         return f"({', '.join(told)})" if told else ""
 

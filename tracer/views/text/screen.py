@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.words import backend_label, plural, shorten, why_incomplete
+from tracer.analysis.words import backend_label, plural, shorten, what_was_not_seen, why_incomplete
 from tracer.diagnoses import diagnose
 from tracer.trace import Trace
 from tracer.views.commands import command_for
@@ -33,7 +33,7 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
             yield from layout.lines(row, margin, int(layout.width * RESULT_COLUMN)) if row.text else [[]]
     if _hides_operators(shown):
         note = (
-            "PyTorch runs operators such as x + y and x[0] in native code, so they are not among the steps."
+            "This older trace lacks PyTorch's operators, such as x + y and x[0]. Record it again to see them."
         )
         yield from layout.lines(Row([(note, "quiet")]), margin)
     if not shown.events:
@@ -51,7 +51,11 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
 
 def _hides_operators(shown: Focused) -> bool:
     forwards = (event for event in shown.events if event.kind == "forward")
-    return shown.backend == "torch" and not all(is_backend_code(shown, event) for event in forwards)
+    return (
+        shown.values is None
+        and shown.backend == "torch"
+        and not all(is_backend_code(shown, event) for event in forwards)
+    )
 
 
 def _why_empty(shown: Focused) -> str:
@@ -67,6 +71,7 @@ def _why_empty(shown: Focused) -> str:
 
 def _problems(trace: Trace) -> list[Row]:
     rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in why_incomplete(trace)]
+    rows += [Row([("NOT SEEN ", "warning"), (sentence, "")]) for sentence in what_was_not_seen(trace)]
     if failure := trace.failure:
         place = (
             f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""
@@ -92,9 +97,9 @@ def _next_steps(shown: Focused) -> list[Row]:
         )
     if focus.detail != "all":
         ideas.append(("--detail all", "detail='all'", "every recorded step"))
-    if whole.backend == "torch":
+    if whole.other_backend == "minitorch":
         ideas.append(("--backend minitorch", "", "see inside native functions"))
-    elif not whole.simulated_devices:
+    elif whole.other_backend == "torch":
         ideas.append(("--backend torch", "", "see the same on the real PyTorch"))
 
     if whole.target is None:

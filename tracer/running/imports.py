@@ -1,0 +1,99 @@
+"""What a program's own files import, and so which backends can run it."""
+
+import ast
+import importlib
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+_MAX_FILES_SEARCHED = 50
+
+
+def imports_minitorch(path: Path) -> bool:
+    """Whether the file, or a file beside it that it imports, says `import minitorch`."""
+    return any(
+        name.partition(".")[0] == "minitorch" for file in _own_files(path) for name in _imports(file).values()
+    )
+
+
+def minitorch_can_import(path: Path) -> bool:
+    """After a run on PyTorch: whether minitorch has all that the files name, and they need no library."""
+    files = _own_files(path)
+    used = {name for file in files for name in (*_imports(file).values(), *_dotted_names(file))}
+    packages = {name.partition(".")[0] for name in used} - {"torch", *sys.stdlib_module_names}
+    own = {str(file.resolve()) for file in files}
+    for name, module in list(sys.modules.items()):
+        is_used = name.partition(".")[0] in packages and isinstance(module, ModuleType)
+        if is_used and vars(module).get("__file__") not in own and _holds_pytorch(module):
+            return False
+    return all(_is_in_minitorch(name.split(".")[1:]) for name in used if name.startswith("torch."))
+
+
+def _holds_pytorch(module: ModuleType) -> bool:
+    modules = (value for value in vars(module).values() if isinstance(value, ModuleType))
+    return any(str(vars(each).get("__name__")).partition(".")[0] == "torch" for each in modules)
+
+
+def _is_in_minitorch(path: list[str]) -> bool:
+    found: object = importlib.import_module("minitorch")
+    for name in path:
+        if not isinstance(found, ModuleType):
+            break
+        try:
+            found = getattr(found, name, None) or importlib.import_module(f"{found.__name__}.{name}")
+        except ImportError:
+            return hasattr(found, name)
+    return True
+
+
+def _own_files(path: Path) -> list[Path]:
+    files = [path]
+    for file in files:
+        for name in _imports(file).values():
+            parts = name.split(".")
+            for folder in {path.parent, file.parent}:
+                for sibling in (folder.joinpath(*parts[:length]) for length in range(1, len(parts) + 1)):
+                    for candidate in (sibling.with_name(sibling.name + ".py"), sibling / "__init__.py"):
+                        if (
+                            candidate not in files
+                            and len(files) < _MAX_FILES_SEARCHED
+                            and candidate.is_file()
+                        ):
+                            files.append(candidate)
+    return files
+
+
+@cache
+def _nodes(path: Path) -> list[ast.AST]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the real compilation gives them, once
+            return list(ast.walk(ast.parse(path.read_bytes())))
+    except (OSError, SyntaxError, ValueError):
+        return []
+
+
+def _imports(path: Path) -> dict[str, str]:
+    """Each imported name in full, by what the file calls it."""
+    names = {}
+    for node in _nodes(path):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            home = node.module if isinstance(node, ast.ImportFrom) else None
+            for alias in node.names:
+                full = ".".join(filter(None, (home, alias.name.strip("*"))))
+                local = alias.asname or alias.name
+                names[local if local not in names else f"{local} {full}"] = full
+    return {local: full for local, full in names.items() if full}
+
+
+def _dotted_names(path: Path) -> list[str]:
+    """`torch.nn.functional.relu` for `F.relu`."""
+    imports = {"torch": "torch"} | _imports(path)
+    spelled = (ast.unparse(node).partition(".") for node in _nodes(path) if isinstance(node, ast.Attribute))
+    return [
+        f"{imports[head]}.{rest}"
+        for head, _, rest in spelled
+        if head in imports and rest.replace(".", "_").isidentifier()
+    ]
