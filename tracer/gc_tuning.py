@@ -27,13 +27,13 @@ def importing_libraries() -> Iterator[None]:
             gc.unfreeze()
 
 
-def make_full_collections_rare() -> Callable[[], None]:
+def make_collections_rare() -> Callable[[], None]:
     """While recording, our objects would set off collections that the program alone would not have.
 
-    Young garbage is collected as ever, and gc.collect() works. Gives the function that undoes this.
+    Garbage is still collected, and gc.collect() works. Gives the function that undoes this.
     """
     usual = gc.get_threshold()
-    gc.set_threshold(*usual[:2], usual[2] * 20)
+    gc.set_threshold(usual[0] * 20, usual[1] * 10, usual[2])
     ours = gc.get_threshold()
 
     def undo() -> None:

@@ -33,7 +33,7 @@ def positional_arguments(callee: Callee, variables: dict[str, Any]) -> list[Any]
 
 class ArgumentReader:
     def __init__(self, describer: Describer) -> None:
-        self._describe = describer.describe
+        self._describer = describer
         # A speed trick: the same small literals come up all the time, so their records are shared.
         self._literals: list[object] = []  # held, so that their ids stay theirs
 
@@ -41,26 +41,28 @@ class ArgumentReader:
         self, callee: Callee, variables: dict[str, Any], skip: int, want: Want = "known"
     ) -> tuple[Argument, ...]:
         """All but the first `skip`, with *args and **kwargs spread out."""
-        describe = self._describe
+        describer = self._describer
         args = []
         for name, shared in callee.shared_arguments[skip:]:
             value: Any = variables[name]
             argument = shared.get(id(value))
             if argument is None:
-                argument = make(Argument, (describe(value, want), name))
+                argument = make(Argument, (describer.describe(value, want), name))
                 cls = type(value)
                 is_literal = value is None or cls is int or cls is bool or cls is float or cls is str
                 if is_literal and len(shared) < _MAX_SHARED and (cls is not str or len(value) <= MAX_TEXT):
                     self._literals.append(value)
                     shared[id(value)] = argument
             args.append(argument)
+        if callee.is_all_positional:
+            return tuple(args)
         if callee.star_args:
             extra = variables[callee.star_args][max(0, skip - len(callee.positional)) :]
             for value in extra[: ITEMS_AT_DEPTH[0]]:
-                args.append(make(Argument, (describe(value, want), None)))
+                args.append(make(Argument, (describer.describe(value, want), None)))
         for name in callee.keyword_only:
-            args.append(Argument(describe(variables.get(name), want), name))
+            args.append(Argument(describer.describe(variables.get(name), want), name))
         if callee.star_kwargs:
             for key, value in variables[callee.star_kwargs].items():
-                args.append(Argument(describe(value, want), key_text(key)))
+                args.append(Argument(describer.describe(value, want), key_text(key)))
         return tuple(args)

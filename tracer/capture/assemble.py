@@ -118,8 +118,8 @@ class _Assembler:
         """For the program's own ops, and for the operators of the backend's layers."""
         steps: dict[Expression, list[int]] = {}
         found: dict[tuple[int, int, str], Expression | None] = {}
-        for call in calls:
-            if call.kind == "function" and call.outer.hears and call.caller is not None:
+        for call in [call for call in calls if call.kind == "function"]:
+            if call.outer.hears and call.caller is not None:
                 code, offset, is_direct = call.written_at or (
                     call.caller,
                     call.caller_offset,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dis
-import functools
 import inspect
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from tracer.capture.log import CallStack
 
 Handler: TypeAlias = Callable[["CallStack", FrameType, "Callee"], object]
-_RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
+RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 
 
 class Callee:
@@ -38,6 +37,7 @@ class Callee:
         self.is_ours = False
         self.calls_hooks: tuple[HookKind, ...] = ()
         self.calls_forward = False
+        self.return_lines: dict[int, int | None] = {}  # by the offset of each return instruction
 
         # "<string>" is code that namedtuple, dataclass and their like generate.
         self.may_be_helper = origin == "user" and not self.is_generator and code.co_filename != "<string>"
@@ -53,11 +53,12 @@ class Callee:
         rest = iter(code.co_varnames[count:])
         self.star_args = next(rest) if code.co_flags & inspect.CO_VARARGS else None
         self.star_kwargs = next(rest) if code.co_flags & inspect.CO_VARKEYWORDS else None
+        self.is_all_positional = not (self.star_args or self.keyword_only or self.star_kwargs)
 
-    @functools.cached_property
-    def returns(self) -> frozenset[int]:
-        """The offsets of its return instructions."""
-        return frozenset(2 * n for n, opcode in enumerate(self.code.co_code[::2]) if opcode in _RETURNS)
+    def learn_returns(self) -> None:
+        opcodes = self.code.co_code
+        for start, end, line in self.code.co_lines():
+            self.return_lines.update((at, line) for at in range(start, end, 2) if opcodes[at] in RETURNS)
 
 
 class Native(NamedTuple):

@@ -36,6 +36,8 @@ class Catalogue:
             callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(callee, frame.f_globals)
             callee.is_idle = callee.enter is None and callee.origin in ("backend", "python")
+            if not callee.is_idle:
+                callee.learn_returns()
             callee.is_ours = is_tracer_file(file)
             is_named_as_hook = callee.name == "__call__" or "hook" in callee.name
             callee.is_no_hook = callee.is_ours or (callee.backend is not None and not is_named_as_hook)
@@ -64,7 +66,7 @@ class Catalogue:
 
     def never_calls_an_op(self, caller: Callee, builtin: Any, owner: object) -> bool:
         """Of a place in the backend's code that has just called this builtin, or a class if it is None."""
-        if caller.backend is None or caller.calls_hooks:
+        if caller.backend is None:
             return False
         if builtin is None or builtin in self.idle_functions:
             return True

@@ -68,12 +68,15 @@ class Call:
     def __init__(
         self, kind: Kind | None, function: str, frame: FrameType | None, callee: Callee | None
     ) -> None:
-        self.kind, self.function = kind, function
-        self.frame, self.callee = frame, callee
+        self.kind = kind
+        self.function = function
+        self.frame = frame
+        self.callee = callee
         self.end = self.result = self.error = self.name = self.registry = self.return_line = None
         self.caller = self.subject = self.kept = self.finish = None
         self.silent = self.may_run_hooks = False
-        self.args, self.want = (), "known"
+        self.args = ()
+        self.want = "known"
 
     if TYPE_CHECKING:
 
@@ -96,6 +99,7 @@ class CallStack:
         bottom.hears = OPERATORS
         self.aside = bottom  # while this call is open, PyTorch's operators must not be listened to
         self.provenance = recorder.provenance
+        self.arguments = recorder.arguments
         self.is_hearing = False  # whether PyTorch's operators reach us at the moment
         self.is_busy = False  # with work of our own
         self.profile_function: object = None  # if this thread is heard through one

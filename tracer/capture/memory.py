@@ -19,16 +19,15 @@ _MAX_WORK: Any = 10_000  # for numpy's test of overlap
 
 
 class Memory:
-    birth: int | None = None  # the step that made it, if that was seen
-    is_blank = False  # it was made with whatever it held before, as by torch.empty
-    is_exposed = False  # numpy can write it
-    count = 0  # of all its writes
-    residents: tuple[Known, ...] = ()  # the parameters and buffers in it
-    _writes: tuple[tuple[int | None, Region], ...] = ()  # the latest ones; None for one that was not seen
-
     def __init__(self, owner: object, first_serial: int) -> None:
-        self._owner: Callable[[], object] | None = None if owner is None else weakref.ref(owner)
         self.first_serial = first_serial  # of the first tensor that was met in it
+        self.birth: int | None = None  # the step that made it, if that was seen
+        self.is_blank = False  # it was made with whatever it held before, as by torch.empty
+        self.is_exposed = False  # numpy can write it
+        self.count = 0  # of all its writes
+        self.residents: tuple[Known, ...] = ()  # the parameters and buffers in it
+        self._writes: tuple[tuple[int | None, Region], ...] = ()  # the latest; None for one that was not seen
+        self._owner: Callable[[], object] | None = None if owner is None else weakref.ref(owner)
 
     def belongs_to(self, owner: object) -> bool:
         return owner is None if self._owner is None else owner is not None and self._owner() is owner

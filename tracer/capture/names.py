@@ -38,6 +38,7 @@ MODULE_METHOD_KINDS: dict[str, Kind] = {
 }
 CALL_IMPL = "_call_impl"
 FORWARD_CALLERS = {CALL_IMPL, "_call_with_hooks"}
+SCRIPT_ATTRIBUTE = "_c"  # of a module whose `forward` is TorchScript
 SET_STATE = "__setstate__"
 REPLICATE = "_replicate_for_data_parallel"
 REMOVE_HANDLE = "RemovableHandle.remove"

@@ -22,19 +22,23 @@ _FORM = TensorValue._fields.index("source")  # how many fields come before the o
 class Known:
     """What was last seen of one tensor."""
 
-    form: TensorValue
-    value: TensorValue  # the form, with the source and any summary
-    signature: tuple[int | None, Hashable] | None = None
-    version: int | None = None
-    memory = NO_MEMORY
-    writes_seen = 0  # of its memory's
-    is_state = False  # it is or was a parameter or a buffer
-    changed_from: TensorValue | None = None  # a state's value before a change that no op reported
+    __slots__ = (
+        "reference", "backend", "serial", "form", "value", "signature", "version", "memory", "writes_seen",
+        "is_state", "changed_from",
+    )  # fmt: skip
 
     def __init__(self, tensor: object, backend: Backend, serial: int) -> None:
         self.reference: Any = weakref.ref(tensor)
         self.backend = backend
         self.serial = serial
+        self.form = backend.form(tensor, serial)
+        self.value = self.form  # with the source and any summary
+        self.signature: tuple[int | None, Hashable] | None = None
+        self.version: int | None = None
+        self.memory = NO_MEMORY
+        self.writes_seen = 0  # of its memory's
+        self.is_state = False  # it is or was a parameter or a buffer
+        self.changed_from: TensorValue | None = None  # a state's value before a change that no op reported
 
     def unsettle(self) -> None:
         """Its version counter is about to be moved for a change that we already know of."""
@@ -57,7 +61,6 @@ class Provenance:
         if known is None or known.reference() is not tensor:
             self.last_serial = serial = next(self._serials)
             known = Known(tensor, backend, serial)
-            known.form = backend.form(tensor, known.serial)
             self._move_in(known, tensor)
             self._tensors[id(tensor)] = known
         elif signature is None or signature != known.signature or known.writes_seen != known.memory.count:
@@ -119,9 +122,10 @@ class Provenance:
         if memory is not NO_MEMORY:
             memory.note_write(step, backend.region(tensor, key))
         known.writes_seen, known.changed_from = memory.count, None
-        known.signature = signature = backend.signature(tensor)
-        known.version = signature and signature[0]
-        known.form = backend.form(tensor, known.serial)
+        signature = backend.signature(tensor)
+        if signature is None or known.signature is None or signature[1] != known.signature[1]:
+            known.form = backend.form(tensor, known.serial)
+        known.signature, known.version = signature, signature and signature[0]
         self._set(known, step, None)
         return [
             (other, before)

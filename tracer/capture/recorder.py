@@ -42,7 +42,7 @@ class Recorder:
         self.crossings: list[Crossing] = []
         self.unheard: list[Unheard] = []
         self.registries = RegistryWatcher(backends, self.calls, self.provenance)
-        self.read_arguments = ArgumentReader(self.registries.describer).read
+        self.arguments = ArgumentReader(self.registries.describer)
         self.updates = UpdateWatcher(self.registries.describer)
         self.graphs = GraphReader(self.registries.describer, max(max_events, 10_000), self.updates.note_leaf)
         self.tensor_hooks = TensorHookOwners()

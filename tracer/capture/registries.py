@@ -117,8 +117,9 @@ class RegistryWatcher:
         attributes = shadow.vars(module)
         for registry, known in shadow.registries:
             live = attributes.get(registry, _NOTHING)
-            size = len(live) if type(live) is dict else _size(live)
-            if size != len(known) and not self._read_appended(shadow, registry, live, by):
+            if type(live) is dict and len(live) == len(known):
+                continue
+            if _size(live) != len(known) and not self._read_appended(shadow, registry, live, by):
                 self._compare_registry(shadow, registry, attributes, by)
 
     def compare_if_affordable(self, shadow: Shadow, module: object, by: int | None) -> None:
@@ -159,14 +160,8 @@ class RegistryWatcher:
             live: Any = attributes.get(registry)
             if name in live if type(live) is dict else _size(live) and dict.__contains__(live, name):
                 place = place or registry
-                self._put(
-                    shadow,
-                    registry,
-                    name,
-                    self.describer.describe(dict.get(live, name), "state"),
-                    attributes,
-                    by,
-                )
+                value = self.describer.describe(dict.get(live, name), "state")
+                self._put(shadow, registry, name, value, attributes, by)
             elif name in known:
                 self._remove(shadow, registry, name, by)
         if place is None and name in attributes:

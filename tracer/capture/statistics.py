@@ -7,6 +7,8 @@ import numpy as np
 
 from tracer.trace.values import Summary, make
 
+# A speed trick: up to this many elements are copied at once, and read later with many others.
+SMALL = 1024
 _CHUNK = 8192  # elements; for more, numpy's dot would wake its threads
 
 

@@ -10,7 +10,7 @@ from tracer.trace.tables import Values
 from tracer.trace.values import Summary
 
 MAX_ELEMENTS = 64
-_MAX_WAITING = 4096  # readings on a device; fetching any of them waits for it
+_MAX_WAITING = 4096  # copies of small tensors, and readings on a device
 
 
 class Summaries:

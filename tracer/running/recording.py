@@ -11,7 +11,7 @@ from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, Literal, Self
 
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused, make_full_collections_rare
+from tracer.gc_tuning import collector_paused, make_collections_rare
 from tracer.trace import Trace
 from tracer.trace.tables import Values
 
@@ -84,7 +84,7 @@ class Recording:
         self._running = recorder, listener
         recorder.on_milestone = self._on_milestone
         _recorders.add(recorder)
-        recorder.on_halt.append(make_full_collections_rare())
+        recorder.on_halt.append(make_collections_rare())
         listener.start()
         _test_call()
         if id(_test_call.__code__) not in recorder.catalogue.callees:

@@ -111,7 +111,7 @@ class Backend:
     def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading] | None:
         """The numbers of a tensor that has a `memory`, unseen by the program. None if it has none to read.
 
-        A device is not waited for: the function that this then gives will fetch the reading.
+        A device is not waited for, and a small tensor is only copied: this then gives a function that reads.
         """
         raise NotImplementedError
 

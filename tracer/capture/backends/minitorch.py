@@ -1,6 +1,7 @@
 """minitorch's tensors, which are numpy arrays inside."""
 
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from tracer.capture import names
 from tracer.capture.backends import Backend, Region
-from tracer.capture.statistics import Reading, read_array
+from tracer.capture.statistics import SMALL, Reading, read_array
 
 _VIEW_KEYS = (int, slice, type(None), type(...))
 
@@ -44,8 +45,11 @@ class Minitorch(Backend):
             array = array[parts if any(part is ... for part in parts) else (*parts, ...)]
         return Region(array.__array_interface__["data"][0], array.shape, array.strides, array.itemsize)
 
-    def read(self, tensor: Any, keep_elements: bool) -> Reading:
-        return read_array(self._array(tensor), keep_elements)
+    def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading]:
+        array = self._array(tensor)
+        if array.size <= SMALL:
+            return functools.partial(read_array, array.copy(), keep_elements)
+        return read_array(array, keep_elements)
 
     def magnitude(self, tensor: Any) -> float:
         return float(abs(self._array(tensor)).sum(dtype="float64"))

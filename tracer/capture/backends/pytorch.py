@@ -1,6 +1,6 @@
 """PyTorch's tensors. Nothing that is done to them here reaches a subclass, a mode or autograd."""
 
-import operator
+import functools
 from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import Any
@@ -9,11 +9,10 @@ import numpy as np
 
 from tracer.capture.backends import Backend, Region
 from tracer.capture.inspection import class_attribute
-from tracer.capture.statistics import Part, Reading, read_array
+from tracer.capture.statistics import SMALL, Part, Reading, read_array
 from tracer.trace.values import TensorValue
 
 _DEVICE_CHUNK = 2**24  # elements; it bounds the memory that reading needs
-_form_of = operator.attrgetter("shape", "dtype", "requires_grad")
 
 
 class PyTorch(Backend):
@@ -27,7 +26,6 @@ class PyTorch(Backend):
         self._methods = native.TensorBase
         # Even reading a shape would call a subclass's or a mode's __torch_function__.
         self._quietly = native.DisableTorchFunction
-        self._has_function_mode = native._is_torch_function_mode_enabled
         # Under torch.jit.trace, reading a shape would add ops to the traced graph.
         self._is_jit_tracing = native._is_tracing
         self._no_dispatch = class_attribute(self.tensor_class, "__torch_dispatch__")
@@ -54,11 +52,12 @@ class PyTorch(Backend):
 
     def signature(self, tensor: Any) -> tuple[int | None, Hashable] | None:
         cls = type(tensor)
-        if self._is_jit_tracing():
+        if self.native._is_tracing():
             return None
-        if (cls is self.tensor_class or cls is self.parameter_class) and not self._has_function_mode():
+        is_usual = cls is self.tensor_class or cls is self.parameter_class
+        if is_usual and not self.native._is_torch_function_mode_enabled():
             try:
-                return tensor._version, (tensor.data_ptr(), _form_of(tensor))
+                return tensor._version, (tensor.data_ptr(), tensor.shape, tensor.dtype, tensor.requires_grad)
             except RuntimeError:
                 pass
         if self.memory(tensor) is None:
@@ -100,8 +99,10 @@ class PyTorch(Backend):
             dtype = self._readable.get(plain.dtype)
             if dtype is None or not plain.data_ptr():
                 return None
+            # After `numpy()`, the program could never resize this memory. So that is only for a copy.
+            if plain.is_cpu and plain.numel() <= SMALL:
+                return functools.partial(read_array, plain.to(dtype, copy=True).numpy(), keep_elements)
             if plain.is_cpu:
-                # Not `numpy()`, after which the program could never resize this memory.
                 return read_array(np.from_dlpack(plain.resolve_neg().to(dtype)), keep_elements)
             if plain.is_cuda and self.package.cuda.is_current_stream_capturing():
                 return None

@@ -36,7 +36,7 @@ def open_function(
     assert callee.backend is not None
     callee.backend.used = True
     variables = variables_at_entry(frame, callee)
-    args = stack.recorder.read_arguments(callee, variables, 0, want)
+    args = stack.arguments.read(callee, variables, 0, want)
     call = stack.open(callee.kind, callee.function, frame, callee)
     call.namespace, call.args, call.hears = callee.namespace, args, WORKINGS
     return call, variables
@@ -151,7 +151,7 @@ def open_op_method(stack: CallStack, frame: FrameType, callee: Callee) -> Call |
     op = variables[callee.positional[0]]
     if stack.top.subject is op:
         return None  # an op that extends another through super() is still one step
-    args = stack.recorder.read_arguments(callee, variables, 1)
+    args = stack.arguments.read(callee, variables, 1)
     call = stack.open(callee.kind, f"{class_name(type(op))}.{callee.name}", frame, callee)
     call.subject, call.args, call.hears = op, args, WORKINGS
     return call

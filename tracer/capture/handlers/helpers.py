@@ -25,7 +25,7 @@ def enter_other_method(stack: CallStack, frame: FrameType, callee: Callee, varia
 
 
 def _open(stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any]) -> None:
-    args = stack.recorder.read_arguments(callee, variables, 0)
+    args = stack.arguments.read(callee, variables, 0)
     call = stack.open("method", callee.function, frame, callee)
     call.args, call.finish, call.hears = args, _drop_if_idle, OPERATORS
 

@@ -23,7 +23,7 @@ def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
     if hook is None:
         return False
     variables = variables_at_entry(frame, callee)
-    args = stack.recorder.read_arguments(callee, variables, hook.bound_arguments, "numbers")
+    args = stack.arguments.read(callee, variables, hook.bound_arguments, "numbers")
     given = positional_arguments(callee, variables)
     call = _open(stack, hook, callee.function, frame, callee)
     call.args, call.kept, call.finish = args, hook_identity.offered_value(hook, given), _finish

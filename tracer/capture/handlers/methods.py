@@ -14,7 +14,6 @@ from tracer.capture.inspection import class_attribute, class_name, first_to_run,
 from tracer.capture.log import NAMED, OPERATORS, Call, CallStack
 from tracer.capture.registries import RegistryWatcher, Shadow
 from tracer.trace.events import RuleFacts
-from tracer.trace.tables import REGISTRIES
 from tracer.trace.values import GroupValue, TensorValue
 
 _MAX_HOLDER_DISTANCE = 12  # open calls
@@ -30,8 +29,10 @@ def handler_for(callee: Callee) -> Handler:
     if name in names.NAMED_WRITERS and len(callee.positional) > 1:
         is_assignment = name == "__setattr__" and callee.backend
         return _handler(_begin_assignment if is_assignment else _begin_writer, _finish_writer)
+    if kind == "getattr":
+        return _enter_getattr
     if name == "__getattr__" and len(callee.positional) > 1:
-        return _handler(_begin_named, _finish_getattr if kind == "getattr" else None, compare=None)
+        return _handler(_begin_named, None, compare=None)
     if name == names.CALL_IMPL:
         return _enter_call_impl
     if kind == "call":
@@ -68,14 +69,16 @@ def _handler(
 ) -> Handler:
     def enter(stack: CallStack, frame: FrameType, callee: Callee) -> None:
         variables = variables_at_entry(frame, callee) if callee.backend is None else frame.f_locals
-        module = variables.get(callee.positional[0])
-        shadow = stack.registries.find(module)
+        module, outer = variables[callee.positional[0]], stack.top
+        shadow = outer.shadow
+        if shadow is None or shadow.reference() is not module:
+            shadow = stack.registries.find(module)
         if shadow is None or (callee.backend is None and not _is_method_of(callee, module)):
             helpers.enter_other_method(stack, frame, callee, variables)
             return
         if compare is not None:
-            compare(stack.registries, shadow, module, stack.top.step)
-        args = stack.recorder.read_arguments(callee, variables, 1, want)
+            compare(stack.registries, shadow, module, outer.step)
+        args = stack.arguments.read(callee, variables, 1, want)
         call = stack.open(callee.kind, callee.function, frame, callee)
         call.shadow, call.subject, call.args = shadow, module, args
         call.finish, call.want = finish, want
@@ -175,10 +178,24 @@ def _begin_named(stack: CallStack, call: Call, variables: Variables) -> None:
     call.name = key if type(key) is str else key_text(key)
 
 
+def _enter_getattr(stack: CallStack, frame: FrameType, callee: Callee) -> None:
+    """A speed trick: a quarter of all events are these."""
+    variables = frame.f_locals
+    module, name, outer = variables["self"], variables["name"], stack.top
+    shadow = outer.shadow
+    if shadow is None or shadow.reference() is not module:
+        shadow = stack.registries.find(module)
+    if shadow is not None:
+        args = stack.arguments.read(callee, variables, 1)
+        call = stack.open("getattr", callee.function, frame, callee)
+        call.shadow, call.args, call.finish = shadow, args, _finish_getattr
+        call.name = name if type(name) is str else key_text(name)
+
+
 def _finish_getattr(stack: CallStack, call: Call, result: object) -> None:
     if call.error is None:
-        for registry in REGISTRIES:
-            if call.name in call.shadow.entries[registry]:
+        for registry, known in call.shadow.registries:
+            if call.name in known:
                 call.registry = registry
 
 
@@ -195,7 +212,11 @@ def _begin_assignment(stack: CallStack, call: Call, variables: Variables) -> Non
 
 
 def _finish_writer(stack: CallStack, call: Call, result: object) -> None:
-    place = stack.registries.read_entry(call.shadow, call.subject, call.name, call.step)
+    inner = stack.last_closed
+    if inner.outer is call and inner.kind == "register" and inner.registry and call.kind == "setattr":
+        place: str | None = inner.registry  # which has just read this very entry
+    else:
+        place = stack.registries.read_entry(call.shadow, call.subject, call.name, call.step)
     if call.error is None and call.kind != "method":
         call.registry = place
 
@@ -206,7 +227,9 @@ def _finish_writer(stack: CallStack, call: Call, result: object) -> None:
 def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
     shadow = call.shadow
     call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(call.subject))
-    call.training, call.hears = _mode(call), NAMED
+    call.training = _mode(call)
+    if call.hooks or names.SCRIPT_ATTRIBUTE in shadow.vars(call.subject):
+        call.hears = NAMED
     call.grad_enabled = shadow.backend.is_grad_enabled()
     if shadow.first_call is None:
         shadow.first_call = call
@@ -216,7 +239,18 @@ def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
 def _finish_call(stack: CallStack, call: Call, result: object) -> None:
     if call.grad_enabled:
         stack.recorder.graphs.read_once(call.shadow.number, call, result)
-    stack.registries.compare_sizes(call.shadow, call.subject, call.step)
+    if not _pass_result_on(stack, call, result):
+        stack.registries.compare_sizes(call.shadow, call.subject, call.step)
+
+
+def _pass_result_on(stack: CallStack, call: Call, result: object) -> bool:
+    """A speed trick: without hooks, nothing happens between `forward`'s return and that of `__call__`."""
+    inner = stack.last_closed
+    if inner.outer is not call or inner.indirect or inner.error or call.hooks or call.may_run_hooks:
+        return False
+    if inner.kind == "forward" or inner.finish is _pass_result_on and inner.want is None:
+        call.result, call.want = inner.result, None
+    return call.want is None
 
 
 def _enter_call_impl(stack: CallStack, frame: FrameType, callee: Callee) -> None:
@@ -226,6 +260,7 @@ def _enter_call_impl(stack: CallStack, frame: FrameType, callee: Callee) -> None
         return
     call = stack.open("method", callee.function, frame, callee)
     call.subject, call.args, call.may_run_hooks = outer.subject, outer.args, bool(outer.hooks)
+    call.finish = _pass_result_on
 
 
 _enter_reader = _handler(None, None, compare=None)
@@ -276,7 +311,7 @@ def enter_if_odd_forward(stack: CallStack, frame: FrameType, callee: Callee) -> 
         return False
     variables = variables_at_entry(frame, callee)
     has_self = bool(callee.positional) and variables.get(callee.positional[0]) is module
-    args = stack.recorder.read_arguments(callee, variables, int(has_self))
+    args = stack.arguments.read(callee, variables, int(has_self))
     call = stack.open("forward", callee.function, frame, callee)
     call.subject, call.args, call.finish = module, args, _finish_forward
     _begin_computing(stack, call)

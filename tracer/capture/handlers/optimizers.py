@@ -35,7 +35,7 @@ def _enter(stack: CallStack, frame: FrameType, callee: Callee, finish: Finish | 
 def _open(
     stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any], finish: Finish | None
 ) -> None:
-    args = stack.recorder.read_arguments(callee, variables, 1)
+    args = stack.arguments.read(callee, variables, 1)
     call = stack.open("method", callee.function, frame, callee)
     call.namespace, call.args = names.OPTIMIZER_NAMESPACE, args
     call.subject = variables.get(callee.positional[0])

@@ -111,10 +111,13 @@ class MonitoringListener:
             else:
                 owner = function = None
             caller = callees.get(id(code))
-            if caller is not None and (
-                caller.is_ours or catalogue.never_calls_an_op(caller, function, owner)
-            ):
+            if caller is not None and caller.is_ours:
                 return never_again
+            if not local.thread.stack.top.may_run_hooks:
+                if caller is not None and catalogue.never_calls_an_op(caller, function, owner):
+                    return never_again
+                if function in catalogue.idle_functions or id(type(owner)) in catalogue.idle_classes:
+                    return None
             if function is not None:
                 hear(_builtin_called, (function, owner))
             return None

@@ -8,8 +8,10 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, MethodType
 from typing import Any
 
+from tracer.capture.callee import RETURNS
 from tracer.capture.inspection import class_name
 from tracer.capture.listeners.thread import ThreadEvents
+from tracer.capture.names import QUERIES
 from tracer.capture.origins import is_tracer_file
 from tracer.capture.recorder import STACK_FULL, Recorder
 
@@ -109,21 +111,20 @@ class _ThreadListener:
         )
 
         def callback(frame: FrameType, event: str, argument: Any) -> None:
-            if previous is not None:
-                previous(frame, event, argument)
             try:
                 if self.is_alert:
                     self._tidy_up(frame, event)
                     if not recorder.active:
                         return
                 if event == "c_return":
-                    if stack.top.callee is None and stack.top.frame is frame:
+                    if stack.top.callee is None and frame is stack.top.frame:
                         thread.leave_native(frame)
                 elif event == "c_call":
                     if argument in idle_functions and not stack.top.may_run_hooks:
                         return
                     owner = argument.__self__
-                    if id(type(owner)) in idle_classes and not stack.top.may_run_hooks:
+                    is_idle = id(type(owner)) in idle_classes or argument.__name__ in QUERIES
+                    if is_idle and not stack.top.may_run_hooks:
                         return
                     if argument is sys.setprofile or _is_lsprof(owner):
                         self._note_rival(frame, argument)
@@ -139,7 +140,7 @@ class _ThreadListener:
                         thread.enter(frame, callee)
                 elif (top := stack.top).frame is frame:
                     if event == "return":
-                        if top.callee is not None and frame.f_lasti in top.callee.returns:
+                        if top.callee is not None and frame.f_lasti in top.callee.return_lines:
                             thread.leave(frame, argument)
                         else:
                             self._leave(frame, argument)
@@ -158,7 +159,12 @@ class _ThreadListener:
             except Exception as error:
                 recorder.give_up(error)
 
-        return callback
+        def passing_on(frame: FrameType, event: str, argument: Any) -> None:
+            assert previous is not None
+            previous(frame, event, argument)
+            callback(frame, event, argument)
+
+        return callback if previous is None else passing_on
 
     def stand_down(self) -> None:
         self._stop_watching()
@@ -202,7 +208,7 @@ class _ThreadListener:
         opcode = code.co_code[frame.f_lasti]
         if code.co_flags & _GENERATOR and opcode in (_YIELD, _RESUME):
             self.thread.suspend(frame, value)
-        elif value is not None or frame.f_lasti in self._recorder.callee_of(frame).returns:
+        elif value is not None or opcode in RETURNS:
             self.thread.leave(frame, value)
         else:
             unless_told = self.thread.error_in_flight() or _SWALLOWED.get(code.co_name, "AttributeError")

@@ -24,7 +24,6 @@ class ThreadEvents:
         recorder.on_halt.append(self.stop_operators)
         self._calls = recorder.calls
         self._catalogue = recorder.catalogue
-        self._describe = self.stack.describer.describe
         self._suspended: dict[int, Call] = {}  # generators, by the id of their frame
         self._last_error = ("", -1)  # its name, and how many events there were
 
@@ -37,10 +36,10 @@ class ThreadEvents:
             is_done = callee.kind != "call"  # a module used as a hook is called, too
         else:
             is_done = callee.backend is None and methods.enter_if_odd_forward(stack, frame, callee)
-        if callee.enter is not None and not is_done:
+        if (handler := callee.enter) is not None and not is_done:
             if callee.is_generator:
                 self._suspended.pop(id(frame), None)
-            callee.enter(stack, frame, callee)
+            handler(stack, frame, callee)
         if (operators := self.operators) is not None and operators.followed != stack.top.hears:
             operators.follow()
 
@@ -48,12 +47,12 @@ class ThreadEvents:
         """A frame has returned, or has raised what `fail` has noted."""
         stack = self.stack
         while (call := stack.top).frame is frame:
-            if call.finish is not None:
-                call.finish(stack, call, result)
+            if (finish := call.finish) is not None:
+                finish(stack, call, result)
             if call.callee is not None:
-                call.return_line = frame.f_lineno
+                call.return_line = call.callee.return_lines.get(frame.f_lasti) or frame.f_lineno
                 if call.want is not None:
-                    call.result = NONE if result is None else self._describe(result, call.want)
+                    call.result = NONE if result is None else stack.describer.describe(result, call.want)
             stack.close()
         if (operators := self.operators) is not None and operators.followed != stack.top.hears:
             operators.follow()
@@ -72,7 +71,9 @@ class ThreadEvents:
         """A generator is one event, whose result is all that it yielded."""
         call = self.stack.top
         if isinstance(so_far := call.result, GroupValue):
-            more = (self._describe(value, "known", 1),) if so_far.size < ITEMS_AT_DEPTH[0] else ()
+            more = (
+                (self.stack.describer.describe(value, "known", 1),) if so_far.size < ITEMS_AT_DEPTH[0] else ()
+            )
             call.result = GroupValue(so_far.type, so_far.size + 1, so_far.items + more)
         call.return_line = frame.f_lineno
         self._suspended[id(frame)] = self.stack.close()
