@@ -2,10 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 TORCH_VENV ?= .venv-torch
+CONDA_ENV ?= .venv-conda
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
-.PHONY: demo test parity test-more test-recorder tutorials images site bench lint clean
+.PHONY: demo test parity parity-newer test-more test-recorder tutorials images site bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -15,6 +16,9 @@ test: $(VENV)/.test  ## needs neither PyTorch, Graphviz nor a browser
 
 parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 	REQUIRE_TORCH=1 $(TORCH_VENV)/bin/python $(PYTEST) tests/parity
+
+parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forge's PyTorch; needs micromamba
+	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) tests/parity/test_flow_on_torch.py tests/parity/test_operators.py
 
 # These need Graphviz, Chromium, Node.js and git. What is missing is skipped, except in CI.
 test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules
@@ -35,9 +39,9 @@ images: $(VENV)/.browser  ## the README's figure and screenshot
 site: $(VENV)/.site  ## the lessons and the manual, in site/index.html
 	$(VENV)/bin/python -m scripts.make_site
 
-bench: $(TORCH_VENV)/.torch  ## the table in docs/performance.md; wants an idle machine
+bench: $(TORCH_VENV)/.torch $(CONDA_ENV)/.torch  ## the table in docs/performance.md; wants an idle machine
 	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview
-	$(TORCH_VENV)/bin/python benchmarks/run.py
+	NEWER_PYTHON=$(CONDA_ENV)/bin/python $(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
 
 # mypy needs the types of every optional library.
 lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
@@ -65,6 +69,11 @@ $(VENV)/.%: $(VENV)/.base
 $(TORCH_VENV)/.torch: pyproject.toml
 	$(PYTHON) -m venv $(TORCH_VENV)
 	$(TORCH_VENV)/bin/python $(PIP) torch==2.13.0 --editable '.[test]'
+	touch $@
+
+$(CONDA_ENV)/.torch: pyproject.toml
+	micromamba create --quiet --yes --prefix $(abspath $(CONDA_ENV)) --channel conda-forge python=3.13 pytorch-cpu pip
+	$(CONDA_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
 	touch $@
 
 tests/mermaid/node_modules: tests/mermaid/package.json

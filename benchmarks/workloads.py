@@ -25,33 +25,42 @@ def build_pairs(torch: Any, pairs: int) -> Any:
     return nn.Sequential(*[layer for _ in range(pairs) for layer in (nn.Linear(8, 8), nn.ReLU())])
 
 
-def recorded_pairs(torch: Any, pairs: int) -> Any:
+def recorded_pairs(torch: Any, pairs: int, values: Any = "summary") -> Any:
     import tracer
 
-    with tracer.record(max_events=None) as recording:
+    with tracer.record(max_events=None, values=values) as recording:
         build_pairs(torch, pairs)(torch.ones(1, 8))
     return recording.trace
 
 
 def pairs(library: str, observer: str) -> float:
-    """Build and call 1,000 Linear + ReLU pairs, watched by `observer`."""
+    """Build and call 1,000 Linear + ReLU pairs, watched by `observer`, or recorded with those values."""
     torch = importlib.import_module(library)
 
     def untraced() -> None:
         build_pairs(torch, 1000)(torch.ones(1, 8))
 
-    def empty_callback() -> None:
+    class PassThrough(importlib.import_module("torch.utils._python_dispatch").TorchDispatchMode):
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False
+
+        def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return operator(*args, **kwargs or {})
+
+    def bare_listeners() -> None:
         sys.setprofile(lambda frame, event, argument: None)
-        untraced()
+        with PassThrough():
+            untraced()
         sys.setprofile(None)
 
     def torchview() -> None:
         importlib.import_module("torchview").draw_graph(build_pairs(torch, 1000), torch.ones(1, 8))
 
-    def tracer() -> object:
-        return recorded_pairs(torch, 1000).events
+    def recorded() -> object:
+        return recorded_pairs(torch, 1000, observer).events
 
-    work = {each.__name__: each for each in (untraced, empty_callback, torchview, tracer)}[observer]
+    work = {each.__name__: each for each in (untraced, bare_listeners, torchview)}.get(observer, recorded)
     return median_seconds(work, repeats=3, warm_up=1)
 
 

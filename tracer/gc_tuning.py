@@ -4,6 +4,8 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_YOUNG_OBJECTS = 40_000  # between collections: those of a few thousand events
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -27,13 +29,21 @@ def importing_libraries() -> Iterator[None]:
             gc.unfreeze()
 
 
+def leave_to_the_system() -> None:
+    """At exit, Python need not take apart what exists by now.
+
+    Only before the backend is imported: what a program hung on one of its classes would never be finalised.
+    """
+    gc.freeze()
+
+
 def make_collections_rare() -> Callable[[], None]:
-    """While recording, our objects would set off collections that the program alone would not have.
+    """Our objects would set off collections that the program alone would not have.
 
     Garbage is still collected, and gc.collect() works. Gives the function that undoes this.
     """
     usual = gc.get_threshold()
-    gc.set_threshold(usual[0] * 20, usual[1] * 10, usual[2])
+    gc.set_threshold(usual[0] and max(usual[0], _YOUNG_OBJECTS), max(usual[1], 100), usual[2])
     ours = gc.get_threshold()
 
     def undo() -> None:

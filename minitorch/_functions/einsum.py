@@ -19,7 +19,7 @@ __all__ = ["einsum", "tensordot"]
 
 # A dimension's label: a letter or, under an ellipsis, its distance from the ellipsis' end as a string.
 _Labels: TypeAlias = list[str]
-_TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
+_TERM = r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)"
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:
@@ -42,7 +42,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
 
 
 def _labels(term: str, ndim: int) -> _Labels:
-    parts = _TERM.fullmatch(term)
+    parts = re.fullmatch(_TERM, term)
     if parts is None:
         raise RuntimeError(f"{term!r} is not an einsum term: use letters, and at most one ellipsis")
     before, ellipsis, after = parts.groups()

@@ -26,7 +26,7 @@ HOOK_REGISTRIES = (
 Shapes = tuple[tuple[int, ...] | None, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TreeNode:
     module: int
     name: str  # its key in the parent's `_modules`; "" for a root

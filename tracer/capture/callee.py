@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dis
 import inspect
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from tracer.capture.log import CallStack
 
 Handler: TypeAlias = Callable[["CallStack", FrameType, "Callee"], object]
-RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 
 
 class Callee:
@@ -37,7 +35,7 @@ class Callee:
         self.is_ours = False
         self.calls_hooks: tuple[HookKind, ...] = ()
         self.calls_forward = False
-        self.return_lines: dict[int, int | None] = {}  # by the offset of each return instruction
+        self.return_lines: dict[int, int | None] = {}  # by the offsets at which it has returned
 
         # "<string>" is code that namedtuple, dataclass and their like generate.
         self.may_be_helper = origin == "user" and not self.is_generator and code.co_filename != "<string>"
@@ -54,11 +52,6 @@ class Callee:
         self.star_args = next(rest) if code.co_flags & inspect.CO_VARARGS else None
         self.star_kwargs = next(rest) if code.co_flags & inspect.CO_VARKEYWORDS else None
         self.is_all_positional = not (self.star_args or self.keyword_only or self.star_kwargs)
-
-    def learn_returns(self) -> None:
-        opcodes = self.code.co_code
-        for start, end, line in self.code.co_lines():
-            self.return_lines.update((at, line) for at in range(start, end, 2) if opcodes[at] in RETURNS)
 
 
 class Native(NamedTuple):

@@ -36,8 +36,6 @@ class Catalogue:
             callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(callee, frame.f_globals)
             callee.is_idle = callee.enter is None and callee.origin in ("backend", "python")
-            if not callee.is_idle:
-                callee.learn_returns()
             callee.is_ours = is_tracer_file(file)
             is_named_as_hook = callee.name == "__call__" or "hook" in callee.name
             callee.is_no_hook = callee.is_ours or (callee.backend is not None and not is_named_as_hook)

@@ -1,12 +1,14 @@
 """The source lines that a trace carries, so that it can be read on another machine."""
 
 import linecache
+import operator
 from types import CodeType
 
 from tracer.capture.origins import Origins
 from tracer.trace.tables import SourceFile
 
 _CONTEXT_LINES = 2
+_last_line = operator.itemgetter(1)
 
 
 class Excerpts:
@@ -25,7 +27,7 @@ class Excerpts:
             self._added.add(id(code))
             if code.co_name != "<module>":
                 first = code.co_firstlineno
-                last = max([first, *(end for _, end, _, _ in code.co_positions() if end)])
+                last = max(filter(None, map(_last_line, code.co_positions())), default=first)
                 self._functions[filename][first] = max(last, self._functions[filename].get(first, 0))
                 self._wanted[filename].update(range(first, last + 1))
         return key

@@ -100,6 +100,7 @@ class CallStack:
         self.aside = bottom  # while this call is open, PyTorch's operators must not be listened to
         self.provenance = recorder.provenance
         self.arguments = recorder.arguments
+        self.operators: Any = None  # the OperatorListener, on PyTorch
         self.is_hearing = False  # whether PyTorch's operators reach us at the moment
         self.is_busy = False  # with work of our own
         self.profile_function: object = None  # if this thread is heard through one

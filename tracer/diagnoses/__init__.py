@@ -9,7 +9,7 @@ from tracer.trace import Trace
 
 __all__ = ["Finding", "Severity", "diagnose"]
 
-_ALLOWANCE = re.compile(r"#\s*tracer:\s*allow\s+([a-z, -]+)")
+_ALLOWANCE = r"#\s*tracer:\s*allow\s+([a-z, -]+)"
 
 
 def diagnose(trace: Trace) -> list[Finding]:
@@ -30,5 +30,5 @@ def diagnose(trace: Trace) -> list[Finding]:
 def _is_allowed(finding: Finding, trace: Trace) -> bool:
     """A line that does it on purpose says so: `# tracer: allow direct-forward`."""
     source = trace.files.get(finding.file or "")
-    allowance = source and _ALLOWANCE.search(source.lines.get(finding.line or 0, ""))
+    allowance = source and re.search(_ALLOWANCE, source.lines.get(finding.line or 0, ""))
     return bool(allowance and finding.rule in re.split(r"[, ]+", allowance[1]))

@@ -48,6 +48,7 @@ def _is_in_minitorch(path: list[str]) -> bool:
     return True
 
 
+@cache
 def _own_files(path: Path) -> list[Path]:
     files = [path]
     for file in files:
@@ -75,6 +76,7 @@ def _nodes(path: Path) -> list[ast.AST]:
         return []
 
 
+@cache
 def _imports(path: Path) -> dict[str, str]:
     """Each imported name in full, by what the file calls it."""
     names = {}

@@ -16,12 +16,11 @@ from tracer import examples
 from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
 from tracer.errors import TracerError
-from tracer.gc_tuning import importing_libraries
+from tracer.gc_tuning import importing_libraries, leave_to_the_system, make_collections_rare
 from tracer.running import imports, programs
 from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.running.targets import Expression, InputSpec, SavedTrace, Script, Target
 from tracer.trace import Trace
-from tracer.trace.file import load
 from tracer.trace.tables import Values
 
 INTERRUPTED = 130
@@ -73,9 +72,12 @@ def run(request: Request) -> Run:
     name = request.backend or _default_backend(request)
     # Asked first: once minitorch answers to that name, the question has another answer.
     has_pytorch = importlib.util.find_spec("torch") is not None
+    collect_as_usual = make_collections_rare()
     with importing_libraries():
-        backend = _start_backend(name, request)
         importlib.import_module("tracer.capture.session")
+        if name == "minitorch" and name not in sys.modules:
+            leave_to_the_system()
+        backend = _start_backend(name, request)
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and isinstance(path, Path) and imports.imports_minitorch(path):
         import_backend("minitorch")
@@ -88,6 +90,7 @@ def run(request: Request) -> Run:
         program = _model_program(target, backend, request)
 
     trace, error = _record(program, request, folder)
+    collect_as_usual()
     if os.getpid() != process:  # the program forked, and this is its child
         sys.exit(Run(trace, error).report())
     streams.restore()
@@ -99,6 +102,8 @@ def run(request: Request) -> Run:
 
 def _read_saved(target: SavedTrace, label: str) -> Trace:
     """Suggested commands then name the file, and not the run that made it."""
+    from tracer.trace.file import load
+
     return dataclasses.replace(load(target.path), target=label, flags=())
 
 

@@ -1,7 +1,5 @@
 """What a trace remembers of a value: its form and its origin, never the object itself."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -52,7 +50,7 @@ class GroupValue(NamedTuple):
 
     type: str
     size: int
-    items: tuple[Value, ...] = ()
+    items: "tuple[Value, ...]" = ()
     keys: tuple[str, ...] | None = None
 
 

@@ -1,6 +1,7 @@
 """The arguments that commands share: a target with its running options, and the focus flags."""
 
 import argparse
+import functools
 import os
 import shlex
 import typing
@@ -13,6 +14,7 @@ from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, VALUES
 from tracer.running.runner import Request
 from tracer.running.targets import Script, parse_input, parse_target
 from tracer.trace import Detail, Phase
+from tracer.ui.terminal import terminal_columns
 
 TARGETS_HELP = """\
 TARGET is one of:
@@ -30,7 +32,9 @@ class Parser(argparse.ArgumentParser):
             prog=f"python -m tracer {command}".strip(),
             description=description,
             epilog=epilog,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=functools.partial(
+                argparse.RawDescriptionHelpFormatter, width=terminal_columns() - 2
+            ),
             allow_abbrev=False,  # an abbreviation that works today could be ambiguous tomorrow
         )
 

@@ -1,20 +1,33 @@
 """Writing views to a terminal, a pipe or a file."""
 
+import contextlib
 import itertools
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from tracer.analysis.focus import Focused
 from tracer.gc_tuning import collector_paused
-from tracer.views.rows import Layout, Line
+from tracer.views.rows import Layout, Line, Span
 from tracer.views.text.screen import screen_lines
 from tracer.views.theme import STYLES
 
 WIDTH = 100
 MIN_WIDTH = 40
+
+_ANSI = {
+    "bold": 1,
+    "dim": 2,
+    "italic": 3,
+    "red": 31,
+    "green": 32,
+    "yellow": 33,
+    "blue": 34,
+    "magenta": 35,
+    "cyan": 36,
+}
+_CODES = {role: ";".join(str(_ANSI[word]) for word in style.split()) for role, style in STYLES.items()}
 
 
 def show(shown: Focused, *, ascii: bool = False, file: TextIO | None = None) -> None:
@@ -26,38 +39,58 @@ def show(shown: Focused, *, ascii: bool = False, file: TextIO | None = None) -> 
 def layout_for(stream: TextIO, ascii: bool = False) -> Layout:
     """Other encodings lack the tree's glyphs, or draw them two cells wide."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    columns = shutil.get_terminal_size((WIDTH, 0)).columns if stream.isatty() else WIDTH
+    columns = terminal_columns() if stream.isatty() else WIDTH
     is_unicode = encoding.lower().replace("_", "-").startswith("utf")
     return Layout(
         max(MIN_WIDTH, min(columns, WIDTH)), ascii or not is_unicode, "ascii" if ascii else encoding
     )
 
 
+def terminal_columns() -> int:
+    """As shutil would say, which is slow to import."""
+    with contextlib.suppress(OSError, ValueError):
+        asked = os.environ.get("COLUMNS", "")
+        return int(asked) if asked.isdecimal() and int(asked) else os.get_terminal_size(1).columns or WIDTH
+    return WIDTH
+
+
 def write_lines(lines: Iterable[Line], stream: TextIO) -> None:
-    """rich decides on colour and knows each console's way to it. It never parses our text."""
-    may_be_coloured = stream.isatty() or "FORCE_COLOR" in os.environ or "TTY_COMPATIBLE" in os.environ
-    if not (may_be_coloured and _write_in_colour(lines, stream)):
+    if not _wants_colour(stream):
         _write_in_batches(("".join([part for part, _ in line]) + "\n" for line in lines), stream)
+    elif sys.platform != "win32" or not _write_to_old_windows_console(lines, stream):
+        _write_in_batches(("".join(map(_coloured, line)) + "\n" for line in lines), stream)
     stream.flush()
 
 
-def _write_in_colour(lines: Iterable[Line], stream: TextIO) -> bool:
+def _wants_colour(stream: TextIO) -> bool:
+    """As rich decides it. Importing rich's console to ask would take a tenth of a short run."""
+    forced = {"0": False, "1": True}.get(os.environ.get("TTY_COMPATIBLE", ""))
+    if forced is None:
+        forced = bool(os.environ["FORCE_COLOR"]) if "FORCE_COLOR" in os.environ else stream.isatty()
+    return (
+        forced
+        and not os.environ.get("NO_COLOR")
+        and os.environ.get("TERM", "").lower() not in ("dumb", "unknown")
+    )
+
+
+def _coloured(span: Span) -> str:
+    text, role = span
+    return f"\x1b[{_CODES[role]}m{text}\x1b[0m" if text and role else text
+
+
+def _write_to_old_windows_console(lines: Iterable[Line], stream: TextIO) -> bool:
+    """That is coloured by system calls, which rich knows, and not by escape codes. False for any other."""
     from rich.console import Console
     from rich.segment import Segment, Segments
     from rich.style import Style
 
     console = Console(file=stream, force_jupyter=False)
-    if console.color_system is None or console.no_color:
-        return False
-    styles = {role: Style.parse(style) for role, style in STYLES.items()}
-    if console.legacy_windows:  # it is coloured by system calls, not by escape codes
+    if console.legacy_windows:
+        styles = {role: Style.parse(style) for role, style in STYLES.items()}
         segments = (Segment(part, styles.get(role)) for line in lines for part, role in (*line, ("\n", "")))
         console.print(Segments(segments), crop=False, end="")
-        return True
-    codes = {role: style.render("\0").split("\0") for role, style in styles.items()}
-    coloured = ([part.join(codes[role]) if part and role else part for part, role in line] for line in lines)
-    _write_in_batches(("".join(parts) + "\n" for parts in coloured), stream)
-    return True
+    return console.legacy_windows
 
 
 def _write_in_batches(lines: Iterator[str], stream: TextIO) -> None:

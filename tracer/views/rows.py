@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells
-
 from tracer.analysis.words import printable
 
 Span = tuple[str, str]  # text, and a key of labels.STYLES or ""
@@ -27,7 +25,7 @@ _ASCII = str.maketrans(
         "←": "<-",
     }
 )
-_FOREIGN = re.compile(r"[^ -~←→├└│…⋯×]")
+_OURS = frozenset("←→├└│…⋯×–✗" + "".join(map(chr, range(32, 127))))
 _MIN_TEXT = 24
 _MAX_GUIDE_LEVELS = 12
 
@@ -64,18 +62,18 @@ class Layout(NamedTuple):
         result, where = self.clean(row.result), self.clean(row.where)
 
         if not row.wraps:
-            text = self.cut(text, room - (cell_len(where) + 2 if 0 < cell_len(where) < room // 2 else 0))
+            text = self.cut(text, room - (cells(where) + 2 if 0 < cells(where) < room // 2 else 0))
         note = [(self.clean(part), style) for part, style in row.note]
-        spare = room - width_of(text) - 2 - cell_len(result)
+        spare = room - width_of(text) - 2 - cells(result)
         if note and not 0 <= spare < width_of(note) + 2:
             text, note = [*text, ("  ", ""), *note], []
         used = width_of(text)
         if result:
-            gap = min(result_column - len(number) - len(guides), room - cell_len(result)) - used
+            gap = min(result_column - len(number) - len(guides), room - cells(result)) - used
             text += [(" " * max(gap, 2), ""), (result, "shape")]
-            used += max(gap, 2) + cell_len(result)
-        if where and used + 2 + cell_len(where) <= room:
-            text += [(" " * (room - used - cell_len(where)), ""), (where, "quiet")]
+            used += max(gap, 2) + cells(result)
+        if where and used + 2 + cells(where) <= room:
+            text += [(" " * (room - used - cells(where)), ""), (where, "quiet")]
         if used <= room:
             yield [(number + guides, "quiet"), *text]
             if not note:
@@ -93,10 +91,10 @@ class Layout(NamedTuple):
         kept: Line = []
         room -= len(dots)
         for part, style in text:
-            if cell_len(part) > room:
-                return [*kept, ((chop_cells(part, room)[0] if room > 1 else "") + dots, style)]
+            if cells(part) > room:
+                return [*kept, ((_chopped(part, room)[0] if room > 1 else "") + dots, style)]
             kept.append((part, style))
-            room -= cell_len(part)
+            room -= cells(part)
         return kept
 
 
@@ -112,7 +110,17 @@ def width_of(line: Iterable[Span]) -> int:
 
 def cells(text: str) -> int:
     """A speed trick: mostly our own glyphs are all that is not ASCII, and each of them takes one cell."""
-    return len(text) if text.isascii() or not _FOREIGN.search(text) else cell_len(text)
+    if text.isascii() or _OURS.issuperset(text):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _chopped(text: str, room: int) -> list[str]:
+    from rich.cells import chop_cells
+
+    return chop_cells(text, room)
 
 
 def _wrap(text: Line, first_room: int, room: int) -> Iterator[Line]:
@@ -133,8 +141,8 @@ def _words(text: Line, room: int) -> Iterator[Line]:
     word: Line = []
     for part, style in text:
         for piece in re.findall(r"[^ ]+ ?| ", part):
-            for chunk in chop_cells(piece, room) if cell_len(piece) > room else [piece]:
-                if width_of(word) + cell_len(chunk.rstrip()) > room:
+            for chunk in _chopped(piece, room) if cells(piece) > room else [piece]:
+                if width_of(word) + cells(chunk.rstrip()) > room:
                     yield word
                     word = []
                 word.append((chunk, style))

@@ -2,8 +2,8 @@
 
 import dataclasses
 import typing
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from tracer.analysis.focus import story
 from tracer.analysis.focus.outline import Fold, Node, keep, outline, walk
@@ -36,24 +36,27 @@ class Focus:
             raise TracerError(f"depth must be a whole number from 0 up, not {self.depth!r}.")
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
 class Focused(Trace):
     """The events to show. They keep their step numbers, and `parent` is the nearest shown caller."""
 
-    whole: Trace
-    focus: Focus
-    history: History
-    phases: Mapping[int, Phase]
-    tops: tuple[int, ...] | None = None  # the modules that `focus.module` names
-    closed: Mapping[int, int | None] = field(default_factory=dict)  # step -> an earlier step just like it
-    folds: Mapping[int, Fold] = field(default_factory=dict)  # by the shown step that they follow
+    def __init__(self, whole: Trace, focus: Focus, history: History, phases: Mapping[int, Phase]) -> None:
+        vars(self).update({field.name: getattr(whole, field.name) for field in dataclasses.fields(Trace)})
+        self.whole, self.focus, self.history, self.phases = whole, focus, history, phases
+        # The modules that `focus.module` names.
+        self.tops = None if focus.module is None else find_modules(whole, history, focus.module)
+        self.closed: Mapping[int, int | None] = {}  # step -> an earlier step just like it
+        self.folds: Mapping[int, Fold] = {}  # by the shown step that they follow
+
+    def narrowed(self, events: Iterable[Event], focus: Focus) -> "Focused":
+        narrowed = Focused(self.whole, focus, self.history, self.phases)
+        vars(narrowed)["events"] = tuple(events)
+        return narrowed
 
 
 def focus(trace: Trace, chosen: Focus) -> Focused:
     history, phase_of = History(trace), phases(trace)
-    tops = None if chosen.module is None else find_modules(trace, history, chosen.module)
-    everything = {f.name: getattr(trace, f.name) for f in dataclasses.fields(Trace)}
-    unchanged = Focused(**everything, whole=trace, focus=chosen, history=history, phases=phase_of, tops=tops)
+    unchanged = Focused(trace, chosen, history, phase_of)
+    tops = unchanged.tops
     if chosen == Focus(detail="all"):
         return unchanged
     nodes = outline(trace, join_threads=chosen.detail != "all")
@@ -75,12 +78,10 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
         story.tell_each_thing_once(nodes, trace)
 
     shown = sorted(walk(nodes), key=lambda pair: pair[0].event.step)
-    return dataclasses.replace(
-        unchanged,
-        events=tuple([_under(parent, node.event) for node, parent in shown]),
-        closed={node.event.step: node.like for node, _ in shown if node.closed},
-        folds={node.event.step: node.fold for node, _ in shown if node.fold},
-    )
+    focused = unchanged.narrowed([_under(parent, node.event) for node, parent in shown], chosen)
+    focused.closed = {node.event.step: node.like for node, _ in shown if node.closed}
+    focused.folds = {node.event.step: node.fold for node, _ in shown if node.fold}
+    return focused
 
 
 def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:

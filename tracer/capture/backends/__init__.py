@@ -3,8 +3,6 @@
 Tensors are read through Tensor's own descriptors, so that a subclass's property never runs.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Hashable
@@ -108,7 +106,7 @@ class Backend:
         """Of a tensor that has a `memory`, or of `tensor[key]` where that is a view."""
         raise NotImplementedError
 
-    def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading] | None:
+    def read(self, tensor: Any, keep_elements: bool) -> "Reading | Callable[[], Reading] | None":
         """The numbers of a tensor that has a `memory`, unseen by the program. None if it has none to read.
 
         A device is not waited for, and a small tensor is only copied: this then gives a function that reads.

@@ -5,7 +5,6 @@ from types import FrameType
 from tracer.capture import names
 from tracer.capture.callee import Native
 from tracer.capture.handlers import effects
-from tracer.capture.handlers.operations import Operation
 from tracer.capture.log import Call, CallStack
 from tracer.trace.values import Argument, make
 
@@ -23,7 +22,7 @@ def enter_native(stack: CallStack, frame: FrameType, native: Native, receiver: o
         call = stack.open("kernel" if inside_function else "function", native.name, frame, None)
         call.namespace = native.namespace
     if outer.hears and native.backend.is_native and (stack.is_hearing or receiver is not None):
-        call.kept = stack.top.kept = Operation(stack, call, native.backend, native.name, receiver)
+        call.kept = stack.top.kept = stack.operators.begin(call, native.name, receiver)
         call.finish = _finish
         if receiver is not None:
             call.args = call.kept.arguments()
@@ -32,7 +31,7 @@ def enter_native(stack: CallStack, frame: FrameType, native: Native, receiver: o
 
 
 def _finish(stack: CallStack, call: Call, result: None) -> None:
-    operation: Operation = call.kept
+    operation = call.kept
     name, receiver = operation.name, operation.receiver
     operation.finish_native()
     if call.error is None and (way := names.WAYS_OUT.get(name)):

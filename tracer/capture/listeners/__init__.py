@@ -6,8 +6,6 @@ sys.settrace is no option: debuggers and coverage need it.
 import sys
 from typing import Protocol
 
-from tracer.capture.listeners.monitoring import MonitoringListener, free_tool_id
-from tracer.capture.listeners.profile import ProfileListener
 from tracer.capture.recorder import Recorder
 
 
@@ -20,6 +18,11 @@ class Listener(Protocol):
 
 def choose_listener(recorder: Recorder) -> Listener:
     """sys.monitoring where there is one with a free slot, since it displaces nobody. Else sys.setprofile."""
-    if sys.version_info >= (3, 12) and (tool_id := free_tool_id()) is not None:
-        return MonitoringListener(recorder, tool_id)
+    if hasattr(sys, "monitoring"):
+        from tracer.capture.listeners.monitoring import MonitoringListener, free_tool_id
+
+        if (tool_id := free_tool_id()) is not None:
+            return MonitoringListener(recorder, tool_id)
+    from tracer.capture.listeners.profile import ProfileListener
+
     return ProfileListener(recorder)

@@ -11,7 +11,7 @@ from tracer.capture import aten
 from tracer.capture.handlers.operations import Operation
 from tracer.capture.handlers.operators import OperatorSteps
 from tracer.capture.inspection import class_name, traceback_entries
-from tracer.capture.log import OPERATORS, CallStack
+from tracer.capture.log import OPERATORS, Call, CallStack
 from tracer.capture.origins import is_tracer_file
 
 _DISPATCH_FILE = "utils._python_dispatch"
@@ -49,6 +49,10 @@ class OperatorListener:
         self.followed = None
         self._note_obstacle(None)
         self.forget()
+
+    def begin(self, call: Call, name: str, receiver: object) -> Operation:
+        """For a native function that is about to run."""
+        return Operation(self._stack, call, self._backend, name, receiver)
 
     def forget(self) -> None:
         self._steps.forget()

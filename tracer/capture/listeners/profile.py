@@ -8,7 +8,6 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, MethodType
 from typing import Any
 
-from tracer.capture.callee import RETURNS
 from tracer.capture.inspection import class_name
 from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.names import QUERIES
@@ -19,6 +18,7 @@ ProfileFunction = Callable[[FrameType, str, Any], Any]
 
 DISPLACED = "the program installed another profiler, and the calls made under it are missing"
 
+_RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 _YIELD, _RESUME, _RAISE = (dis.opmap[name] for name in ("YIELD_VALUE", "RESUME", "RAISE_VARARGS"))
 _GENERATOR = 0x20  # inspect.CO_GENERATOR
 
@@ -208,7 +208,7 @@ class _ThreadListener:
         opcode = code.co_code[frame.f_lasti]
         if code.co_flags & _GENERATOR and opcode in (_YIELD, _RESUME):
             self.thread.suspend(frame, value)
-        elif value is not None or opcode in RETURNS:
+        elif value is not None or opcode in _RETURNS:
             self.thread.leave(frame, value)
         else:
             unless_told = self.thread.error_in_flight() or _SWALLOWED.get(code.co_name, "AttributeError")

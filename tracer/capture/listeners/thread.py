@@ -6,7 +6,6 @@ from typing import Any
 from tracer.capture.callee import Callee
 from tracer.capture.describer import ITEMS_AT_DEPTH
 from tracer.capture.handlers import hooks, methods, natives
-from tracer.capture.listeners.operators import OperatorListener
 from tracer.capture.log import Call, CallStack
 from tracer.capture.recorder import Recorder
 from tracer.trace.values import NONE, GroupValue
@@ -17,10 +16,11 @@ class ThreadEvents:
         self.stack = CallStack(recorder)
         self.lost_its_place = False
         self.awaiting_error_name: list[Call] = []
-        native = next((backend for backend in recorder.backends if backend.is_native), None)
-        self.operators = (
-            None if native is None else OperatorListener(self.stack, native, len(recorder.stacks) == 1)
-        )
+        for backend in recorder.backends:
+            if backend.is_native:
+                from tracer.capture.listeners.operators import OperatorListener
+
+                self.stack.operators = OperatorListener(self.stack, backend, len(recorder.stacks) == 1)
         recorder.on_halt.append(self.stop_operators)
         self._calls = recorder.calls
         self._catalogue = recorder.catalogue
@@ -40,7 +40,7 @@ class ThreadEvents:
             if callee.is_generator:
                 self._suspended.pop(id(frame), None)
             handler(stack, frame, callee)
-        if (operators := self.operators) is not None and operators.followed != stack.top.hears:
+        if (operators := stack.operators) is not None and operators.followed != stack.top.hears:
             operators.follow()
 
     def leave(self, frame: FrameType, result: object) -> None:
@@ -49,12 +49,16 @@ class ThreadEvents:
         while (call := stack.top).frame is frame:
             if (finish := call.finish) is not None:
                 finish(stack, call, result)
-            if call.callee is not None:
-                call.return_line = call.callee.return_lines.get(frame.f_lasti) or frame.f_lineno
+            if (callee := call.callee) is not None:
+                call.return_line = callee.return_lines.get(frame.f_lasti)
+                if call.return_line is None:  # Python would search for it each time
+                    call.return_line = frame.f_lineno
+                    if call.error is None:
+                        callee.return_lines[frame.f_lasti] = call.return_line
                 if call.want is not None:
                     call.result = NONE if result is None else stack.describer.describe(result, call.want)
             stack.close()
-        if (operators := self.operators) is not None and operators.followed != stack.top.hears:
+        if (operators := stack.operators) is not None and operators.followed != stack.top.hears:
             operators.follow()
 
     def fail(self, frame: FrameType, error: str) -> list[Call]:
@@ -113,17 +117,17 @@ class ThreadEvents:
         return ended
 
     def follow(self) -> None:
-        if self.operators is not None and self.operators.followed != self.stack.top.hears:
-            self.operators.follow()
+        if self.stack.operators is not None and self.stack.operators.followed != self.stack.top.hears:
+            self.stack.operators.follow()
 
     def stop_operators(self) -> None:
         """Until the next call is heard."""
-        if self.operators is not None:
-            self.operators.stop()
+        if self.stack.operators is not None:
+            self.stack.operators.stop()
 
     def hide_from_compiler(self, *callbacks: Any) -> None:
-        if self.operators is not None:
-            self.operators.hide_from_compiler(callbacks)
+        if self.stack.operators is not None:
+            self.stack.operators.hide_from_compiler(callbacks)
 
     def name_error(self, name: str) -> None:
         """Some events say only that a call raised. The exception's type follows a moment later."""

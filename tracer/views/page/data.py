@@ -36,7 +36,7 @@ def diagram_layout(cursor: Cursor, chosen: Focus) -> SequenceLayout:
     modules = {event.module for event in events}
     chosen = dataclasses.replace(chosen, detail=cursor.detail)
     if len(events) <= _DIAGRAM_LIMITS.messages and len(modules) <= _DIAGRAM_LIMITS.modules:
-        shown = dataclasses.replace(cursor.selection, events=tuple(events), focus=chosen)
+        shown = cursor.selection.narrowed(events, chosen)
     else:
         shown = focus(cursor.trace, chosen)
     return layout_sequence(shown, limits=_DIAGRAM_LIMITS)

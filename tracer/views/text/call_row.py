@@ -24,7 +24,7 @@ MAX_GRAPH_NAMES = 12
 _LEADS_ON = {"call", "forward", "method", "function", "setattr"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Item:
     """A row, and the events to be listed below it."""
 

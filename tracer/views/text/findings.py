@@ -1,6 +1,5 @@
 """Findings in words: in full for `tracer check`, and as the short note that ends the default view."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -42,6 +41,8 @@ def note_rows(trace: Trace, findings: Sequence[Finding]) -> list[Row]:
 
 
 def findings_json(findings: Sequence[Finding]) -> str:
+    import json
+
     return json.dumps([finding._asdict() for finding in findings], indent=2, ensure_ascii=False) + "\n"
 
 
