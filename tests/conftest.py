@@ -6,7 +6,16 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many subprocesses compiles the project anew
 
+import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
+
+# Tests that run on both backends live in these, and are imported by a file for each.
+pytest.register_assert_rewrite(
+    "tests.tracer.flow_scenarios",
+    "tests.tracer.recorder_scenarios",
+    "tests.tracer.view_scenarios",
+    "tests.tracer.walkthroughs",
+)
 
 settings.register_profile(
     "quick",

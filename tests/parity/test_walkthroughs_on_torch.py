@@ -3,9 +3,7 @@
 import pytest
 import torch as pytorch
 
-pytest.register_assert_rewrite("tests.tracer.walkthroughs")
-
-from tests.tracer.walkthroughs import (  # noqa: E402, F401
+from tests.tracer.walkthroughs import (  # noqa: F401
     TestDataParallel,
     TestFunctional,
     TestHooks,

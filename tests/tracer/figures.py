@@ -115,3 +115,15 @@ def collisions(layout):
         if touches and other is not text and not (owner is group and isinstance(other, Box)):
             found.append((text, other))
     return found
+
+
+def cards(chart):
+    """Each card's lines, by the first words of its heading."""
+    return {
+        card.heading[0][0]: [
+            " ".join(words for words, _ in entry)
+            for part in ([card.heading], *card.sections)
+            for entry in part
+        ]
+        for card in chart.cards
+    }

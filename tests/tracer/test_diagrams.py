@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.tracer.figures import KINDS, NAMES, PROGRAMS, collisions, shown, trace
+from tests.tracer.figures import KINDS, NAMES, PROGRAMS, cards, collisions, shown, trace
 from tests.tracer.support import events, example_trace, run_cli, trace_of_source
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.words import printable
@@ -21,18 +21,6 @@ from tracer.views.diagrams.sequence import HOOKS, Call, LoopStart, Return, seque
 from tracer.views.diagrams.sequence_layout import layout_sequence
 from tracer.views.diagrams.sequence_svg import sequence_svg
 from tracer.views.diagrams.tree import tree_chart
-
-
-def cards(chart):
-    """Each card's lines, by the first words of its heading."""
-    return {
-        card.heading[0][0]: [
-            " ".join(words for words, _ in entry)
-            for part in ([card.heading], *card.sections)
-            for entry in part
-        ]
-        for card in chart.cards
-    }
 
 
 def links(chart, kind):

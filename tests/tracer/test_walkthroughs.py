@@ -3,11 +3,7 @@
 import pytest
 
 import minitorch
-from tracer.trace.values import tensors_in
-
-pytest.register_assert_rewrite("tests.tracer.walkthroughs")
-
-from tests.tracer.walkthroughs import (  # noqa: E402, F401
+from tests.tracer.walkthroughs import (  # noqa: F401
     TestDataParallel,
     TestFunctional,
     TestHooks,
@@ -20,6 +16,7 @@ from tests.tracer.walkthroughs import (  # noqa: E402, F401
     name,
     walk_of,
 )
+from tracer.trace.values import tensors_in
 
 
 @pytest.fixture

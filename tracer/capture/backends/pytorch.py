@@ -13,6 +13,11 @@ from tracer.capture.statistics import SMALL, Part, Reading, read_array
 from tracer.trace.values import TensorValue
 
 _DEVICE_CHUNK = 2**24  # elements; it bounds the memory that reading needs
+_NUMPY_DTYPES = (
+    "float16", "float32", "float64", "bool", "int8", "int16", "int32", "int64",
+    "uint8", "uint16", "uint32", "uint64",
+)  # fmt: skip
+_NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 
 class PyTorch(Backend):
@@ -30,10 +35,10 @@ class PyTorch(Backend):
         self._is_jit_tracing = native._is_tracing
         self._no_dispatch = class_attribute(self.tensor_class, "__torch_dispatch__")
         self._version, self._layout = self._getter("_version"), self._getter("layout")
-        floats = (package.float16, package.float32, package.float64)
-        whole = (package.bool, package.uint8, package.int8, package.int16, package.int32, package.int64)
-        # The dtypes that can be read, and as which.
-        self._readable = {dtype: dtype for dtype in (*floats, *whole)} | {package.bfloat16: package.float32}
+        # The dtypes that can be read, and as which. numpy lacks the narrow floats.
+        as_they_are = [getattr(package, name) for name in _NUMPY_DTYPES if hasattr(package, name)]
+        widened = [getattr(package, name) for name in _NARROW_FLOATS if hasattr(package, name)]
+        self._readable = {dtype: dtype for dtype in as_they_are} | dict.fromkeys(widened, package.float32)
 
     def form(self, tensor: object, serial: int) -> TensorValue:
         with self._quietly():

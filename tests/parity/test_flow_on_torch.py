@@ -1,0 +1,12 @@
+"""Operators, provenance and values on the real PyTorch."""
+
+import pytest
+import torch as real_torch
+
+from tests.tracer.flow_scenarios import *  # noqa: F403
+from tests.tracer.view_scenarios import *  # noqa: F403
+
+
+@pytest.fixture
+def torch():
+    return real_torch

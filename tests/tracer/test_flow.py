@@ -1,0 +1,12 @@
+"""Operators, provenance and values on minitorch."""
+
+import pytest
+
+import minitorch
+from tests.tracer.flow_scenarios import *  # noqa: F403
+from tests.tracer.view_scenarios import *  # noqa: F403
+
+
+@pytest.fixture
+def torch():
+    return minitorch
