@@ -18,7 +18,7 @@ parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 	REQUIRE_TORCH=1 $(TORCH_VENV)/bin/python $(PYTEST) tests/parity
 
 parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forge's PyTorch; needs micromamba
-	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) tests/parity/test_flow_on_torch.py tests/parity/test_operators.py
+	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_torch.py operators.py)
 
 # These need Graphviz, Chromium, Node.js and git. What is missing is skipped, except in CI.
 test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules
@@ -72,7 +72,7 @@ $(TORCH_VENV)/.torch: pyproject.toml
 	touch $@
 
 $(CONDA_ENV)/.torch: pyproject.toml
-	micromamba create --quiet --yes --prefix $(abspath $(CONDA_ENV)) --channel conda-forge python=3.13 pytorch-cpu pip
+	micromamba create --quiet --yes --prefix $(abspath $(CONDA_ENV)) --channel conda-forge python=3.13 'pytorch-cpu<2.15' pip
 	$(CONDA_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
 	touch $@
 

@@ -179,7 +179,7 @@ def test_jit_trace_gets_the_same_graph(tmp_path):
 
 def test_lenet_shows_every_stop_on_pytorch():
     text = screen(example_trace("lenet", "torch"))
-    assert_in_order(text, "on PyTorch 2.13", *LENET_STOPS)
+    assert_in_order(text, f"on PyTorch {real_torch.__version__.partition('+')[0]}", *LENET_STOPS)
     assert "native torch.conv2d" in text
 
 

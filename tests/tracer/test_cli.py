@@ -210,6 +210,7 @@ def test_a_closed_pipe_is_no_error():
         (["model.py:Net(2)", "--backward"], "Add --input"),
         (["lenet", "--input", "1x4"], "need a model"),
         (["lenet", "--depth", "-1"], "not a whole number"),
+        (["lenet", "--values", "all"], "summary"),
         (["lenet", "--epochs", "3"], "go after --"),
         (["lenet", "--devices", "2", "--backend", "torch"], "minitorch only"),
         (["lenet", "-o", "out.txt"], "must end in .json"),

@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 
 import tracer
 from tests.tracer.support import ROOT, events, example_trace, screen, trace_of_source
+from tracer.cli import main
 
 FIXTURE = ROOT / "tests/fixtures/trace-v1.json"
+# A training loop, from the same release. PyTorch's source lines and the files' folders were taken out.
+PYTORCH_FIXTURE = ROOT / "tests/fixtures/trace-v1-pytorch.json"
 
 
 def test_a_trace_comes_back_equal(tmp_path):
@@ -41,6 +44,35 @@ def test_a_version_1_file_opens_whole():
         ("double_input", True),
     ]
     assert "8 parameters in all" in screen(trace)
+
+
+@pytest.mark.parametrize("file", [FIXTURE, PYTORCH_FIXTURE], ids=["minitorch", "torch"])
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("F --detail all", "Linear.forward"),
+        ("F -o out.html", "Linear.forward"),
+        ("step F", "ENTER"),
+        ("check F", "steps checked"),
+        ("diff F F", "AGREE"),
+        ("draw F --kind sequence -o out.mmd", "forward"),
+        *((f"draw F --kind {kind} -o out.gv", "weight") for kind in ("tree", "graph")),
+        ("draw F --kind classes -o out.gv", "Linear"),
+    ],
+)
+def test_a_version_1_file_opens_in_every_view(file, command, shown, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("s\nc\nq\n"))
+    status = main([str(file) if word == "F" else word for word in command.split()])
+    assert status == int((command, file) == ("check F", PYTORCH_FIXTURE))  # it forgets zero_grad
+    written = [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()]
+    assert shown in (written[0] if written else capsys.readouterr().out)
+
+
+def test_a_version_1_file_says_what_it_lacks_and_keeps_its_released_fields():
+    trace = tracer.load(PYTORCH_FIXTURE)
+    assert "lacks PyTorch's operators" in screen(trace) and "←" not in screen(trace)
+    assert [len(step.stale) for step in events(trace, function="SGD.step")] == [0, 4]
 
 
 def test_the_bare_fields_of_the_format_are_enough(tmp_path):
@@ -82,10 +114,21 @@ def places(node):
             yield from places(node[key])
 
 
+@pytest.fixture(scope="module")
+def old_and_new(tmp_path_factory):
+    source = """
+        norm, x = nn.BatchNorm1d(1), torch.tensor([[1.0], [2.0]])
+        (norm(x) + x).sum().backward(); x[0].item()
+    """
+    file = tmp_path_factory.mktemp("new") / "t.json"
+    trace_of_source(source, values="full").save(file)
+    return FIXTURE.read_bytes(), file.read_bytes()
+
+
 @settings(max_examples=settings.default.max_examples * 4)
-@given(st.randoms(use_true_random=True))
-def test_any_edit_is_refused_or_shown(tmp_path_factory, random):
-    document = json.loads(FIXTURE.read_bytes())
+@given(random=st.randoms(use_true_random=True))
+def test_any_edit_is_refused_or_shown(tmp_path_factory, old_and_new, random):
+    document = json.loads(random.choice(old_and_new))
     everywhere = list(places(document))
     for node, key in random.sample(everywhere, 3):
         same_type = random.choice([n[k] for n, k in everywhere if k == key])

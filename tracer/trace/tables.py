@@ -65,7 +65,7 @@ class GraphNode(NamedTuple):
     inputs: tuple[int, ...] = ()
     shape: tuple[int, ...] | None = None
     tensor: int | None = None  # the leaf that an AccumulateGrad node fills
-    module: int | None = None  # where the op ran; PyTorch does not tell
+    module: int | None = None  # where the op ran
     sequence: int = 0  # on PyTorch: its place, from 1, in the order in which this graph's ops ran
 
 
