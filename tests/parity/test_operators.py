@@ -51,6 +51,7 @@ PROGRAMS = {
         got = grad(Cube.apply(x).sum(), x)
     """,
     "script": "net = torch.jit.script(nn.Linear(5, 2)); got = [net(x) + 1 for _ in range(3)]",
+    "ready for tracing": "got = [torch.jit.script_if_tracing(lambda h: h + 1)(x)]",
     "resized": "y = torch.ones(2) + 1; y.resize_(9).zero_(); got = [torch.neg(x.data, out=y.resize_(0))]",
     "conjugates": "z = torch.complex(x, x).conj(); got = [z @ z, z.imag + 1, z.mH[0] * 2]",
     "versions": "y = x * 1; y += 1; y[0] = 2; got = [torch.tensor([y._version, y.t()._is_view()])]",
@@ -69,6 +70,7 @@ STEPPING_ASIDE = {
     "higher-order": "h = x.detach(); got = [torch.cond(h.sum() > 0, torch.sin, torch.cos, (h,))]",
     "torch.func": "got = [torch.vmap(torch.func.grad(lambda h: (h * h).sum()))(x.detach())]",
     "torch.jit.trace": "got = [torch.jit.trace(lambda h: h * 2 + 1, x)(x)]",
+    "torch.export": "got = [torch.export.export(nn.Linear(5, 2), (x.detach(),)).module()(x.detach())]",
     "profiler": """
         with torch.profiler.profile() as profile: nn.Linear(5, 2)(x + 1).sum().backward()
         got = [torch.tensor(list("".join(sorted(each.name for each in profile.events())).encode()))]
@@ -109,7 +111,7 @@ def unchanged(source, **options):
 @pytest.mark.parametrize("values", ["none", "full"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_program_is_unchanged_bit_for_bit(name, values):
-    unchanged(PROGRAMS[name], values=values)
+    assert not unchanged(PROGRAMS[name], values=values).unheard
 
 
 @pytest.mark.parametrize("reason", STEPPING_ASIDE)

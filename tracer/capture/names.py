@@ -230,7 +230,7 @@ MAY_RETURN_SELF = {
 # ---- Where the recorder steps aside, on PyTorch
 
 HIGHER_ORDER_FOLDER = "_higher_order_ops/"
-# By the start of a file's path in the package. Without a reason, the file only changes who else is listening.
+# By the start of "path in the package:function". Without a reason, it only changes who else is listening.
 ASIDE = {
     "utils/_python_dispatch.py": None,
     "autograd/profiler": None,
@@ -238,9 +238,11 @@ ASIDE = {
     HIGHER_ORDER_FOLDER: "a higher-order operator",
     "_functorch/vmap.py": "torch.func",
     "_functorch/eager_transforms.py": "torch.func",
-    "jit/_trace.py": "torch.jit.trace",
-    "export/": "torch.export",
-    "onnx/": "torch.onnx",
+    "jit/_trace.py:trace": "torch.jit.trace",
+    "jit/_trace.py:_get_trace_graph": "torch.jit.trace",
+    "export/__init__.py:export": "torch.export",
+    "export/_trace.py:_export": "torch.export",
+    "onnx/__init__.py:export": "torch.onnx",
 }
 HIGHER_ORDER_CALL = "HigherOrderOperator.__call__"
 COMPILED_CALL = (

@@ -22,9 +22,10 @@ def handler_to_step_aside(callee: Callee, backend: Backend) -> Handler | None:
     if callee.function in names.COMPILED_CALL:
         return _enter_compiled
     path = callee.code.co_filename.removeprefix(backend.folder).replace(os.sep, "/")
+    place = f"{path}:{callee.function}"
     if callee.function == names.HIGHER_ORDER_CALL:
-        path = names.HIGHER_ORDER_FOLDER
-    start = next((start for start in names.ASIDE if path.startswith(start)), None)
+        place = names.HIGHER_ORDER_FOLDER
+    start = next((start for start in names.ASIDE if place.startswith(start)), None)
     return None if start is None else functools.partial(_step_aside, reason=names.ASIDE[start])
 
 
@@ -43,7 +44,7 @@ def _enter_compiled(stack: CallStack, frame: FrameType, callee: Callee) -> None:
 
 def _come_back(stack: CallStack, call: Call, result: object) -> None:
     reason, after = call.kept
-    # The same files answer questions such as "is this being exported?", which hide nothing.
+    # The same files answer questions such as "is a transform running?", which hide nothing.
     did_something = call.silent or len(stack.recorder.calls) > after or stack.describer.find_tensors(result)
     if did_something and (stack.aside is call or not stack.is_aside):
         stack.recorder.note_unheard(reason, after, call.step)
