@@ -35,4 +35,5 @@ def test_each_rank_gives_a_trace_and_the_ranks_stay_in_step(tmp_path):
             "module.2",
         ] * 3
         assert "DistributedDataParallel.forward" in screen(trace)
+        assert "2 more times" in screen(trace, phase="forward") and "copy_" not in screen(trace)
         assert "FOUND" not in screen(trace)

@@ -91,6 +91,11 @@ class TestScreen:
         assert "changes: mean 0 → 1.1" in " ".join(summary.split())
         assert "running_mean changes" in none and "running_mean is not changed" in none
 
+    @pytest.mark.parametrize("norm_first", [False, True])
+    def test_the_residuals_of_the_librarys_own_layer(self, torch, norm_first):
+        source = f"nn.TransformerEncoderLayer(4, 2, 8, norm_first={norm_first})(torch.ones(3, 4))"
+        assert len(re.findall(r"[├└] \w+ \+ ", story(source, torch, phase="forward"))) == 2
+
     def test_lambda_hooks_are_told_apart(self, torch):
         source = """
             net = nn.ReLU()

@@ -45,8 +45,9 @@ def layer_settings(module: int, trace: Trace, history: History, moment: int) -> 
 
 def _told(values: Mapping[str, Value | None], subject: str) -> tuple[str, ...]:
     texts = {name: text for name in _USUAL if name in values and (text := _text(values[name], name != "pad"))}
-    # A pooling window moves by its own size unless it is told otherwise.
+    # Unless told otherwise, a pooling window moves by its own size, and devices share out the batch.
     usual = _USUAL | {"stride": texts.get("kernel_size")} if "pool" in subject.lower() else _USUAL
+    usual = usual | {"dim": "0"} if subject.endswith("DataParallel") else usual
     return tuple(f"{name}={text}" for name, text in texts.items() if text != usual[name])
 
 

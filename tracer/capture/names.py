@@ -1,4 +1,4 @@
-"""Every PyTorch-shaped name that capture relies on. minitorch uses the same ones unless noted."""
+"""The names by which capture tells the backend's functions apart. minitorch has the same, unless noted."""
 
 from tracer.trace.events import HookKind, Kind
 from tracer.trace.tables import Way

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from tracer.analysis.flow import Flow
+from tracer.analysis.flow import Flow, given, results, version
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
 from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user
 from tracer.analysis.phases import is_traversal, short_name
@@ -221,8 +221,10 @@ def _thin_library_forward(node: Node, flow: Flow) -> None:
     functionals = [op for op in ops if op.event.namespace == "F"]
     chosen = functionals if functionals or others else ops
     chosen = chosen if len(chosen) <= MAX_OPS_IN_LAYER else []
-    if any(other.event.kind == "call" for other in others):
-        chosen += [op for op in ops if op not in functionals and len(flow.operands(op.event)) > 1]
+    if calls := [other.event for other in others if other.event.kind == "call"]:
+        passed_on = results([node.event]) | {version(tensor) for call in calls for tensor in given(call)}
+        joins = [op for op in ops if op not in functionals and len(flow.operands(op.event)) > 1]
+        chosen += [op for op in joins if results([op.event]) & passed_on]
     node.children = sorted(others + chosen, key=lambda child: child.event.step)
 
 
