@@ -1,5 +1,6 @@
 """Hearing PyTorch's operators leaves the program as it is, or steps aside and says so."""
 
+import math
 import re
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import torch
 
 import tracer
 from tests.tracer.support import events, run_cli, saved_trace, screen, trace_of_source
+from tracer.capture.backends import pytorch
+from tracer.capture.statistics import summarise
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -205,6 +208,28 @@ def test_tensors_that_only_pytorch_has(tensor, mean, tmp_path):
     assert (trace.gaps, summary and summary.mean) == ((), mean)
     trace.save(tmp_path / "t.json")
     assert tracer.load(tmp_path / "t.json") == trace
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [0.5, 0.0, -2.0, 7.0, 1.0],
+        [3],
+        [True, False],
+        [1.0, 2.0, math.nan],
+        [-math.inf, 0.0],
+        [1.0, 2.0, math.inf],
+    ],
+)
+def test_the_reader_for_accelerators_agrees_with_the_one_for_the_cpu(numbers, monkeypatch):
+    monkeypatch.setattr(pytorch, "_DEVICE_CHUNK", 2)
+    backend, tensor = pytorch.PyTorch(torch), torch.tensor(numbers)
+    on_device, on_cpu = (
+        summarise(backend._read_on_device(tensor, True)()),
+        summarise(backend.read(tensor, True)()),
+    )
+    assert on_device[:6] == pytest.approx(on_cpu[:6], nan_ok=True)
+    assert on_device.elements == on_cpu.elements
 
 
 @pytest.mark.parametrize(("line", "is_offered"), [("", True), ("import torch.fx", False)])

@@ -133,7 +133,7 @@ class PyTorch(Backend):
         rows, sizes, elements = [], [], flat.clone() if keep_elements else None
         for chunk in flat.split(_DEVICE_CHUNK):
             numbers = chunk.to(precision)
-            variance, mean = torch.var_mean(numbers, correction=0)
+            mean, variance = numbers.mean(), numbers.var(correction=0)  # var_mean makes NaN of an infinity
             counts = (numbers == 0).sum().to(precision), (~numbers.isfinite()).sum().to(precision)
             rows.append(torch.stack([mean, variance, *torch.aminmax(numbers), *counts]))
             sizes.append(len(chunk))
