@@ -389,11 +389,15 @@ class TestFailures:
         assert {e.error for e in trace.events} == {error, None}
         assert trace.failure is None
 
-    @pytest.mark.parametrize("head_start", range(4))  # which frame meets the limit depends on it
+    # Which frame meets the limit depends on the head start. Without a long one, Python 3.12 meets its limit
+    # for native frames first, and that may leave the recorder room.
+    @pytest.mark.parametrize("head_start", [*range(4), *range(500, 504)])
     def test_recording_goes_on_after_a_caught_endless_recursion(self, torch, head_start):
         source = f"""
+            entered = 0
             class Endless(nn.Module):
                 def forward(self, x):
+                    global entered; entered += 1
                     return self(x)
             def call(depth):
                 return call(depth - 1) if depth else Endless()(torch.ones(1))
@@ -403,10 +407,15 @@ class TestFailures:
                 pass
             nn.ReLU()(torch.ones(1))
         """
-        trace = trace_of_source(source, torch)
+        names = {}
+        trace = trace_of_source(source, torch, names=names)
         assert [e.error for e in events(trace, kind="call", parent=None)] == ["RecursionError", None]
-        assert not trace.complete
-        assert "recursion limit" in trace.gaps[0]
+        if (
+            head_start >= 500
+            or len(events(trace, kind="forward", error="RecursionError")) != names["entered"]
+        ):
+            assert not trace.complete
+            assert "recursion limit" in trace.gaps[0]
         assert len(screen(trace).splitlines()) < 40
 
     def test_past_the_limit_the_program_goes_on(self, torch):
