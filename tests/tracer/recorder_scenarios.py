@@ -438,6 +438,7 @@ class TestThreads:
                     return self.fc(x)
             net = Meet()
             threads = [threading.Thread(target=net, args=(torch.ones(n, 3),)) for n in (1, 2)]
+            threads.insert(0, threading.Thread(target=lambda: None))  # makes no event, so takes no number
             [t.start() for t in threads]; [t.join() for t in threads]
         """
         trace = trace_of_source(source, torch, before=NET)

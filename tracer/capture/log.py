@@ -107,7 +107,9 @@ class CallStack:
         self.last_closed = bottom
         self.node_homes: list[tuple[int, int | None]] = []
         recorder.graphs.node_homes.append(self.node_homes)
-        self._number = len(recorder.stacks)
+        self._number: int | None = (
+            None if recorder.stacks else 0
+        )  # the others get theirs with their first event
         self._calls = recorder.calls
         recorder.stacks.append(self)
 
@@ -122,7 +124,7 @@ class CallStack:
             site, call.indirect = nearest, True
         if site is not None:
             call.caller, call.caller_offset = site.f_code, site.f_lasti
-        if self._number:
+        if self._number != 0:
             self._note_thread(call)
         if len(calls) < self.recorder.next_milestone or self.recorder.pass_milestone():
             calls.append(call)
@@ -207,7 +209,7 @@ class CallStack:
         return site
 
     def _note_thread(self, call: Call) -> None:
-        call.thread = self._number
+        call.thread = self._number = self._number or next(self.recorder.thread_numbers)
         if call.parent is None:
             starter = self.recorder.thread_starters.get(threading.current_thread())
             while starter is not None and starter.frame is None:

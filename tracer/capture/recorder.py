@@ -1,5 +1,6 @@
 """What all the threads of one recording share."""
 
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,6 +48,7 @@ class Recorder:
         self.graphs = GraphReader(self.registries.describer, max(max_events, 10_000), self.updates.note_leaf)
         self.tensor_hooks = TensorHookOwners()
         self.thread_starters: WeakTable[Call] = WeakTable()
+        self.thread_numbers = itertools.count(1)
         self.stacks: list[CallStack] = []
 
     def note_gap(self, reason: str) -> None:
