@@ -1,6 +1,7 @@
 """Output files are replaced whole or not at all."""
 
 import contextlib
+import errno
 import os
 from pathlib import Path
 
@@ -10,9 +11,14 @@ from tracer.errors import TracerError
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Refuse a hopeless path early, before a long program has run for nothing."""
     file = Path(path)
-    if file.is_dir():
+    try:
+        file.lstat()
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            raise TracerError(f"cannot write {str(file)[:60]}…: the name is too long.") from None
+    if os.path.isdir(file):
         raise TracerError(f"cannot write {file}: it is a folder. Name a file inside it.")
-    if not file.parent.is_dir():
+    if not os.path.isdir(file.parent):
         raise TracerError(f"cannot write {file}: there is no folder {file.parent}. Create it first.")
     if not os.access(file.parent, os.W_OK):
         raise TracerError(f"cannot write {file}: the folder {file.parent} is read-only. Choose another.")

@@ -2,6 +2,8 @@
 
 import bisect
 import difflib
+import itertools
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -46,6 +48,10 @@ class Comparison:
     parting: Pair | None  # the difference that arose earliest
 
     @property
+    def is_whole(self) -> bool:
+        return all(trace.complete and not trace.thinned for trace in (self.first, self.second))
+
+    @property
     def ends_differently(self) -> bool:
         if not (self.first.complete and self.second.complete):
             return False
@@ -69,9 +75,11 @@ def compare(first: Trace, second: Trace, chosen: Focus | None = None) -> Compari
     """Across backends only module-level events are compared, since the two work differently below that."""
     chosen = chosen or Focus()
     detail = chosen.detail if first.backend == second.backend else None
+    ends = _comparable_ends(first, second)
+    is_cut = [not t.complete or end < sys.maxsize for t, end in zip((first, second), ends, strict=True)]
     ours, theirs = (
-        [e for e in _in_order(trace) if e.step in steps and _counts(e, trace, detail)]
-        for trace, steps in zip((first, second), _in_focus(first, second, chosen), strict=True)
+        [e for e in _in_order(trace) if e.step in steps and e.step <= end and _counts(e, trace, detail)]
+        for trace, steps, end in zip((first, second), _in_focus(first, second, chosen), ends, strict=True)
     )
     fused = _fused_calls(first, ours, second, theirs)
     ours = _without_insides(first, ours, [pair.first for pair in fused])
@@ -85,11 +93,18 @@ def compare(first: Trace, second: Trace, chosen: Focus | None = None) -> Compari
             a, b = a._replace(args=a.args[:1]), b._replace(args=b.args[:1])
         pairs.append(Pair(a, b, tuple(_aspects(first, a, second, b)) if a and b else ()))
     # What one trace has beyond the point where the other was cut is no difference.
-    while pairs and (
-        (pairs[-1].first is None and not first.complete) or (pairs[-1].second is None and not second.complete)
-    ):
+    while pairs and ((pairs[-1].first is None and is_cut[0]) or (pairs[-1].second is None and is_cut[1])):
         pairs.pop()
     return Comparison(first, second, pairs, fused, _earliest(pairs))
+
+
+def _comparable_ends(first: Trace, second: Trace) -> list[int]:
+    """The last step of each before they were thinned in different ways."""
+    for pair in itertools.zip_longest(first.thinned, second.thinned):
+        ours, theirs = (each and (each.first_round, each.last_round, each.samples) for each in pair)
+        if ours != theirs:
+            return [sys.maxsize if each is None else each.after for each in pair]
+    return [sys.maxsize] * 2
 
 
 def _in_focus(first: Trace, second: Trace, chosen: Focus) -> list[set[int]]:

@@ -1,11 +1,12 @@
 """The small wordings that rules and views share. All are plain text: a view escapes them for its format."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from tracer.analysis.tree import TreeNode
 from tracer.trace import Phase, Trace
 from tracer.trace.events import HookKind
-from tracer.trace.tables import COMPILED
+from tracer.trace.tables import COMPILED, Thinned
 from tracer.trace.values import TensorValue, tensors_in
 
 PHASE_TITLES: dict[Phase, str] = {
@@ -24,6 +25,7 @@ REPLACED: dict[HookKind | None, str] = {
     "tensor": "the gradient",
 }
 MAX_OUTPUTS = 3
+MAX_RANGES = 4
 
 
 def printable(text: str) -> str:
@@ -84,6 +86,62 @@ def backend_label(trace: Trace) -> str:
 
 def why_incomplete(trace: Trace) -> tuple[str, ...]:
     return trace.gaps or (() if trace.complete else ("the recording was cut short",))
+
+
+def caveats(trace: Trace) -> list[str]:
+    """What a reader must know before trusting any view of it, in sentences."""
+    sentences = [f"The trace is incomplete: {gap}." for gap in why_incomplete(trace)]
+    return sentences + [f"The trace is thinned. {what.capitalize()}." for what in what_was_thinned(trace)]
+
+
+def what_was_thinned(trace: Trace) -> list[str]:
+    return [f"left out, as repeats: {left_out(trace, trace.thinned)}"] if trace.thinned else []
+
+
+def left_out(trace: Trace, stretches: Sequence[Thinned]) -> str:
+    """`rounds 4–999, the start of round 1,000, and 63,950 samples`"""
+    ranges: list[list[int]] = []
+    starts = []
+    for stretch in stretches:
+        first, last = stretch.first_round, stretch.last_round
+        if first is None or last is None:
+            continue
+        if trace.round_of(stretch.after + 1) == last:
+            starts.append(last)
+            last -= 1
+        if first <= last and ranges and first <= ranges[-1][1] + 1:
+            ranges[-1][1] = last
+        elif first <= last:
+            ranges.append([first, last])
+    parts = [_rounds(ranges)] if ranges else []
+    starts = [n for n in dict.fromkeys(starts) if not any(first <= n <= last for first, last in ranges)]
+    if starts:
+        parts.append(f"part of {_rounds([[n, n] for n in starts])}")
+    batches, samples = sum(each.batches for each in stretches), sum(each.samples for each in stretches)
+    if batches and not (parts or samples):
+        parts.append(f"the loading of {batches:,} batch{'es' * (batches > 1)}")
+    if samples:
+        parts.append(f"the loading of {plural(samples, 'sample')}")
+    return "; ".join(parts) or "a turn of a loop"
+
+
+def _rounds(ranges: list[list[int]]) -> str:
+    total = sum(last - first + 1 for first, last in ranges)
+    if len(ranges) > MAX_RANGES:
+        return f"{total:,} rounds from {ranges[0][0]} to {ranges[-1][1]}"
+    spelled = ", ".join(f"{first}–{last}" if last > first else str(first) for first, last in ranges)
+    return f"round{'s' * (total > 1)} {spelled}"
+
+
+def size(trace: Trace) -> str:
+    """`412 steps`, or `412 steps, 3 rounds`."""
+    return plural(len(trace.events), "step") + f", {len(trace.losses):,} rounds" * (len(trace.losses) > 1)
+
+
+def round_label(trace: Trace, step: int) -> str:
+    """`round 3`; nothing if the program has no other."""
+    number = trace.round_of(step) if len(trace.losses) > 1 else None
+    return "" if number is None else f"round {number}"
 
 
 def what_was_not_seen(trace: Trace) -> list[str]:

@@ -1,5 +1,6 @@
 """From the recorder's log to a frozen Trace that refers to no live object."""
 
+import ast
 import operator
 import sys
 from typing import Any
@@ -17,6 +18,7 @@ from tracer.capture.inspection import (
     traceback_entries,
 )
 from tracer.capture.log import Call
+from tracer.capture.loops.nonfinite import Birth
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
@@ -24,15 +26,20 @@ from tracer.capture.registries import Shadow
 from tracer.capture.syntax import CallSites
 from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.tables import ClassInfo, Expression, Failure, ModuleInfo
+from tracer.trace.tables import ClassInfo, Expression, Failure, ModuleInfo, NonFinite
 from tracer.trace.values import make
 
 _NOWHERE = (None, None)
 _fields_of = operator.attrgetter(*Event._fields)
 
 
-def assemble(recorder: Recorder, error: BaseException | None) -> Trace:
-    return _Assembler(recorder).trace(error)
+def assemble(recorder: Recorder, error: BaseException | None, rebuilt_after: int | None) -> Trace:
+    trace, thinner = _Assembler(recorder).trace(error, rebuilt_after), recorder.loops.thinner
+    if not thinner.is_on:
+        return trace
+    from tracer.capture.loops.dropping import drop
+
+    return drop(trace, [(stretch.after, stretch.until) for stretch in thinner.stretches])
 
 
 def _message(error: BaseException) -> str:
@@ -48,16 +55,18 @@ class _Assembler:
         self._recorder = recorder
         self._origins = recorder.catalogue.origins
         self._excerpts = Excerpts(self._origins)
-        self._sites = CallSites()
+        self._sites = CallSites(self._origins)
         self._known_sites: dict[tuple[int, int], tuple[str, int]] = {}
         self._homes: dict[Callee, tuple[str, int]] = {}
         self._class_numbers: dict[int, int] = {}
         self._classes: list[ClassInfo] = []
 
-    def trace(self, error: BaseException | None) -> Trace:
-        recorder = self._recorder
+    def trace(self, error: BaseException | None, rebuilt_after: int | None) -> Trace:
+        recorder, vitals, thinner = self._recorder, self._recorder.loops.vitals, self._recorder.loops.thinner
         calls = list(recorder.calls)
         failure = None if error is None else self._failure(error)  # first: it may meet a module
+        failure = failure and failure._replace(rebuilt_after=rebuilt_after)
+        non_finite = vitals.fatal_birth and self._non_finite(vitals.fatal_birth)
         recorder.updates.look_for_changes()
         shadows = list(recorder.registries.shadows)
         places = place_modules(shadows)
@@ -86,6 +95,11 @@ class _Assembler:
             crossings=tuple([crossing for crossing in recorder.crossings if crossing.step]),
             expressions=self._expressions(calls),
             unheard=tuple(recorder.unheard),
+            rounds=tuple(vitals.rounds),
+            losses=vitals.losses(),
+            checkups=vitals.checkups(),
+            thinned=thinner.frozen(),
+            non_finite=non_finite,
         )
 
     def _event(self, call: Call, places: list[Place], last_step: int) -> Event:
@@ -189,6 +203,13 @@ class _Assembler:
                 ClassInfo(class_name(cls), home, origin, tuple(direct), (number, *ancestors))
             )
         return self._class_numbers[id(cls)]
+
+    def _non_finite(self, birth: Birth) -> NonFinite:
+        record = birth.record._replace(round=birth.turn.number if birth.is_in_round else None)
+        if birth.site is None:
+            return record
+        (file, line), node = self._site(*birth.site), self._sites.expression(*birth.site)
+        return record._replace(file=file, line=line, text=ast.unparse(node) if node else None)
 
     def _failure(self, error: BaseException) -> Failure:
         file = line = last = None

@@ -38,14 +38,14 @@ class Operator(NamedTuple):
     name: str
     parameters: tuple[str, ...]
     written: tuple[str, ...]  # the parameters that it changes in place
+    is_view: bool
 
 
 def operator_of(overload: Any) -> Operator:
     schema = overload._schema
     written = [each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write]
-    return Operator(
-        schema.name.partition("::")[2], tuple(each.name for each in schema.arguments), tuple(written)
-    )
+    name, parameters = schema.name.partition("::")[2], tuple(each.name for each in schema.arguments)
+    return Operator(name, parameters, tuple(written), overload.is_view and name != FROM_OUTSIDE)
 
 
 @cache

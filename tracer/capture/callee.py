@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from tracer.capture.backends import Backend
 from tracer.trace.events import HookKind, Kind
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tracer.capture.log import CallStack
 
 Handler: TypeAlias = Callable[["CallStack", FrameType, "Callee"], object]
+Role = Literal["call", "loss", "backward", "clear", "step", "fetch", "sample", "interlude"]
 
 
 class Callee:
@@ -30,6 +31,9 @@ class Callee:
         self.enter: Handler | None = None  # what to do when it is called
         self.kind: Kind = "method"
         self.namespace: str | None = None
+        self.role: Role | None = None  # in the program's loops
+        self.is_plumbing = False
+        self.is_heeded = False  # also where the recorder only skims
         self.is_idle = False  # it is never an event, unless it is called as a hook
         self.is_no_hook = False  # once it has been called as something else
         self.is_ours = False

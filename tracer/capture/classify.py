@@ -7,7 +7,7 @@ from typing import Any
 
 from tracer.capture import names
 from tracer.capture.backends import Backend
-from tracer.capture.callee import Callee, Native
+from tracer.capture.callee import Callee, Native, Role
 from tracer.capture.handlers import backward, functions, helpers, hooks, methods, optimizers, plumbing
 from tracer.capture.inspection import class_dict, class_name, is_subclass, mro, wraps_code
 from tracer.capture.origins import Origins, is_tracer_file
@@ -19,8 +19,9 @@ _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Catalogue:
-    def __init__(self, backends: Sequence[Backend]) -> None:
-        self.origins = Origins(backends)
+    def __init__(self, origins: Origins, backends: Sequence[Backend], heeds_ops: bool) -> None:
+        self._heeds_ops = heeds_ops
+        self.origins = origins
         self.callees: dict[int, Callee] = {}
         # Builtins that are never events, and by id the classes whose builtin methods never are.
         self.idle_functions: set[object] = set()
@@ -35,7 +36,11 @@ class Catalogue:
             file = code.co_filename
             callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(callee, frame.f_globals)
-            callee.is_idle = callee.enter is None and callee.origin in ("backend", "python")
+            callee.role = _role(callee)
+            callee.is_plumbing = plumbing.is_plumbing(callee.enter)
+            is_op = callee.kind in ("function", "backward")
+            callee.is_heeded = bool(callee.role) or callee.is_plumbing or (is_op and self._heeds_ops)
+            callee.is_idle = not (callee.enter or callee.role) and callee.origin in ("backend", "python")
             callee.is_ours = is_tracer_file(file)
             is_named_as_hook = callee.name == "__call__" or "hook" in callee.name
             callee.is_no_hook = callee.is_ours or (callee.backend is not None and not is_named_as_hook)
@@ -106,6 +111,32 @@ def _classify(callee: Callee, module_globals: dict[str, Any]) -> None:
         _as_method(callee)
     elif callee.may_be_helper:
         callee.enter = helpers.enter_helper
+
+
+def _role(callee: Callee) -> Role | None:
+    name = callee.name
+    if callee.origin == "python" or callee.is_generator and callee.backend is None:
+        return None
+    if callee.function in names.FETCHERS:
+        return "fetch"
+    if name == "__getitem__" and callee.owner and callee.namespace is None:
+        return "sample"
+    if callee.enter is None or plumbing.is_plumbing(callee.enter):
+        return None
+    if callee.kind in ("call", "forward"):
+        return "call"
+    if callee.kind == "backward":
+        return "backward" if callee.namespace and name == "backward" else None
+    if callee.kind == "function":
+        is_loss = name.endswith(names.LOSS_SUFFIXES)
+        return "loss" if is_loss else "interlude" if callee.namespace == names.INITIALISERS else None
+    if name == names.OPTIMIZER_STEP and callee.owner:
+        return "step"
+    if callee.backend is None:
+        return "interlude" if callee.kind == "init" else None
+    if name == names.CLEAR:
+        return "clear"
+    return None if name in names.READERS or callee.kind == "kernel" else "interlude"
 
 
 def _as_method(callee: Callee, kind: Kind | None = None) -> None:

@@ -1,6 +1,5 @@
 """The source lines that a trace carries, so that it can be read on another machine."""
 
-import linecache
 import operator
 from types import CodeType
 
@@ -41,7 +40,7 @@ class Excerpts:
     def files(self) -> dict[str, SourceFile]:
         files = {}
         for filename, key in self._keys.items():
-            text = linecache.getlines(filename)
+            text = self._origins.source(filename)
             lines = {n: text[n - 1].rstrip() for n in sorted(self._wanted[filename]) if 1 <= n <= len(text)}
             files[key] = SourceFile(filename, self._origins.of(filename), lines, self._functions[filename])
         return files

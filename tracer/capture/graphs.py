@@ -119,6 +119,16 @@ def node_name(node: Any) -> str:
     return str(node.name()).rpartition("::")[2]
 
 
+def nodes_behind(roots: list[Any]) -> list[Any]:
+    found = {id(root): root for root in roots}
+    pending = list(found.values())
+    while pending:
+        new = {id(source): source for source in _sources(pending.pop()) if id(source) not in found}
+        found |= new
+        pending += new.values()
+    return list(found.values())
+
+
 def _sources(node: Any) -> list[Any]:
     return [source for source, _ in node.next_functions if source is not None]
 

@@ -103,10 +103,16 @@ class WeakTable(Generic[Entry]):
 
     def get(self, obj: object) -> Entry | None:
         found = self._entries.get(id(obj))
-        return found[1] if found is not None and found[0]() is obj else None
+        return found[1] if found is not None and found[0]() is obj is not None else None
 
     def put(self, obj: object, entry: Entry) -> None:
         self._entries[id(obj)] = (weakref.ref(obj), entry)
+
+    def remove(self, obj: object) -> None:
+        self._entries.pop(id(obj), None)
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def clear(self) -> None:
         self._entries.clear()

@@ -103,12 +103,15 @@ class CallStack:
         self.operators: Any = None  # the OperatorListener, on PyTorch
         self.is_hearing = False  # whether PyTorch's operators reach us at the moment
         self.is_busy = False  # with work of our own
-        self.profile_function: object = None  # if this thread is heard through one
+        self.profile_function: Callable[[], object] = lambda: (
+            None
+        )  # gives ours, if this thread is heard by it
         self.last_closed = bottom
+        self.is_first = not recorder.stacks
         self.node_homes: list[tuple[int, int | None]] = []
         recorder.graphs.node_homes.append(self.node_homes)
         self._number: int | None = (
-            None if recorder.stacks else 0
+            0 if self.is_first else None
         )  # the others get theirs with their first event
         self._calls = recorder.calls
         recorder.stacks.append(self)
@@ -166,15 +169,19 @@ class CallStack:
     def hush(self) -> object:
         """Before work of ours outside a callback: its calls are not to be heard. Give `unhush` the result."""
         self.is_busy = True
-        if self.profile_function is None or sys.getprofile() is not self.profile_function:
-            return None
-        sys.setprofile(None)
-        return self.profile_function
+        if (profile_function := self.profile_function()) is not None:
+            sys.setprofile(None)
+        return profile_function
 
     def unhush(self, profile_function: Any) -> None:
         self.is_busy = False
         if profile_function is not None:
             sys.setprofile(profile_function)
+
+    def reconsider_operators(self) -> None:
+        """Whether to hear them is decided anew once the current event is dealt with."""
+        if self.operators is not None:
+            self.operators.followed = None
 
     @property
     def is_aside(self) -> bool:
@@ -182,7 +189,7 @@ class CallStack:
 
     def discard(self, call: Call) -> None:
         """Take an event back, if no other has come since."""
-        if self._calls[-1] is call:
+        if self._calls[-1] is call and not self.recorder.loops.refers_to(call.step):
             del self._calls[-1]
 
     def open_calls(self) -> list[Call]:

@@ -249,3 +249,10 @@ COMPILED_CALL = (
     "_TorchDynamoContext.__call__.<locals>.compile_wrapper",
     "_TorchDynamoContext.__call__.<locals>._fn",
 )
+
+# ---- Loops
+
+FETCHERS = {"_BaseDataLoaderIter.__next__", "_Epoch.__next__"}  # the second is minitorch's
+DATASET_BASE, LOSS_BASE = "Dataset", "_Loss"
+CLEAR = "zero_grad"
+BETWEEN_LOOPS = {"train", "eval", LOAD}  # unlike `parameters()`, these seldom come in the middle of a round

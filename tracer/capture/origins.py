@@ -1,5 +1,6 @@
 """Whose code a file is: the user's, a library's, the backend's or Python's own."""
 
+import linecache
 import os
 import sys
 from collections.abc import Sequence
@@ -14,22 +15,28 @@ _INSTALL_FOLDERS = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os
 
 
 class Origins:
-    def __init__(self, backends: Sequence[Backend]) -> None:
-        self._backends = backends
+    def __init__(self, backends: Sequence[Backend], folder: str | None) -> None:
+        self._backends, self._folder = backends, folder
         self._known: dict[str, Origin] = {}
+        self._sources: dict[str, list[str]] = {}
 
     def of(self, filename: str) -> Origin:
         origin = self._known.get(filename)
         if origin is None:
             origin = self._known[filename] = self._decide(filename)
+            if origin == "user":  # now, before it can be edited
+                self._sources[filename] = linecache.getlines(filename)
         return origin
+
+    def source(self, filename: str) -> list[str]:
+        return self._sources.get(filename) or linecache.getlines(filename)
 
     def backend_of(self, filename: str) -> Backend | None:
         return next((backend for backend in self._backends if filename.startswith(backend.folder)), None)
 
     def short_name(self, filename: str) -> str:
         """A name that means the same on another machine: below the package folder or the current one."""
-        folders = [_EXAMPLES, _STANDARD_LIBRARY, os.getcwd() + os.sep]
+        folders = [_EXAMPLES, _STANDARD_LIBRARY, os.path.join(self._folder or os.getcwd(), "")]
         folders += sorted(
             (os.path.join(entry, "") for entry in sys.path if entry and type(entry) is str), key=len
         )[::-1]

@@ -139,6 +139,20 @@ class Provenance:
             if known.value.summary is not None:
                 self._set(known, known.value.source, None)
 
+    def distrust_state(self) -> None:
+        """After skimmed rounds. An optimizer or a norm may leave the version counters as they are."""
+        for known in list(self._tensors.values()):
+            if known.is_state and (tensor := known.reference()) is not None:
+                may_have_changed = not known.form.parameter or known.backend.requires_grad(tensor)
+                if may_have_changed and known.memory is not NO_MEMORY:
+                    known.memory.note_write(None, known.backend.region(tensor))
+                self.know(tensor, known.backend).changed_from = None
+        self.distrust_summaries()
+
+    def parameters(self) -> list[Known]:
+        """Those that are alive."""
+        return [k for k in list(self._tensors.values()) if k.form.parameter and k.reference() is not None]
+
     def pass_summary_on(self, operand: Known, view: Known) -> None:
         """To a view that only rearranges the operand's elements."""
         size = view.form.numel

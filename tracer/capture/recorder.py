@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tracer.capture.arguments import ArgumentReader
 from tracer.capture.backends import Backend
@@ -12,7 +12,9 @@ from tracer.capture.graphs import GraphReader
 from tracer.capture.hook_identity import TensorHookOwners
 from tracer.capture.inspection import WeakTable, traceback_entries
 from tracer.capture.log import Call, CallStack
-from tracer.capture.origins import is_tracer_file
+from tracer.capture.loops.follower import LoopFollower
+from tracer.capture.loops.nonfinite import NonFiniteWatch
+from tracer.capture.origins import Origins, is_tracer_file
 from tracer.capture.provenance import Provenance
 from tracer.capture.registries import RegistryWatcher
 from tracer.capture.summaries import Summaries
@@ -23,18 +25,32 @@ MILESTONE = 50_000
 STACK_FULL = "the program reached Python's recursion limit, so its deepest calls are missing"
 
 
+class Settings(NamedTuple):
+    max_events: int
+    values: Values
+    whole_up_to: int  # events; a longer run is thinned
+    finds_non_finite: bool = False
+    folder: str | None = None  # below which files get short names; else the current one at the end
+    on_milestone: Callable[[int], None] | None = None  # gets the count of steps
+    on_boundary: Callable[[int], None] | None = None  # between rounds; gets how many are over, and may raise
+
+
 class Recorder:
-    def __init__(self, backends: Sequence[Backend], max_events: int, values: Values) -> None:
+    def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
+        max_events, values = settings.max_events, settings.values
         self.backends = backends
         self.max_events = max_events
         self.calls: list[Call] = []
         self.gaps: list[str] = []
         self.active = True
         self.was_cut = False
-        self.next_milestone = min(max_events, MILESTONE)
-        self.on_milestone: Callable[[int], None] = lambda count: None
+        self.next_milestone = min(settings.whole_up_to, MILESTONE)
+        self.settings = settings
+        self.is_skimming = False  # only the loops are followed
         self.on_halt: list[Callable[[], None]] = []
-        self.catalogue = Catalogue(backends)
+        self.catalogue = Catalogue(
+            Origins(backends, settings.folder), backends, heeds_ops=settings.finds_non_finite
+        )
         self.callee_of = self.catalogue.callee_of
         self.values = values
         self.summaries = Summaries(values)
@@ -43,13 +59,16 @@ class Recorder:
         self.crossings: list[Crossing] = []
         self.unheard: list[Unheard] = []
         self.registries = RegistryWatcher(backends, self.calls, self.provenance)
-        self.arguments = ArgumentReader(self.registries.describer)
-        self.updates = UpdateWatcher(self.registries.describer)
-        self.graphs = GraphReader(self.registries.describer, max(max_events, 10_000), self.updates.note_leaf)
+        self.describer = self.registries.describer
+        self.arguments = ArgumentReader(self.describer)
+        self.updates = UpdateWatcher(self.describer)
+        self.graphs = GraphReader(self.describer, max(max_events, 10_000), self.updates.note_leaf)
         self.tensor_hooks = TensorHookOwners()
         self.thread_starters: WeakTable[Call] = WeakTable()
         self.thread_numbers = itertools.count(1)
         self.stacks: list[CallStack] = []
+        self.loops = LoopFollower(self)
+        self.watch: NonFiniteWatch | None = None
 
     def note_gap(self, reason: str) -> None:
         if reason not in self.gaps:
@@ -59,22 +78,58 @@ class Recorder:
         self.unheard.append(Unheard(reason, after, len(self.calls), inside))
         self.provenance.distrust_summaries()
 
+    @property
+    def kept_events(self) -> int:
+        """How many the trace would have if it ended now."""
+        thinner = self.loops.thinner
+        return thinner.kept_events if thinner.is_on else len(self.calls)
+
     def has_room(self) -> bool:
         """Whether one more event can be logged without a halt."""
-        return len(self.calls) < self.max_events
+        return len(self.calls) < self.next_milestone or self.pass_milestone()
 
     def pass_milestone(self) -> bool:
         """Report progress, and say whether there is room for more events."""
-        count = len(self.calls)
-        if self.active:
-            self.on_milestone(count)
-        if count >= self.max_events:
-            self.halt(
+        count, settings, thinner = len(self.calls), self.settings, self.loops.thinner
+        if self.was_cut:
+            return False
+        if count >= settings.whole_up_to and not thinner.is_on:
+            thinner.switch_on()
+        kept = self.kept_events
+        if settings.on_milestone is not None and self.active:
+            settings.on_milestone(kept)
+        if kept >= self.max_events:
+            self._cut(
                 f"recording stopped at the limit of {self.max_events:,} events; raise it with --max-events"
             )
+            return False
+        room = self.max_events - kept if thinner.is_on else settings.whole_up_to - count
+        self.next_milestone = count + min(room, MILESTONE - kept % MILESTONE)
+        return True
+
+    def _cut(self, reason: str) -> None:
+        """Whoever counts the rounds goes on hearing of them."""
+        self.was_cut = True
+        self.note_gap(reason)
+        if self.settings.on_boundary or self.watch:
+            self.set_skimming(True)
         else:
-            self.next_milestone = min(self.max_events, count + MILESTONE)
-        return count < self.max_events
+            self.deactivate()
+
+    def set_skimming(self, is_skimming: bool) -> None:
+        self.is_skimming = is_skimming or self.was_cut
+        self.stacks[0].reconsider_operators()
+
+    def catch_up(self) -> None:
+        """With what the skimmed rounds have done."""
+        if not self.was_cut:
+            self.provenance.distrust_state()
+            self.updates.forget_gradients()
+            self.registries.compare_all()
+
+    def stop_watching(self) -> None:
+        self.watch = None
+        self.stacks[0].reconsider_operators()
 
     def halt(self, reason: str) -> None:
         """Stop early, and let the program go on at full speed."""
@@ -116,6 +171,8 @@ class Recorder:
             for _ in stack.open_calls():
                 stack.close()
         self.calls.clear()
+        self.loops.stop()
+        self.watch = None
         self.registries.forget_objects()
         self.provenance.forget_all()
         self.updates.forget_objects()

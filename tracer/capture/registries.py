@@ -83,6 +83,11 @@ class RegistryWatcher:
             return shadow
         return None if (backend := self.backend_of(obj)) is None else self._meet(obj, backend)
 
+    def met(self, obj: object) -> Shadow | None:
+        """Unlike `find`, this makes no new acquaintance."""
+        shadow = self._known.get(id(obj))
+        return shadow if shadow is not None and shadow.reference() is obj else None
+
     def shadow_of(self, module: object) -> Shadow:
         shadow = self.find(module)
         assert shadow is not None

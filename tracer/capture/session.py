@@ -6,17 +6,33 @@ from types import ModuleType
 from tracer.capture import listeners
 from tracer.capture.assemble import assemble
 from tracer.capture.backends import Backend
-from tracer.capture.recorder import Recorder
-from tracer.trace.tables import Values
+from tracer.capture.listeners.replay import replay_failure
+from tracer.capture.loops.nonfinite import NonFiniteWatch
+from tracer.capture.recorder import Recorder, Settings
+from tracer.trace import Trace
 
-__all__ = ["assemble", "prepare"]
+__all__ = ["Settings", "conclude", "prepare"]
 
 
-def prepare(
-    packages: Sequence[ModuleType], max_events: int, values: Values
-) -> tuple[Recorder, listeners.Listener]:
-    recorder = Recorder([_backend(package) for package in packages], max_events, values)
-    return recorder, listeners.choose_listener(recorder)
+def prepare(packages: Sequence[ModuleType], settings: Settings) -> tuple[Recorder, listeners.Listener]:
+    recorder = Recorder([_backend(package) for package in packages], settings)
+    listener = listeners.choose_listener(recorder)
+    if settings.finds_non_finite and settings.values != "none":
+        recorder.watch = NonFiniteWatch(recorder.stacks[0])
+    return recorder, listener
+
+
+def conclude(recorder: Recorder, listener: listeners.Listener, error: BaseException | None) -> Trace:
+    """Once the listener has stopped. `error` is the program's failure."""
+    rebuilt_after = None
+    if not recorder.was_cut:
+        if error is not None:
+            recorder.stacks[0].note_failure(error)
+            rebuilt_after = replay_failure(listener.thread, error)
+        recorder.registries.compare_all()
+    recorder.loops.rounds.close()
+    recorder.loops.thinner.wake(catch_up=False)
+    return assemble(recorder, error, rebuilt_after)
 
 
 def _backend(package: ModuleType) -> Backend:

@@ -2,25 +2,25 @@
 
 import ast
 import itertools
-import linecache
 from types import CodeType
 
 from tracer.capture import names
 from tracer.capture.log import Call
+from tracer.capture.origins import Origins
 from tracer.trace.tables import Expression
 
 _Operation = ast.BinOp | ast.AugAssign | ast.Compare | ast.UnaryOp | ast.Subscript | ast.Attribute
 
 
 class _File:
-    def __init__(self, filename: str) -> None:
+    def __init__(self, filename: str, lines: list[str]) -> None:
         self.calls: dict[tuple[int | None, int | None], ast.Call] = {}  # by where they end
         self.operations: dict[tuple[int | None, ...], ast.AST] = {}  # by their whole position
         self.parents: dict[ast.AST, ast.AST] = {}
-        self._lines = linecache.getlines(filename)
+        self._lines = lines
         try:
             tree = compile("".join(self._lines), filename, "exec", ast.PyCF_ONLY_AST, True)
-        except (SyntaxError, ValueError, RecursionError):  # edited since it ran, or not plain Python
+        except (SyntaxError, ValueError, RecursionError):  # not plain Python
             return
         for node in ast.walk(tree):
             self.parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
@@ -35,7 +35,8 @@ class _File:
 
 
 class CallSites:
-    def __init__(self) -> None:
+    def __init__(self, origins: Origins) -> None:
+        self._origins = origins
         self._files: dict[str, _File] = {}
         self._positions: dict[tuple[int, int], tuple[int | None, ...]] = {}
 
@@ -121,7 +122,7 @@ class CallSites:
 
     def _file(self, filename: str) -> _File:
         if filename not in self._files:
-            self._files[filename] = _File(filename)
+            self._files[filename] = _File(filename, self._origins.source(filename))
         return self._files[filename]
 
 

@@ -82,6 +82,10 @@ class UpdateWatcher:
         for number, used in list(self._used.items()):
             self._used[number] = {serial: each for serial, each in used.items() if each.lingers()}
 
+    def forget_gradients(self) -> None:
+        """After rounds that were skimmed, in which they may have been cleared."""
+        self._used.clear()
+
     def note_leaf(self, tensor: object, value: TensorValue) -> None:
         if value.parameter and self._names and value.tensor not in self._seen:
             self._seen.add(value.tensor)

@@ -1,15 +1,11 @@
 """The command line. It parses arguments and calls a command, whose code is imported only then."""
 
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 
-from tracer.errors import TracerError
 from tracer.gc_tuning import importing_libraries
-
-USAGE_ERROR = 2
-BROKEN_PIPE = 141
+from tracer.ui.failures import status_of
 
 # Each is a module in this package with a `main(arguments) -> int`. Any other first word is a TARGET.
 COMMANDS = {
@@ -27,16 +23,11 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "show"
-    try:
+
+    def run_command() -> int:
         with importing_libraries():
             module = importlib.import_module(f"{__name__}.{command}")
         status: int = module.main(arguments)
         return status
-    except TracerError as error:
-        print(f"tracer: {error}", file=sys.stderr)
-        return USAGE_ERROR
-    except BrokenPipeError:  # `| head` has read enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
-    except KeyboardInterrupt:
-        return 130
+
+    return status_of(run_command)

@@ -10,6 +10,7 @@ from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
 from tracer.trace import Trace
 from tracer.ui import terminal
+from tracer.ui.answering import answer
 from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
@@ -18,7 +19,7 @@ from tracer.ui.options import (
     focus_from,
     request_from,
 )
-from tracer.ui.progress import run, working
+from tracer.ui.progress import working
 from tracer.views.text.findings import check_lines, findings_json, tally
 
 
@@ -35,21 +36,23 @@ def main(arguments: Sequence[str]) -> int:
     if options.output is not None:
         _check_output(options.output, options.target)
 
-    outcome = run(request)
-    stdout, stderr = sys.stdout, sys.stderr
-    stdout.flush()
-    status = outcome.report()  # first, so that the explanation comes last and stays on the screen
-    with working("checking"):
-        findings = _in_focus(diagnose(outcome.trace), outcome.trace, chosen)
-    if options.output is None:
-        layout = terminal.layout_for(stdout, options.ascii)
-        terminal.write_lines(check_lines(outcome.trace, findings, layout), stdout)
-    else:
-        write_whole(options.output, findings_json(findings))
-        print(f"Saved {tally(findings)} to {options.output}", file=stderr)
-        for gap in outcome.trace.gaps:
-            print(f"Only part of the program was checked: {gap}.", file=stderr)
-    return status or int(any(finding.severity != "note" for finding in findings))
+    def respond(trace: Trace) -> int:
+        with working("checking"):
+            findings = _in_focus(diagnose(trace), trace, chosen)
+        if options.output is None:
+            stdout = terminal.standard_output()
+            terminal.write_lines(
+                check_lines(trace, findings, terminal.layout_for(stdout, options.ascii)), stdout
+            )
+        else:
+            write_whole(options.output, findings_json(findings))
+            print(f"Saved {tally(findings)} to {options.output}", file=sys.stderr)
+            for gap in trace.gaps:
+                print(f"Only part of the program was checked: {gap}.", file=sys.stderr)
+        return int(any(finding.severity != "note" for finding in findings))
+
+    # The explanation comes last, and so stays on the screen.
+    return answer(request._replace(finds_non_finite=True), respond, traceback_first=True)
 
 
 def _check_output(output: str, target: str) -> None:

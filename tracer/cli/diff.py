@@ -11,10 +11,12 @@ from pathlib import Path
 from tracer.analysis.diff import compare
 from tracer.errors import TracerError
 from tracer.running.runner import Request
+from tracer.running.short_runs import KEPT, announce
 from tracer.running.targets import Expression, SavedTrace, parse_target
 from tracer.trace import Trace
 from tracer.trace.file import load
 from tracer.ui import terminal
+from tracer.ui.answering import read
 from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
@@ -23,10 +25,10 @@ from tracer.ui.options import (
     focus_from,
     request_from,
 )
-from tracer.ui.progress import run, working
+from tracer.ui.progress import working
 from tracer.views.text.diff import diff_lines
 
-_OUR_LINES = ("Saved ", "The trace is incomplete: ", "tracer: ")
+_OUR_LINES = ("Saved ", "The trace is ", "tracer: ")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -46,22 +48,25 @@ def main(arguments: Sequence[str]) -> int:
             "name two targets, as in `diff before.py after.py`, or one to run on both backends, "
             "as in `diff lenet`."
         )
+    if options.rounds or options.batches:
+        print(announce(options.rounds, options.batches), file=sys.stderr)
     first, second = _two_targets(options) if len(options.targets) == 2 else _two_backends(options)
     with working("comparing"):
         comparison = compare(first, second, chosen)
-    layout = terminal.layout_for(sys.stdout, options.ascii)
-    terminal.write_lines(diff_lines(comparison, layout, options.all), sys.stdout)
+    stdout = terminal.standard_output()
+    layout = terminal.layout_for(stdout, options.ascii)
+    terminal.write_lines(diff_lines(comparison, layout, options.all), stdout)
     return 0 if comparison.agrees and not (first.failure or first.exit_status) else 1
 
 
 def _two_targets(options: argparse.Namespace) -> list[Trace]:
     requests = [request_from(options, target) for target in options.targets]
     if all(isinstance(request.target, SavedTrace) for request in requests):
-        return [run(request).trace for request in requests]
+        return [read(request) for request in requests]
     if (options.input or options.backward) and not any(isinstance(r.target, Expression) for r in requests):
         raise TracerError("--input and --backward need a model, as in 'model.py:Net()'.")
     return [
-        run(Request(request.target, request.label)).trace
+        read(Request(request.target, request.label))
         if isinstance(request.target, SavedTrace)
         else _record(target, options, options.backend, options.devices)
         for target, request in zip(options.targets, requests, strict=True)
@@ -96,7 +101,9 @@ def _record(
     target: str, options: argparse.Namespace, backend: str | None, devices: int | None = None
 ) -> Trace:
     """In a process of its own, as a run takes over its process. What the program prints is left out."""
-    flags = [f"--max-events={options.max_events}", "--values=none"]  # they are not compared
+    flags = ["--values=none"]  # they are not compared
+    flags += [] if options.max_events is None else [f"--max-events={options.max_events}"]
+    flags += [f"--{name}={count}" for name in ("rounds", "batches") if (count := getattr(options, name))]
     if isinstance(parse_target(target), Expression):
         flags += [f"--input={shape}" for shape in options.input] + ["--backward"] * options.backward
     flags += [f"--backend={backend}"] if backend else []
@@ -114,6 +121,9 @@ def _record(
             reason = done.stderr.strip().rpartition("tracer: ")[2][-2000:]
             raise TracerError(reason or f"{target} ended with status {done.returncode} and left no trace.")
         trace = load(file)
+    for line in done.stderr.splitlines():
+        if KEPT in line:
+            print(line, file=sys.stderr)
     if done.returncode and not trace.failure:
         programs_own = [line for line in done.stderr.splitlines() if line and not line.startswith(_OUR_LINES)]
         said = "".join(f": {line}" for line in programs_own[-1:])

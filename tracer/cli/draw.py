@@ -5,10 +5,12 @@ import typing
 from collections.abc import Sequence
 
 from tracer.analysis.focus import focus
-from tracer.analysis.words import backend_label
+from tracer.analysis.words import backend_label, caveats
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
+from tracer.trace import Trace
 from tracer.ui import drawing
+from tracer.ui.answering import answer
 from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
@@ -18,7 +20,7 @@ from tracer.ui.options import (
     request_from,
     whole_number,
 )
-from tracer.ui.progress import run, working
+from tracer.ui.progress import working
 from tracer.views.diagrams.figure import FigureKind
 
 KINDS_HELP = """\
@@ -57,17 +59,15 @@ def main(arguments: Sequence[str]) -> int:
     check_writable(options.output)
     drawing.check_tools(options.kind, format)
 
-    outcome = run(request)
-    try:
+    def respond(trace: Trace) -> None:
         with working("drawing"):
-            shown = focus(outcome.trace, chosen)
+            shown = focus(trace, chosen)
             figure = drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
         write_whole(options.output, figure)
         print(
             f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr
         )
-        for gap in shown.gaps:
-            print(f"The trace is incomplete: {gap}.", file=sys.stderr)
-    finally:
-        status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
-    return status
+        for caveat in caveats(trace):
+            print(caveat, file=sys.stderr)
+
+    return answer(request, respond)

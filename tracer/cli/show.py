@@ -5,13 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.words import backend_label, plural
+from tracer.analysis.words import backend_label, caveats, plural
 from tracer.cli import COMMANDS
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
-from tracer.running.runner import Run
 from tracer.trace import Trace
 from tracer.ui import terminal
+from tracer.ui.answering import answer
 from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
@@ -20,7 +20,7 @@ from tracer.ui.options import (
     focus_from,
     request_from,
 )
-from tracer.ui.progress import run, working
+from tracer.ui.progress import working
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -47,28 +47,20 @@ def main(arguments: Sequence[str]) -> int:
             raise TracerError(f"-o {options.output}: the name must end in .json or .html.")
         check_writable(options.output)
 
-    outcome = run(request)
-    trace = outcome.trace
-    try:
+    def respond(trace: Trace) -> None:
         if options.output is None:
             with working("choosing what to show"):
                 shown = focus(trace, chosen)
             terminal.show(shown, ascii=options.ascii)
-        else:
-            _save(trace, chosen, options.output)
-            print(
-                f"Saved {plural(len(trace.events), 'step')} on {backend_label(trace)} to {options.output}",
-                file=sys.stderr,
-            )
-            for gap in trace.gaps:
-                print(f"The trace is incomplete: {gap}.", file=sys.stderr)
-    except BrokenPipeError:
-        if isinstance(outcome.error, BrokenPipeError):  # `| head` cut the program short as well
-            outcome = Run(trace)
-        raise
-    finally:
-        status = outcome.report()  # the program's traceback is never lost, whatever else goes wrong
-    return status
+            return
+        _save(trace, chosen, options.output)
+        size = plural(len(trace.events), "step")
+        print(f"Saved {size} on {backend_label(trace)} to {options.output}", file=sys.stderr)
+        for caveat in caveats(trace):
+            print(caveat, file=sys.stderr)
+
+    is_for_keeps = (options.output or "").lower().endswith(".json")
+    return answer(request._replace(thins_early=request.thins_early and not is_for_keeps), respond)
 
 
 def _version() -> str:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from tracer.analysis.cursor import Cursor
+from tracer.trace import Trace
+from tracer.ui.answering import answer
 from tracer.ui.options import (
     TARGETS_HELP,
     Parser,
@@ -15,8 +17,9 @@ from tracer.ui.options import (
     focus_from,
     request_from,
 )
-from tracer.ui.progress import run, working
+from tracer.ui.progress import working
 from tracer.ui.stepper import Stepper
+from tracer.ui.terminal import standard_output
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -32,14 +35,14 @@ def main(arguments: Sequence[str]) -> int:
     request, focus = request_from(options, options.target), focus_from(options)
 
     stdin = sys.stdin
-    outcome = run(request)
-    sys.stdin = stdin  # the program may have replaced it
-    sys.stdout.flush()
-    status = outcome.report()
-    with working("preparing the steps"):
-        stepper = Stepper(Cursor(outcome.trace, focus), sys.stdout, options.ascii)
-    stepper.interact(_commands())
-    return status
+
+    def respond(trace: Trace) -> None:
+        sys.stdin = stdin  # the program may have replaced it
+        with working("preparing the steps"):
+            stepper = Stepper(Cursor(trace, focus), standard_output(), options.ascii)
+        stepper.interact(_commands())
+
+    return answer(request, respond, traceback_first=True)
 
 
 def _commands() -> TextIO:

@@ -79,6 +79,7 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
         if event.module is not None and event.error is None
     }
     used = called | _used_without_a_call(evidence) | _compiled(evidence)
+    used |= {evidence.original(module) for stretch in evidence.trace.thinned for module in stretch.modules}
     filed = {
         change.value.module: evidence.trace.event(change.step)
         for change in evidence.trace.changes

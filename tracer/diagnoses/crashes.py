@@ -78,6 +78,8 @@ def _with_last_result(
     unknown = [operand for operand in operands if operand.value == UNKNOWN]
     if last is None or last.result is None or len(unknown) != 1 or not evidence.trace.complete:
         return operands
+    if any(stretch.after >= last.step for stretch in evidence.trace.thinned):
+        return operands
     if (last.caller_file, last.caller_line) != place or not (unknown[0].name or "").endswith(")"):
         return operands
     return tuple(Argument(last.result, a.name) if a is unknown[0] else a for a in operands)

@@ -88,8 +88,33 @@ class Evidence:
 
     @cached_property
     def learning(self) -> list[Event]:
-        """The optimizer steps or, in a program that updates its weights by hand, the backward passes."""
-        return self.optimizer_steps or self.backward_passes
+        """The optimizer steps or, in a program that updates its weights by hand, the backward passes.
+
+        Those of a thinned stretch are one event like them, with the step that the stretch follows.
+        """
+        recorded = {event.step: event for event in self.optimizer_steps or self.backward_passes}
+        thinned = [
+            recorded[repeat.like]._replace(step=stretch.after)
+            for stretch in self.trace.thinned
+            for repeat in stretch.repeats
+            if repeat.like is not None and repeat.like in recorded
+        ]
+        return sorted([*recorded.values(), *thinned], key=lambda event: event.step)
+
+    @cached_property
+    def repeated_after_learning(self) -> set[int | None]:
+        """The steps that were repeated, in a thinned stretch, once all learning was over."""
+        learning = {event.step for event in self.optimizer_steps or self.backward_passes}
+        repeated: set[int | None] = set()
+        for stretch in self.trace.thinned:
+            for repeat in stretch.repeats if stretch.after >= max(learning, default=0) else ():
+                repeated = set() if repeat.like in learning else repeated | {repeat.like}
+        return repeated
+
+    @cached_property
+    def repeated(self) -> set[int | None]:
+        """The steps that thinned calls were like."""
+        return {repeat.like for stretch in self.trace.thinned for repeat in stretch.repeats}
 
     # ---- Modules
 

@@ -57,9 +57,13 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
     ]
     reported: set[tuple[str | None, int | None, bool]] = set()
     previous: _Pass | None = None
-    for run in _runs(_passes(without_grad, evidence), evidence):
+    runs = [(run, False) for run in _runs(_passes(without_grad, evidence), evidence)]
+    runs += [
+        (run, True) for run, _ in runs if any(p.call.step in evidence.repeated_after_learning for p in run)
+    ]
+    for run, is_after_learning in runs:
         call, active = run[0]
-        excuse = _excuse(run, evidence)
+        excuse = _excuse(run, evidence, is_after_learning)
         if excuse is None and (*evidence.place(call), False) in reported and _may_be_a_gan(active, evidence):
             continue  # the last of the samples that were drawn all through training
         is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
@@ -158,14 +162,17 @@ def _runs(passes: list[_Pass], evidence: Evidence) -> list[list[_Pass]]:
     return runs
 
 
-def _excuse(run: list[_Pass], evidence: Evidence) -> str | None:
-    """Why training mode may be right for these passes, if there is a sign that it is."""
+def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> str | None:
+    """Why training mode may be right for these passes, if there is a sign that it is.
+
+    With `is_after_learning` they stand for their last repeat, which was thinned.
+    """
     call = run[-1].call
     if any(e.grad_enabled for event in run[0].active for e in evidence.enclosing(event)):
         return "It is inside a call that has gradients on"
     if evidence.nearest(call, "init"):
         return "The model is still being built"
-    if evidence.learning and evidence.learning[-1].step > call.step:
+    if not is_after_learning and evidence.learning and evidence.learning[-1].step > call.step:
         return "Training goes on afterwards"
     first = run[0].call
     was_asked_for = _was_told(first.module, "train", _last_learning(first, evidence), first.step, evidence)
@@ -190,7 +197,8 @@ def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> b
         return False
     end = run[-1].call.end or len(evidence.trace.events)
     pooled = any(short_name(event) in _POOLING_SAMPLES for event in evidence.trace.events[end : end + _SOON])
-    return pooled or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES) or not evidence.trace.complete
+    is_end_unknown = not evidence.trace.complete or run[-1].call.step in evidence.repeated
+    return pooled or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES) or is_end_unknown
 
 
 def _was_switched_back(first: _Pass, evidence: Evidence) -> bool:

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from tracer.running.programs import is_notebook
+
 _MAX_FILES_SEARCHED = 50
 
 
@@ -71,9 +73,17 @@ def _nodes(path: Path) -> list[ast.AST]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the real compilation gives them, once
-            return list(ast.walk(ast.parse(path.read_bytes())))
+            return [node for source in _sources(path) for node in ast.walk(ast.parse(source))]
     except (OSError, SyntaxError, ValueError):
         return []
+
+
+def _sources(path: Path) -> list[str] | list[bytes]:
+    if not is_notebook(path):
+        return [path.read_bytes()]
+    from tracer.running.notebooks import code_cells
+
+    return [cell.source for cell in code_cells(path)]
 
 
 @cache

@@ -1,49 +1,101 @@
 """Loading the user's code as Python itself would: a script as __main__, a model file as a module."""
 
 import builtins
-import contextlib
+import codecs
+import functools
 import importlib
 import importlib.util
+import io
+import linecache
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import TextIO
 
 from tracer.errors import TracerError
 
-_replaced_streams: list[TextIO] = []
+_UTF_16_OPENINGS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def compile_file(path: Path) -> CodeType:
-    """From bytes, so that a BOM and a coding line are honoured."""
+def compile_file(path: Path) -> list[CodeType]:
+    """A script's code, or that of each of a notebook's cells."""
+    if not is_notebook(path):
+        return [_compile(_read_source(path), os.path.abspath(path), str(path))]
+    from tracer.running.notebooks import code_cells
+
+    cells = code_cells(path)
+    codes = [
+        _compile(cell.source, f"{os.path.abspath(path)} cell {cell.number}", f"{path}, cell {cell.number}")
+        for cell in cells
+    ]
+    if skipped := [f"cell {cell.number} line {line}" for cell in cells for line in cell.skipped]:
+        places = ", ".join(skipped[:6]) + f", and {len(skipped) - 6} more" * (len(skipped) > 6)
+        print(f"tracer: magics and shell commands are skipped: {places}.", file=sys.stderr)
+    return codes
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def _read_source(path: Path) -> str:
+    """A BOM and a coding line are honoured, as Python does."""
     try:
-        return compile(path.read_bytes(), os.path.abspath(path), "exec", dont_inherit=True)
+        data = path.read_bytes()
+        if data.startswith(_UTF_16_OPENINGS) or b"\0" in data[:4]:
+            raise UnicodeError("it looks like UTF-16")
+        return importlib.util.decode_source(data)
     except OSError as error:
         raise TracerError(f"cannot read {path}: {error.strerror}.") from None
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise TracerError(
+            f"Python cannot read {path} ({error}). If it is a script, save it as UTF-8."
+        ) from None
+
+
+def _compile(source: str, filename: str, label: str) -> CodeType:
+    # With no time in the entry, Python never reads the file again, which may be edited while it runs.
+    linecache.cache[filename] = len(source), None, io.StringIO(source).readlines(), filename
+    try:
+        return compile(source, filename, "exec", dont_inherit=True)
     except SyntaxError as error:
-        place = f"{path}, line {error.lineno}" if error.lineno else str(path)
+        place = f"{label}, line {error.lineno}" if error.lineno else label
         line = f"\n    {error.text.strip()[:200]}" if error.text and error.text.strip() else ""
         raise TracerError(f"{place} has a syntax error: {error.msg}. Mend it and run again.{line}") from None
     except ValueError as error:
-        raise TracerError(f"{path} is not Python source: {error}. Name a .py file saved as UTF-8.") from None
+        raise TracerError(f"{label} is not Python source: {error}. Name a .py file saved as UTF-8.") from None
 
 
-def stage_script(path: Path, arguments: Sequence[str], *, with_siblings: bool) -> dict[str, object]:
-    """Set up what `python script.py ARGS` would, and give the script's globals."""
-    file = os.path.abspath(path)
-    script = ModuleType("__main__")
-    loader = SourceFileLoader("__main__", file)
-    vars(script).update(
-        __file__=file, __cached__=None, __loader__=loader, __builtins__=builtins, __annotations__={}
-    )
-    sys.modules["__main__"] = script
-    sys.argv = [str(path), *arguments]
-    if with_siblings and not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(path))
-    return vars(script)
+def stage_script(path: Path, codes: list[CodeType], arguments: Sequence[str]) -> Callable[[], None]:
+    """Set up what `python script.py ARGS` would, and give the function that runs it."""
+    file, names = os.path.abspath(path), _new_main(str(path), arguments)
+    if is_notebook(path):
+        os.chdir(os.path.dirname(file))  # as Jupyter does
+        names["display"] = print
+    else:
+        names.update(__file__=file, __cached__=None, __loader__=SourceFileLoader("__main__", file))
+
+    def run() -> None:
+        for code in codes:
+            exec(code, names)
+
+    return run
+
+
+def stage_module(name: str, arguments: Sequence[str]) -> Callable[[], None]:
+    import runpy
+
+    _new_main("-m", arguments)
+    return functools.partial(vars(runpy)["_run_module_as_main"], name)  # what `python -m` itself calls
+
+
+def _new_main(name: str, arguments: Sequence[str]) -> dict[str, object]:
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    sys.argv = [name, *arguments]
+    return vars(main)
 
 
 def import_file(path: Path, arguments: Sequence[str]) -> ModuleType:
@@ -83,27 +135,3 @@ def import_module(name: str, arguments: Sequence[str]) -> ModuleType:
             advice = "" if "--backend" in str(error) else ". Install it, or name a file, as in model.py:Net"
             raise TracerError(f"cannot import {name}: {str(error).rstrip('.')}{advice}.") from None
         raise
-
-
-class StandardStreams:
-    """A program may replace, detach or close sys.stdout, and its trace must still be shown afterwards."""
-
-    def __init__(self) -> None:
-        self._saved = {}
-        for name in ("stdout", "stderr"):
-            stream = getattr(sys, name)
-            with contextlib.suppress(AttributeError, OSError, ValueError):  # no real file behind it
-                self._saved[name] = stream, os.dup(stream.fileno()), stream.encoding, stream.errors
-
-    def restore(self) -> None:
-        for name, (stream, copy, encoding, errors) in self._saved.items():
-            # The program's own wrapper is kept: collecting it would close the file that it wraps.
-            _replaced_streams.append(getattr(sys, name))
-            with contextlib.suppress(AttributeError, OSError, ValueError):
-                _replaced_streams[-1].flush()
-            try:
-                stream.fileno()
-                os.close(copy)
-            except ValueError:
-                stream = open(copy, "w", encoding=encoding, errors=errors)  # noqa: SIM115  # open until exit
-            setattr(sys, name, stream)

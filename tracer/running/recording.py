@@ -6,9 +6,8 @@ import importlib
 import os
 import sys
 import warnings
-from collections.abc import Callable
 from types import ModuleType, TracebackType
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused, make_collections_rare
@@ -32,6 +31,14 @@ _DEAF = (
 )
 
 
+class Stopped(BaseException):
+    """Ends the program, past any `except Exception`, and is no failure of it. Its text is the trace's gap."""
+
+    def __init__(self, reason: str, status: int = 0) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
 def record(
     backend: BackendName | None = None,
     max_events: int | None = DEFAULT_MAX_EVENTS,
@@ -39,9 +46,10 @@ def record(
 ) -> Recording:
     """Record what modules do inside a `with` block. Afterwards, also after an exception, read `.trace`.
 
-    It records whichever of minitorch and PyTorch are imported, unless `backend` names one. Past `max_events`
-    (None for no limit) the program goes on unrecorded, and the trace says that it is incomplete. `values` is
-    what to keep of tensors' contents: "none", a "summary", or in "full" also the elements of small ones.
+    It records whichever of minitorch and PyTorch are imported, unless `backend` names one. A run of more than
+    `max_events` (None for no limit) is thinned: rounds that repeat are left out. If that is still too
+    much, the rest goes unrecorded, and the trace says that it is incomplete. `values` is what to keep of
+    tensors' contents: "none", a "summary", or in "full" also the elements of small ones.
     """
     if backend is not None and backend not in BACKENDS:
         raise TracerError(f"there is no backend {backend!r}. Choose 'minitorch' or 'torch'.")
@@ -60,12 +68,14 @@ class Recording:
         backend: BackendName | None,
         max_events: int,
         values: Values = "summary",
-        _on_milestone: Callable[[int], None] = lambda count: None,
+        **_settings: Any,
     ) -> None:
-        self._on_milestone = _on_milestone
         self._backend = backend
-        self._max_events = max_events
-        self._values = values
+        self._settings: Any = {
+            "max_events": max_events,
+            "values": values,
+            "whole_up_to": max_events,
+        } | _settings
         self._running: tuple[Recorder, Listener] | None = None
         self._trace: Trace | None = None
 
@@ -80,9 +90,8 @@ class Recording:
             raise TracerError("a recording is used once. Call tracer.record() again for a new one.")
         from tracer.capture import session  # with numpy, which reading a saved trace does without
 
-        recorder, listener = session.prepare(_packages(self._backend), self._max_events, self._values)
+        recorder, listener = session.prepare(_packages(self._backend), session.Settings(**self._settings))
         self._running = recorder, listener
-        recorder.on_milestone = self._on_milestone
         _recorders.add(recorder)
         recorder.on_halt.append(make_collections_rare())
         listener.start()
@@ -102,17 +111,15 @@ class Recording:
         listener.stop()
         recorder.deactivate()
         _recorders.discard(recorder)
-        if isinstance(error, KeyboardInterrupt):
-            recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), "the program was interrupted"]
+        if isinstance(error, KeyboardInterrupt | Stopped):
+            reason = str(error) if isinstance(error, Stopped) else "the program was interrupted"
+            recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), reason]
         elif any(stack.open_calls() for stack in recorder.stacks[1:]) and not recorder.was_cut:
             recorder.note_gap("another thread was still inside a call when the recording ended")
         with collector_paused():
             try:
-                if not recorder.was_cut:
-                    recorder.registries.compare_all()
-                    if error is not None:
-                        recorder.stacks[0].note_failure(error)
-                self._trace = session.assemble(recorder, None if isinstance(error, SystemExit) else error)
+                failure = None if isinstance(error, SystemExit | Stopped) else error
+                self._trace = session.conclude(recorder, listener, failure)
             finally:
                 recorder.forget_objects()
 

@@ -1,29 +1,33 @@
 """From a target to a Trace, also when the program fails. A run takes over the process, as a script does."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
-import functools
 import importlib.util
 import os
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType, TracebackType
-from typing import NamedTuple
+from types import CodeType, ModuleType, TracebackType
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from tracer import examples
 from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
 from tracer.errors import TracerError
 from tracer.gc_tuning import importing_libraries, leave_to_the_system, make_collections_rare
-from tracer.running import imports, programs
-from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
-from tracer.running.targets import Expression, InputSpec, SavedTrace, Script, Target
+from tracer.running import imports, process, programs
+from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, Stopped, import_backend
+from tracer.running.targets import Expression, InputSpec, Module, SavedTrace, Script, Target
 from tracer.trace import Trace
 from tracer.trace.tables import Values
 
+if TYPE_CHECKING:
+    from tracer.running.short_runs import RoundLimit
+
 INTERRUPTED = 130
+SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
 _WORTH_REPORTING = 50_000  # steps
 
 
@@ -38,6 +42,10 @@ class Request(NamedTuple):
     max_events: int | None = DEFAULT_MAX_EVENTS
     devices: int | None = None
     values: Values | None = None
+    rounds: int | None = None
+    batches: int | None = None
+    thins_early: bool = True  # False: only past `max_events`
+    finds_non_finite: bool = False
 
 
 class Run(NamedTuple):
@@ -52,24 +60,37 @@ class Run(NamedTuple):
             print(f"tracer: {self.advice}", file=sys.stderr)
         if error is None:
             return 0
+        if isinstance(error, Stopped):
+            return error.status
         if isinstance(error, SystemExit):
             if not (error.code is None or isinstance(error.code, int)):
                 print(error.code, file=sys.stderr)
             return _exit_status(error)
         traceback = _without_our_frames(error)
-        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        # Python's own hook reads the files anew, which may have been edited, and knows no notebook's cells.
+        show = sys.excepthook if sys.excepthook is not sys.__excepthook__ else _print_exception
+        show(type(error), error.with_traceback(traceback), traceback)
         return INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
 
 
-def run(request: Request) -> Run:
+def read_saved(request: Request) -> Trace:
+    """Suggested commands then name the file, and not the run that made it."""
+    from tracer.trace.file import load
+
+    _check(request)
+    assert isinstance(request.target, SavedTrace)
+    return dataclasses.replace(load(request.target.path), target=request.label, flags=())
+
+
+def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
+    """If the program calls `os._exit`, this never returns, and `on_sudden_exit` gets the run."""
     _check(request)
     target = request.target
-    if isinstance(target, SavedTrace):
-        return Run(_read_saved(target, request.label))
-
-    path = target.path if isinstance(target, Script) else target.source
-    code = programs.compile_file(path) if isinstance(path, Path) else None
-    name = request.backend or _default_backend(request)
+    assert not isinstance(target, SavedTrace)
+    file = _file_of(target)
+    is_file = not isinstance(target, Expression) or isinstance(target.source, Path)
+    codes = programs.compile_file(file) if is_file else []
+    name = request.backend or _default_backend(request, file)
     # Asked first: once minitorch answers to that name, the question has another answer.
     has_pytorch = importlib.util.find_spec("torch") is not None
     collect_as_usual = make_collections_rare()
@@ -77,65 +98,96 @@ def run(request: Request) -> Run:
         importlib.import_module("tracer.capture.session")
         if name == "minitorch" and name not in sys.modules:
             leave_to_the_system()
-        backend = _start_backend(name, request)
+        backends = [_start_backend(name, request)]
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
-    if name == "torch" and isinstance(path, Path) and imports.imports_minitorch(path):
-        import_backend("minitorch")
-    folder, process, streams = os.getcwd(), os.getpid(), programs.StandardStreams()
-    if isinstance(target, Script):
-        assert code is not None
-        names = programs.stage_script(target.path, request.arguments, with_siblings=target.example is None)
-        program: Callable[[], object] = functools.partial(exec, code, names)
-    else:
-        program = _model_program(target, backend, request)
+    if name == "torch" and is_file and imports.imports_minitorch(file):
+        backends.append(import_backend("minitorch"))
+    limit = _shorten(request, backends)
+    recording = _recording(request, limit)
+    own_process, loan = os.getpid(), process.Loan()
+    program = _stage(target, codes, backends[0], request, loan)
 
-    trace, error = _record(program, request, folder)
-    collect_as_usual()
-    if os.getpid() != process:  # the program forked, and this is its child
-        sys.exit(Run(trace, error).report())
-    streams.restore()
-    trace = dataclasses.replace(trace, other_backend=_other_backend(trace, _file_of(target), has_pytorch))
-    if isinstance(error, TracerError) and isinstance(target, Expression):
-        raise error
-    return Run(trace, error, _advice(request, trace, error, backend))
+    def conclude(error: BaseException | None) -> Run:
+        recording.__exit__(None, error, None)
+        collect_as_usual()
+        if os.getpid() != own_process:  # the program forked, and this is its child
+            sys.exit(Run(recording.trace, error).report())
+        loan.take_back()
+        trace = recording.trace
+        gaps = tuple(dict.fromkeys([*trace.gaps, *([limit.reason] if limit and limit.stops else [])]))
+        trace = dataclasses.replace(
+            trace,
+            target=request.label,
+            flags=request.flags,
+            exit_status=_exit_status(error) % 256 if isinstance(error, SystemExit) else 0,
+            other_backend=_other_backend(trace, file, has_pytorch),
+            complete=not gaps,
+            gaps=gaps,
+        )
+        if isinstance(error, TracerError) and isinstance(target, Expression):
+            raise error
+        return Run(trace, error, _advice(request, trace, error, backends[0]))
 
-
-def _read_saved(target: SavedTrace, label: str) -> Trace:
-    """Suggested commands then name the file, and not the run that made it."""
-    from tracer.trace.file import load
-
-    return dataclasses.replace(load(target.path), target=label, flags=())
-
-
-def _record(
-    program: Callable[[], object], request: Request, folder: str
-) -> tuple[Trace, BaseException | None]:
-    is_example = isinstance(request.target, Script) and request.target.example is not None
-    values = request.values or ("full" if is_example else "summary")
-    recording = Recording(None, request.max_events or sys.maxsize, values, _progress(request.max_events))
-    error: BaseException | None = None
+    ending: BaseException | None = None
+    recording.__enter__()
     try:
-        with recording:
-            try:
-                program()
-                _wait_for_threads()
-            except BaseException as raised:
-                error = raised
-                raise
-            finally:
-                os.chdir(folder)  # file names and -o mean the folder that the user is in
+        with process.catching_sudden_ends(lambda status: on_sudden_exit(conclude(SystemExit(status)))):
+            program()
+            process.wait_for_threads()
     except BaseException as raised:
-        if raised is not error:  # not the program's: the recording could not start or end
-            raise
-    status = _exit_status(error) % 256 if isinstance(error, SystemExit) else 0
-    trace = dataclasses.replace(
-        recording.trace, target=request.label, flags=request.flags, exit_status=status
+        ending = raised
+    return conclude(ending)
+
+
+def _stage(
+    target: Script | Module | Expression,
+    codes: list[CodeType],
+    backend: ModuleType,
+    request: Request,
+    loan: process.Loan,
+) -> Callable[[], object]:
+    if isinstance(target, Expression):
+        return _model_program(target, backend, request)
+    if isinstance(target, Module):
+        program = programs.stage_module(target.name, request.arguments)
+        loan.make_way_for(os.getcwd())
+        return program
+    if target.example is None:
+        loan.make_way_for(os.path.dirname(os.path.realpath(target.path)))
+    return programs.stage_script(target.path, codes, request.arguments)
+
+
+def _shorten(request: Request, backends: list[ModuleType]) -> RoundLimit | None:
+    if not (request.rounds or request.batches):
+        return None
+    from tracer.running import short_runs
+
+    print(short_runs.announce(request.rounds, request.batches), file=sys.stderr, flush=True)
+    safekeeping = short_runs.Safekeeping(sys.stderr)
+    for backend in backends:
+        safekeeping.guard_saves(backend)
+        if request.batches:
+            short_runs.cut_passes(backend, request.batches)
+    return short_runs.RoundLimit(request.rounds) if request.rounds else None
+
+
+def _recording(request: Request, limit: RoundLimit | None) -> Recording:
+    is_example = isinstance(request.target, Script) and request.target.example is not None
+    max_events = request.max_events or sys.maxsize
+    return Recording(
+        None,
+        max_events,
+        request.values or ("full" if is_example else "summary"),
+        whole_up_to=SHOWN_WHOLE if request.thins_early else max_events,
+        finds_non_finite=request.finds_non_finite,
+        on_milestone=_progress(request.max_events),
+        on_boundary=limit and limit.at_boundary,
+        folder=os.getcwd(),
     )
-    return trace, error
 
 
-def _file_of(target: Script | Expression) -> Path:
-    source = target.path if isinstance(target, Script) else target.source
+def _file_of(target: Script | Module | Expression) -> Path:
+    source = target.source if isinstance(target, Expression) else target.path
     return source if isinstance(source, Path) else Path(*source.split(".")).with_suffix(".py")
 
 
@@ -200,20 +252,19 @@ def _check(request: Request) -> None:
         raise TracerError(
             "--max-events limits a recording, and a saved trace is not run again. Leave it out."
         )
+    if isinstance(target, SavedTrace) and (request.rounds or request.batches):
+        raise TracerError("--rounds and --batches shorten a run, and a saved trace is not run again.")
     if isinstance(target, SavedTrace) and request.values:
         raise TracerError("--values says what to record, and a saved trace is not run again. Leave it out.")
     if request.devices and request.backend == "torch":
         raise TracerError("--devices simulates accelerators on minitorch only. Use --backend minitorch.")
 
 
-def _default_backend(request: Request) -> BackendName:
+def _default_backend(request: Request, file: Path) -> BackendName:
     target = request.target
-    if isinstance(target, Script):
-        wants_minitorch = target.example is not None or imports.imports_minitorch(target.path)
-    else:
-        assert isinstance(target, Expression)
-        is_minitorchs = str(target.source).partition(".")[0] == "minitorch"
-        wants_minitorch = is_minitorchs or imports.imports_minitorch(_file_of(target))
+    is_example = isinstance(target, Script) and target.example is not None
+    is_minitorchs = isinstance(target, Expression) and str(target.source).partition(".")[0] == "minitorch"
+    wants_minitorch = is_example or is_minitorchs or imports.imports_minitorch(file)
     if wants_minitorch or request.devices:
         return "minitorch"
     return "torch" if importlib.util.find_spec("torch") else "minitorch"
@@ -258,17 +309,13 @@ def _model_program(target: Expression, backend: ModuleType, request: Request) ->
     return ModelProgram(target, module, backend, request.inputs, request.backward).run
 
 
-def _wait_for_threads() -> None:
-    """Python waits for a script's threads before it exits. Pool workers only ever end at exit."""
-    for thread in threading.enumerate():
-        is_pool_worker = (
-            getattr(getattr(thread, "_target", None), "__module__", "") == "concurrent.futures.thread"
-        )
-        is_pool_manager = type(thread).__module__.startswith("concurrent.futures")
-        if thread is not threading.current_thread() and not (
-            thread.daemon or is_pool_worker or is_pool_manager
-        ):
-            thread.join()
+def _print_exception(kind: type[BaseException], error: BaseException, start: TracebackType | None) -> None:
+    import traceback
+
+    if sys.version_info < (3, 12) and isinstance(error, NameError | AttributeError):
+        sys.__excepthook__(kind, error, start)  # only this suggests the name that was meant
+    elif sys.stderr is not None:
+        traceback.print_exception(kind, error, start)
 
 
 def _without_our_frames(error: BaseException) -> TracebackType | None:

@@ -1,7 +1,10 @@
 """What a TARGET on the command line names, and what `--input` describes."""
 
 import ast
+import os
 import re
+import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +14,17 @@ from tracer.errors import TracerError, near_misses
 DTYPES = ("float32", "float64", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
 _DTYPE_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
 _MAX_INPUT_ELEMENTS = 2**30
+MODULE_MARK = "-m "
 
 
 class Script(NamedTuple):
     path: Path
     example: str | None = None
+
+
+class Module(NamedTuple):
+    name: str
+    path: Path  # the file that `python -m` would run
 
 
 class Expression(NamedTuple):
@@ -27,7 +36,7 @@ class SavedTrace(NamedTuple):
     path: Path
 
 
-Target = Script | Expression | SavedTrace
+Target = Script | Module | Expression | SavedTrace
 
 
 class InputSpec(NamedTuple):
@@ -38,17 +47,19 @@ class InputSpec(NamedTuple):
 def parse_target(text: str) -> Target:
     if len(text) > 2 and text[0] == text[-1] == "'":  # cmd.exe passes single quotes on
         text = text[1:-1]
+    if text.startswith(MODULE_MARK):
+        return _module(text.removeprefix(MODULE_MARK))
     if text in examples.NAMES:
         return Script(examples.path_of(text), text)
     if _is_file(text):
-        if text.lower().endswith(".ipynb"):
-            raise TracerError(f"{text} is a notebook. Inside it, use `with tracer.record() as recording:`.")
         if text.lower().endswith((".pt", ".pth", ".ckpt", ".bin", ".safetensors", ".onnx")):
             raise TracerError(f"{text} is a checkpoint, not a program. Name the model's source: model.py:Net")
         return SavedTrace(Path(text)) if text.lower().endswith(".json") else Script(Path(text))
     # A drive letter, a folder or the expression may hold a colon too, so try each one.
     splits = [(text[:i], text[i + 1 :]) for i, character in enumerate(text) if character == ":"]
     for source, expression in splits:
+        if _is_file(source) and source.lower().endswith(".ipynb"):
+            raise TracerError(f"a notebook is run whole. Name just {source}.")
         if _is_file(source):
             return Expression(Path(source), _checked(expression, source))
     for source, _ in splits:
@@ -91,6 +102,27 @@ def parse_input(text: str) -> InputSpec:
             f"--input {text}: that is {elements:,} numbers, too many to make. Use a smaller batch."
         )
     return InputSpec(tuple(map(int, parts)), dtype)
+
+
+def _module(name: str) -> Module:
+    """Found without importing its packages, which is the program's part."""
+    if not name or name.endswith(".py") or not all(name.split(".")) or "/" in name or "\\" in name:
+        raise TracerError(
+            f"-m takes a module's name, such as package.train, not {name!r}. A file needs no -m."
+        )
+    folders: list[str] | None = [os.getcwd(), *sys.path]
+    for part in [*name.split("."), "__main__"]:
+        spec = PathFinder.find_spec(part, folders) if folders else None
+        if spec is None and part == "__main__" and folders:
+            raise TracerError(
+                f"{name} is a package without a __main__.py. Name a module in it: -m {name}.train"
+            )
+        if spec is None:
+            raise TracerError(f"there is no module {name}. Run this from the folder above its package.")
+        folders, file = list(spec.submodule_search_locations or ()), spec.origin
+        if not folders and name.endswith(part) or part == "__main__":
+            break
+    return Module(name, Path(file or name))
 
 
 def _checked(expression: str, source: str) -> str:

@@ -1,5 +1,6 @@
 """A Trace: frozen data that says what a program did. docs/trace-format.md describes every field."""
 
+import bisect
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from tracer.gc_tuning import collector_paused
 from tracer.trace.events import Event
 from tracer.trace.tables import (
     Change,
+    Checkup,
     ClassInfo,
     Crossing,
     Expression,
@@ -17,8 +19,11 @@ from tracer.trace.tables import (
     Gradient,
     Graph,
     ModuleInfo,
+    NonFinite,
     OptimizerInfo,
+    Round,
     SourceFile,
+    Thinned,
     Unheard,
     Values,
     Write,
@@ -56,6 +61,11 @@ class Trace:
     expressions: tuple[Expression, ...] = ()
     unheard: tuple[Unheard, ...] = ()
     other_backend: str | None = None  # one that could import the program too, where it was recorded
+    rounds: tuple[Round, ...] = ()  # those that have steps
+    losses: tuple[float | None, ...] = ()  # one for each round, thinned or not
+    checkups: tuple[Checkup, ...] = ()
+    thinned: tuple[Thinned, ...] = ()
+    non_finite: NonFinite | None = None  # only `check` looks for it
 
     def __repr__(self) -> str:
         remark = "" if self.complete else ", incomplete"
@@ -68,6 +78,11 @@ class Trace:
     def children(self, step: int | None) -> list[Event]:
         """The events directly inside a step; the outermost ones for None."""
         return list(self._children.get(step, ()))
+
+    def round_of(self, step: int) -> int | None:
+        """The number of the round that a step is in, from 1; None outside any."""
+        place = bisect.bisect_left(self.rounds, step, key=lambda each: each.after)
+        return self.rounds[place - 1].number if place and step <= self.rounds[place - 1].until else None
 
     def summary(self, tensor: TensorValue) -> Summary | None:
         """What was in a tensor where the trace mentions it, if its numbers were read."""

@@ -47,8 +47,14 @@ def _nest_rule_facts(events: object) -> None:
 
 def load(path: str | os.PathLike[str]) -> Trace:
     """Read a saved trace. Raises TracerError, naming the cause, for anything else."""
-    with collector_paused():
-        return _load(path)
+    try:
+        with collector_paused():
+            return _load(path)
+    except MemoryError:
+        pass  # out of this block, what was read so far is freed
+    raise TracerError(
+        f"{os.fspath(path)} is too big for this machine's memory. Record it with a lower --max-events."
+    )
 
 
 def _load(path: str | os.PathLike[str]) -> Trace:
@@ -141,3 +147,13 @@ def _check_references(trace: Trace) -> None:
     check("crossings", steps, *[crossing.step for crossing in trace.crossings], first=1)
     check("expressions", steps, *[step for each in trace.expressions for step in each.steps], first=1)
     check("unheard", steps, *[stretch.inside for stretch in trace.unheard], first=1)
+    check("rounds", len(trace.losses) + 1, *[each.number for each in trace.rounds], first=1)
+    check("rounds", steps, *[count for each in trace.rounds for count in (each.after, each.until)])
+    for stretch in trace.thinned:
+        check("thinned", steps, stretch.after)
+        check("thinned", len(trace.losses) + 1, stretch.first_round, stretch.last_round, first=1)
+        check("thinned", steps, *[repeat.like for repeat in stretch.repeats], first=1)
+        check("thinned", modules, *stretch.modules)
+    if trace.non_finite:
+        check("non_finite", steps, trace.non_finite.after)
+        check("non_finite", modules, trace.non_finite.module)

@@ -78,10 +78,17 @@ def _decoder(annotation: Any) -> Decoder:
     if origin in (types.UnionType, typing.Union):
         return _union([option for option in options if option is not types.NoneType])
     if origin is tuple:
-        return _sequence(_decoder(options[0]))
+        return _sequence(_or_null(options[0]))
     if origin is Mapping:
         return _mapping(options[0], _decoder(options[1]))
     return _record(annotation)
+
+
+def _or_null(annotation: Any) -> Decoder:
+    decoder = _decoder(annotation)
+    if types.NoneType not in typing.get_args(annotation):
+        return decoder
+    return lambda data, depth: None if data is None else decoder(data, depth)
 
 
 def _scalar(cls: type) -> Decoder:

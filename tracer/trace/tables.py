@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from tracer.trace.values import Argument, TensorValue, Value
+from tracer.trace.values import Argument, Summary, TensorValue, Value
 
 Origin = Literal["user", "library", "backend", "python"]
 Way = Literal["to_python", "to_numpy", "from_python", "from_numpy"]
@@ -90,6 +90,7 @@ class Failure(NamedTuple):
     line: int | None = None
     operation: str | None = None  # what failed on that line, such as "add" or "view", if it took tensors
     operands: tuple[Argument, ...] = ()  # named by their source text
+    rebuilt_after: int | None = None  # in a thinned round: the later steps were read from the traceback
 
 
 class Write(NamedTuple):
@@ -130,3 +131,55 @@ class Unheard(NamedTuple):
     after: int  # how many steps had been entered when it began ...
     until: int  # ... and when it ended
     inside: int | None = None  # the step that was running when it began
+
+
+class Round(NamedTuple):
+    """The steps of one turn of a training or evaluation loop."""
+
+    number: int  # from 1
+    after: int  # how many steps had been entered when it began ...
+    until: int  # ... and when it ended
+
+
+class Repeat(NamedTuple):
+    """Outermost calls that were left out."""
+
+    function: str  # for a model, its class
+    times: int
+    like: int | None = None  # a recorded call from the same line
+
+
+class Thinned(NamedTuple):
+    """A stretch that was left out because it repeats what is recorded, with the tensor ops in it."""
+
+    after: int  # how many steps had been entered when it began
+    first_round: int | None = None  # either may have recorded steps too
+    last_round: int | None = None
+    batches: int = 0  # fetched from a DataLoader
+    samples: int = 0  # asked of a Dataset
+    repeats: tuple[Repeat, ...] = ()  # in the order of each one's last call
+    modules: tuple[int, ...] = ()  # all that were called, at any depth
+
+
+class Checkup(NamedTuple):
+    """A parameter after a round's last backward pass."""
+
+    round: int
+    tensor: int
+    gradient_norm: float | None = None
+    changed: bool | None = None  # since its previous checkup
+
+
+class NonFinite(NamedTuple):
+    """The birth of the first NaN or infinity that reached a loss."""
+
+    operation: str
+    way: Literal["forward", "backward", "met"]  # "met": the op was given it, from beyond what was watched
+    value: float
+    operands: tuple[Summary, ...] = ()  # for "met", the tensor that held it
+    text: str | None = None  # how the user's line spells it; for a node, its forward op
+    file: str | None = None
+    line: int | None = None
+    module: int | None = None
+    round: int | None = None
+    after: int = 0  # how many steps had been entered by then

@@ -12,7 +12,7 @@ from tracer.analysis.focus import Focus
 from tracer.errors import TracerError
 from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, VALUES
 from tracer.running.runner import Request
-from tracer.running.targets import Script, parse_input, parse_target
+from tracer.running.targets import MODULE_MARK, Module, Script, parse_input, parse_target
 from tracer.trace import Detail, Phase
 from tracer.ui.terminal import terminal_columns
 
@@ -20,6 +20,8 @@ TARGETS_HELP = """\
 TARGET is one of:
   lenet                        a built-in example; `tracer examples` lists them
   train.py [-- ARGS]           a script, run unchanged
+  -m package.module [-- ARGS]  a module, run as `python -m` would
+  course.ipynb                 a notebook's code cells, in order
   "model.py:LeNet(classes=2)"  a model from a file or a module; call it with --input
   trace.json                   a saved trace"""
 
@@ -40,7 +42,7 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         split = arguments.index("--") if "--" in arguments else len(arguments)
-        options, unknown = self.parse_known_intermixed_args(arguments[:split])
+        options, unknown = self.parse_known_intermixed_args(_with_modules_joined(arguments[:split]))
         if unknown:
             raise TracerError(f"unrecognized arguments: {' '.join(unknown)}. {_guess(unknown, options)}")
         options.arguments = tuple(arguments[split + 1 :])
@@ -50,6 +52,14 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise TracerError(f"{message}. See {self.prog} --help.")
+
+
+def _with_modules_joined(words: Sequence[str]) -> list[str]:
+    """`-m NAME` is one TARGET."""
+    joined, rest = [], iter(words)
+    for word in rest:
+        joined.append(f"{MODULE_MARK}{next(rest, '')}" if word == "-m" else word)
+    return joined
 
 
 def _guess(unknown: list[str], options: argparse.Namespace) -> str:
@@ -75,9 +85,13 @@ def add_run_options(parser: Parser) -> None:
     group.add_argument(
         "--max-events",
         type=whole_number,
-        default=DEFAULT_MAX_EVENTS,
         metavar="N",
-        help=f"stop recording after N events (default {DEFAULT_MAX_EVENTS:,}; 0 for no limit)",
+        help=f"keep at most N events, and thin only a run that has more (default {DEFAULT_MAX_EVENTS:,}; "
+        "0 for no limit)",
+    )
+    group.add_argument("--rounds", type=count, metavar="N", help="end the program after its Nth round")
+    group.add_argument(
+        "--batches", type=count, metavar="N", help="cut each pass over a DataLoader to N batches"
     )
     group.add_argument(
         "--devices", type=whole_number, metavar="N", help="simulate N accelerators (minitorch only)"
@@ -107,21 +121,26 @@ def add_focus_options(parser: Parser) -> None:
 def request_from(options: argparse.Namespace, target: str) -> Request:
     inputs = [word for shape in options.input for word in ("--input", shape)]
     program = parse_target(target)
+    words = ["-m", program.name] if isinstance(program, Module) else [target]
     is_implied = options.backend == "minitorch" and isinstance(program, Script) and program.example
     flags = [f"--backend {options.backend}"] if options.backend and not is_implied else []
     flags += [f"--devices {options.devices}"] * (options.devices is not None)
-    flags += [f"--max-events {options.max_events}"] * (options.max_events != DEFAULT_MAX_EVENTS)
+    flags += [f"--max-events {options.max_events}"] * (options.max_events is not None)
+    flags += [f"--{name} {number}" for name in ("rounds", "batches") if (number := getattr(options, name))]
     flags += [f"--values {options.values}"] * (options.values is not None)
     flags += [" ".join(["--", *map(_quoted, options.arguments)])] * bool(options.arguments)
     return Request(
         target=program,
-        label=" ".join(map(_quoted, [target, *inputs, *["--backward"] * options.backward])),
+        label=" ".join(map(_quoted, [*words, *inputs, *["--backward"] * options.backward])),
         flags=tuple(flags),
         backend=options.backend,
         inputs=tuple(map(parse_input, options.input)),
         backward=options.backward,
         arguments=options.arguments,
-        max_events=options.max_events or None,
+        max_events=DEFAULT_MAX_EVENTS if options.max_events is None else options.max_events or None,
+        thins_early=options.max_events is None,
+        rounds=options.rounds,
+        batches=options.batches,
         devices=options.devices,
         values=options.values,
     )
@@ -136,6 +155,12 @@ def whole_number(text: str) -> int:
     if not digits.isdecimal() or len(digits) > 18:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
     return int(digits)
+
+
+def count(text: str) -> int:
+    if not (text.replace(",", "").replace("_", "").isdecimal() and whole_number(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return whole_number(text)
 
 
 def _for_this_rank(name: str) -> str:

@@ -1,5 +1,6 @@
 """Saying that our own work is still going on, once it has taken long enough for someone to wonder."""
 
+import _thread
 import contextlib
 import sys
 import threading
@@ -8,10 +9,10 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from tracer.gc_tuning import collector_paused
-from tracer.running import runner
-from tracer.running.targets import SavedTrace
 
 PATIENCE = 1.0  # seconds
+LONG_RUN = 10.0
+_HINT = "tracer: still running. Ctrl-C shows the trace so far; --rounds 3 or --batches 2 makes a short run."
 
 
 @contextlib.contextmanager
@@ -30,11 +31,20 @@ def working(doing: str) -> Iterator[None]:
             counter.join()
 
 
-def run(request: runner.Request) -> runner.Run:
-    """Reading a saved trace is our own work. Running a program is not: the terminal is the program's then."""
-    is_saved = isinstance(request.target, SavedTrace)
-    with working("reading the trace") if is_saved else contextlib.nullcontext():
-        return runner.run(request)
+@contextlib.contextmanager
+def hint_at_short_runs(is_wanted: bool) -> Iterator[None]:
+    """One line, if the program takes long. A bare thread waits for it, which `threading` does not list."""
+    stream, running = sys.stderr, threading.Lock()
+
+    def wait() -> None:
+        if not running.acquire(timeout=LONG_RUN):
+            with contextlib.suppress(OSError, ValueError):  # the program closed it
+                print(_HINT, file=stream, flush=True)
+
+    with running:
+        if is_wanted and _is_terminal(stream):
+            _thread.start_new_thread(wait, ())
+        yield
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

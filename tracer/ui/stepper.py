@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 from tracer.analysis.cursor import DETAILS, Cursor, Stop
 from tracer.analysis.names import Labels
 from tracer.analysis.phases import short_name
-from tracer.analysis.words import backend_label, plural, shorten
+from tracer.analysis.words import backend_label, caveats, plural, shorten
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail
 from tracer.trace.events import Event
@@ -67,8 +67,8 @@ class Stepper:
         """Obey commands until `quit` or the end of input."""
         size = plural(len(self._trace.events), "step")
         self._say(f"{self._trace.target or 'Trace'} on {backend_label(self._trace)}: {size}", "heading")
-        for gap in self._trace.gaps:
-            self._say(f"The trace is incomplete: {gap}.", "warning")
+        for caveat in caveats(self._trace):
+            self._say(caveat, "warning")
         if not self._stops:
             self._say("There is no step to stop at" + (" in this focus." if self._trace.events else "."))
             return

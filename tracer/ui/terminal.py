@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from tracer.analysis.focus import Focused
+from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused
 from tracer.views.rows import Layout, Line, Span
 from tracer.views.text.screen import screen_lines
@@ -31,9 +32,15 @@ _CODES = {role: ";".join(str(_ANSI[word]) for word in style.split()) for role, s
 
 
 def show(shown: Focused, *, ascii: bool = False, file: TextIO | None = None) -> None:
-    stream = file or sys.stdout
+    stream = file or standard_output()
     with collector_paused():
         write_lines(screen_lines(shown, layout_for(stream, ascii)), stream)
+
+
+def standard_output() -> TextIO:
+    if sys.stdout is None:
+        raise TracerError("standard output is closed. Write to a file with -o.")
+    return sys.stdout
 
 
 def layout_for(stream: TextIO, ascii: bool = False) -> Layout:

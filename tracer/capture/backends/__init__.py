@@ -7,14 +7,12 @@ import os
 import sys
 from collections.abc import Callable, Hashable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tracer.capture import names
 from tracer.capture.inspection import class_attribute, is_subclass
-from tracer.trace.values import TensorValue, make
-
-if TYPE_CHECKING:
-    from tracer.capture.statistics import Reading
+from tracer.capture.statistics import Reading, summarise
+from tracer.trace.values import Summary, TensorValue, make
 
 
 class Region(NamedTuple):
@@ -85,6 +83,9 @@ class Backend:
         form = serial, dtype, shape, device, self._requires_grad(tensor), is_parameter
         return make(TensorValue, (*form, None, None, False))
 
+    def requires_grad(self, tensor: object) -> bool:
+        return is_subclass(self.tensor_class, type(tensor)) and self._requires_grad(tensor)
+
     def grad_fn(self, tensor: object) -> Any:
         return self._grad_fn(tensor)
 
@@ -106,16 +107,36 @@ class Backend:
         """Of a tensor that has a `memory`, or of `tensor[key]` where that is a view."""
         raise NotImplementedError
 
-    def read(self, tensor: Any, keep_elements: bool) -> "Reading | Callable[[], Reading] | None":
+    def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading] | None:
         """The numbers of a tensor that has a `memory`, unseen by the program. None if it has none to read.
 
         A device is not waited for, and a small tensor is only copied: this then gives a function that reads.
         """
         raise NotImplementedError
 
+    def summary(self, tensor: Any) -> Summary | None:
+        """At once, even from a device."""
+        reading = self.read(tensor, False) if self._has_elements(tensor) else None
+        return reading and summarise(reading() if callable(reading) else reading)
+
+    def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
+        """The only element of a float tensor. A device is not waited for, as in `read`."""
+        raise NotImplementedError
+
+    def is_finite(self, tensor: Any) -> bool:
+        """True too if that cannot be told."""
+        raise NotImplementedError
+
+    def node_number(self, node: Any) -> int:
+        """A later op's node has a higher one."""
+        raise NotImplementedError
+
     def magnitude(self, tensor: Any) -> float | None:
         """The sum of the absolute values, unseen by the program. None if it cannot be had."""
         raise NotImplementedError
+
+    def _has_elements(self, tensor: object) -> bool:
+        return self.memory(tensor) is not None and self.form(tensor, 0).numel > 0
 
     def _known_shape(self, tensor: object) -> tuple[int, ...] | None:
         return tuple(self._shape(tensor))

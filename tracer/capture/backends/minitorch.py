@@ -51,6 +51,16 @@ class Minitorch(Backend):
             return functools.partial(read_array, array.copy(), keep_elements)
         return read_array(array, keep_elements)
 
+    def number(self, tensor: Any) -> float | None:
+        array = self._array(tensor)
+        return float(array.item()) if array.size == 1 and array.dtype.kind == "f" else None
+
+    def is_finite(self, tensor: Any) -> bool:
+        return self.signature(tensor) is None or bool(np.isfinite(self._array(tensor)).all())
+
+    def node_number(self, node: Any) -> int:
+        return int(node._time)
+
     def magnitude(self, tensor: Any) -> float:
         return float(abs(self._array(tensor)).sum(dtype="float64"))
 

@@ -1,6 +1,7 @@
 """PyTorch's tensors. Nothing that is done to them here reaches a subclass, a mode or autograd."""
 
 import functools
+import math
 from collections.abc import Callable, Hashable
 from types import ModuleType
 from typing import Any
@@ -43,6 +44,10 @@ class PyTorch(Backend):
     def form(self, tensor: object, serial: int) -> TensorValue:
         with self._quietly():
             return super().form(tensor, serial)
+
+    def requires_grad(self, tensor: object) -> bool:
+        with self._quietly():
+            return super().requires_grad(tensor)
 
     def grad_fn(self, tensor: object) -> Any:
         with self._quietly():
@@ -113,6 +118,35 @@ class PyTorch(Backend):
                 return None
             return self._read_on_device(plain.reshape(-1), keep_elements)
 
+    def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
+        if self._is_watched() or self.memory(tensor) is None:
+            return None
+        with self._quietly(), self.native._DisableTorchDispatch():
+            plain = self._methods.detach(tensor)
+            if plain.numel() != 1 or not plain.is_floating_point() or not plain.data_ptr():
+                return None
+            if plain.is_cpu:
+                return float(plain.item())
+            if plain.is_cuda and self.package.cuda.is_current_stream_capturing():
+                return None
+            return functools.partial(self._fetch_number, plain.clone())
+
+    def is_finite(self, tensor: Any) -> bool:
+        if type(tensor) not in (self.tensor_class, self.parameter_class) or self._is_watched():
+            return True
+        with self._quietly(), self.native._DisableTorchDispatch():
+            try:
+                if not tensor.is_floating_point():
+                    return True
+                plain = tensor.detach() if tensor.requires_grad else tensor
+                # A speed trick: a sum is finite only if all its terms are.
+                return math.isfinite(plain.sum().item()) or bool(plain.isfinite().all())
+            except (RuntimeError, TypeError):  # on the meta device, or with another layout
+                return True
+
+    def node_number(self, node: Any) -> int:
+        return int(node._sequence_nr())
+
     def magnitude(self, tensor: Any) -> float | None:
         if type(tensor) not in (self.tensor_class, self.parameter_class) or self._is_watched():
             return None
@@ -121,6 +155,15 @@ class PyTorch(Backend):
                 values = tensor.data._values() if tensor.is_sparse else tensor.data
                 return float(values.abs().sum())
             except (RuntimeError, TypeError):  # on the meta device, or with another layout
+                return None
+
+    def _fetch_number(self, copy: Any) -> float | None:
+        with self._quietly(), self.native._DisableTorchDispatch():
+            try:
+                if copy.is_cuda:  # it may have been made on another stream
+                    self.package.cuda.synchronize(copy.device)
+                return float(copy.item())
+            except RuntimeError:  # the device has failed
                 return None
 
     def _is_watched(self) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any
 
@@ -74,46 +74,65 @@ def _note_gradient(stack: CallStack, call: Call, summary: int | None, leaf: int 
         stack.recorder.gradients.append(Gradient(call.step, summary, leaf))
 
 
-class _NativeNodes:
+NodeListener = Callable[[int, Sequence[object]], None]  # gets the node's place in the list, and gradients
+
+
+class NodeHooks:
     """Hooks on PyTorch's nodes, for the length of one pass.
 
     A dispatch mode would miss the nodes that run no operator, and makes some others compute differently.
     """
 
-    def __init__(self, stack: CallStack, call: Call) -> None:
-        self._stack, self._pass = stack, call.kept
-        self._open: dict[int, Call] = {}
+    def __init__(
+        self,
+        stack: CallStack,
+        backend: Any,
+        nodes: list[Any],
+        before: NodeListener | None,
+        after: NodeListener,
+    ) -> None:
+        self._stack = stack
         self._lock = threading.Lock()  # each device's nodes run on a thread of its own
         self._hook_dicts: list[dict[object, Any]] = []
-        handles = call.callee.backend.namespace(names.HANDLE_FILE)["RemovableHandle"]
+        handles = backend.namespace(names.HANDLE_FILE)["RemovableHandle"]
         next_id = handles.next_id
-        for number, node in enumerate(self._pass.nodes):
-            for register, listen in ((node.register_prehook, self._begin), (node.register_hook, self._end)):
-                handle = register(functools.partial(self._hook, listen, number))
-                # The program's own handles keep the numbers that they would have had.
-                hooks = handle.hooks_dict_ref()
-                hooks[self] = hooks.pop(handle.id)
-                self._hook_dicts.append(hooks)
+        for number, node in enumerate(nodes):
+            for register, listen in ((node.register_prehook, before), (node.register_hook, after)):
+                if listen is not None:
+                    handle = register(functools.partial(self._hook, listen, number))
+                    # The program's own handles keep the numbers that they would have had.
+                    hooks = handle.hooks_dict_ref()
+                    hooks[self] = hooks.pop(handle.id)
+                    self._hook_dicts.append(hooks)
         handles.next_id = next_id
-        stack.recorder.on_halt.append(self._remove_hooks)
+        stack.recorder.on_halt.append(self.remove)
 
-    def finish(self, stack: CallStack, call: Call, result: object) -> None:
-        if self._remove_hooks in stack.recorder.on_halt:
-            stack.recorder.on_halt.remove(self._remove_hooks)
-        self._remove_hooks()
-
-    def _remove_hooks(self) -> None:
+    def remove(self) -> None:
+        if self.remove in self._stack.recorder.on_halt:
+            self._stack.recorder.on_halt.remove(self.remove)
         while self._hook_dicts:
             self._hook_dicts.pop().pop(self, None)
-        self._pass = self._open = None  # type: ignore[assignment]
 
-    def _hook(self, listen: Any, number: int, gradients: Sequence[object], *rest: object) -> None:
+    def _hook(self, listen: NodeListener, number: int, gradients: Sequence[object], *rest: object) -> None:
         with self._lock:
             hushed = self._stack.hush()
             try:
                 self._stack.recorder.attempt(listen, number, gradients)
             finally:
                 self._stack.unhush(hushed)
+
+
+class _NativeNodes:
+    """Makes a step of each."""
+
+    def __init__(self, stack: CallStack, call: Call) -> None:
+        self._stack, self._pass = stack, call.kept
+        self._open: dict[int, Call] = {}
+        self._hooks = NodeHooks(stack, call.callee.backend, self._pass.nodes, self._begin, self._end)
+
+    def finish(self, stack: CallStack, call: Call, result: object) -> None:
+        self._hooks.remove()
+        self._pass = self._open = None  # type: ignore[assignment]
 
     def _begin(self, number: int, gradients: Sequence[object]) -> None:
         stack, running = self._stack, self._pass

@@ -12,6 +12,10 @@ from tracer.capture.log import Call, CallStack
 from tracer.trace.tables import COMPILED
 
 
+def is_plumbing(handler: Handler | None) -> bool:
+    return getattr(getattr(handler, "func", handler), "__module__", None) == __name__
+
+
 def enter_silently(stack: CallStack, frame: FrameType, callee: Callee) -> None:
     """An import or the like: nothing inside is recorded."""
     stack.open_unrecorded(frame, callee).silent = True
@@ -46,7 +50,7 @@ def _come_back(stack: CallStack, call: Call, result: object) -> None:
     reason, after = call.kept
     # The same files answer questions such as "is a transform running?", which hide nothing.
     did_something = call.silent or len(stack.recorder.calls) > after or stack.describer.find_tensors(result)
-    if did_something and (stack.aside is call or not stack.is_aside):
+    if did_something and not stack.recorder.is_skimming and (stack.aside is call or not stack.is_aside):
         stack.recorder.note_unheard(reason, after, call.step)
 
 
@@ -57,5 +61,5 @@ def enter_swap(stack: CallStack, frame: FrameType, callee: Callee) -> None:
 
 
 def enter_thread_start(stack: CallStack, frame: FrameType, callee: Callee) -> None:
-    if stack.top.step:
+    if stack.top.step and not stack.recorder.is_skimming:
         stack.recorder.thread_starters.put(variables_at_entry(frame, callee)["self"], stack.top)

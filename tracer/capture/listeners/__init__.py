@@ -6,10 +6,13 @@ sys.settrace is no option: debuggers and coverage need it.
 import sys
 from typing import Protocol
 
+from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.recorder import Recorder
 
 
 class Listener(Protocol):
+    thread: ThreadEvents  # the one that began the recording
+
     def start(self) -> None: ...
 
     def stop(self) -> None:

@@ -31,6 +31,7 @@ class MonitoringListener:
         self._recorder = recorder
         self._tool_id = tool_id
         self._local = _PerThread(recorder)
+        self.thread = self._local.thread
         self._callbacks = self._make_callbacks()
         self._local.thread.hide_from_compiler(*self._callbacks.values())
 
@@ -68,6 +69,7 @@ class MonitoringListener:
         Where nothing can ever be of interest, they ask Python not to report that instruction again.
         """
         recorder, local, never_again = self._recorder, self._local, _monitoring.DISABLE
+        loops = recorder.loops
         catalogue, callees, frame_at = recorder.catalogue, recorder.catalogue.callees, sys._getframe
 
         def hear(handle: Callable[..., object], detail: object = None) -> None:
@@ -85,6 +87,8 @@ class MonitoringListener:
 
         def started(code: CodeType, offset: int) -> object:
             callee = callees.get(id(code))
+            if callee is not None and recorder.is_skimming and not (callee.is_heeded or callee.is_idle):
+                return None
             if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
                 hear(ThreadEvents.enter, callee)
                 return None
@@ -93,7 +97,8 @@ class MonitoringListener:
         def returned(code: CodeType, offset: int, result: object) -> object:
             thread = local.thread
             top = thread.stack.top.callee
-            if (top is not None and top.code is code) or thread.lost_its_place:
+            is_followed = loops.frame is not None and loops.frame.f_code is code
+            if is_followed or (top is not None and top.code is code) or thread.lost_its_place:
                 hear(ThreadEvents.leave, result)
                 return None
             callee = callees.get(id(code))
@@ -118,7 +123,7 @@ class MonitoringListener:
                     return never_again
                 if function in catalogue.idle_functions or id(type(owner)) in catalogue.idle_classes:
                     return None
-            if function is not None:
+            if function is not None and not recorder.is_skimming:
                 hear(_builtin_called, (function, owner))
             return None
 

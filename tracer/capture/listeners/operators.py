@@ -24,6 +24,7 @@ class OperatorListener:
         self._stack, self._backend, self._native = stack, backend, backend.native
         self._is_first_thread = is_first_thread
         self.followed: int | None = None  # while the top call hears this, `follow` has nothing to do
+        self._is_on = False
         self._thread = threading.get_ident()
         self._steps = OperatorSteps(stack, backend)
         self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
@@ -34,17 +35,22 @@ class OperatorListener:
     def follow(self) -> None:
         """Switch the mode on or off, as the call on top of the stack has it."""
         stack, top = self._stack, self._stack.top
+        recorder, watch = stack.recorder, stack.recorder.watch
         # A mode must not be left to a thread that ends.
-        is_wanted = top.hears == OPERATORS and (self._is_first_thread or top.step)
-        if is_wanted and not stack.is_aside and stack.recorder.active:
-            if not stack.is_hearing:
-                self._switch_on()
-        elif stack.is_hearing:
+        makes_steps = (
+            top.hears == OPERATORS and bool(self._is_first_thread or top.step) and not recorder.is_skimming
+        )
+        is_watching = watch is not None and self._is_first_thread and not watch.pauses
+        if (makes_steps or is_watching) and not stack.is_aside and recorder.active:
+            if not self._is_on:
+                self._switch_on(makes_steps)
+        elif self._is_on:
             self._switch_off()
+        stack.is_hearing = self._is_on and makes_steps
         self.followed = top.hears if self._is_first_thread else None
 
     def stop(self) -> None:
-        if threading.get_ident() == self._thread and self._stack.is_hearing and not self._stack.is_busy:
+        if threading.get_ident() == self._thread and self._is_on and not self._stack.is_busy:
             self._switch_off()
         self.followed = None
         self._note_obstacle(None)
@@ -64,20 +70,20 @@ class OperatorListener:
             skip = frames._FrameAction.SKIP
             frames.set_code_exec_strategy(callback.__code__, frames._FrameExecStrategy(skip, skip))
 
-    def _switch_on(self) -> None:
+    def _switch_on(self, makes_steps: bool) -> None:
         if self._native._len_torch_dispatch_stack():
-            self._note_obstacle("another dispatch mode")
+            obstacle = "another dispatch mode"
         elif self._backend.is_profiling():
-            self._note_obstacle("PyTorch's profiler")
+            obstacle = "PyTorch's profiler"
         else:
+            obstacle, self._is_on = None, True
             self._native._push_on_torch_dispatch_stack(self._mode)
-            self._stack.is_hearing = True
-            if self._obstacle:
-                self._note_obstacle(None)
+        if makes_steps and (obstacle or self._obstacle):
+            self._note_obstacle(obstacle)
 
     def _switch_off(self) -> None:
         native, others = self._native, []
-        self._stack.is_hearing = False
+        self._is_on = self._stack.is_hearing = False
         while native._len_torch_dispatch_stack():
             if (mode := native._pop_torch_dispatch_stack(None)) is self._mode:
                 break
@@ -100,7 +106,8 @@ class OperatorListener:
             return overload._op(*args, **kwargs)
         hushed, attempt, begun = stack.hush(), stack.recorder.attempt, None
         try:
-            begun = attempt(self._before, overload, args, kwargs, frame)
+            if stack.is_hearing:
+                begun = attempt(self._before, overload, args, kwargs, frame)
             result = overload._op(*args, **kwargs)
         except Exception as error:
             if begun:
@@ -109,15 +116,34 @@ class OperatorListener:
         else:
             if begun:
                 attempt(self._after, *begun, result)
+            if (watch := stack.recorder.watch) is not None and self._is_first_thread:
+                attempt(self._show, watch, overload, args, kwargs, result, frame)
             return result
         finally:
             stack.unhush(hushed)
 
-    def _before(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+    def _operator(self, overload: Any) -> aten.Operator:
         found = self._operators.get(id(overload))
         if found is None:
             found = self._operators[id(overload)] = aten.operator_of(overload), overload
-        operator = found[0]
+        return found[0]
+
+    def _show(self, watch: Any, overload: Any, args: Any, kwargs: Any, result: Any, frame: FrameType) -> None:
+        operator, backend = self._operator(overload), self._backend
+        watch.see_nodes(backend.next_node_number(), frame)
+        if operator.is_view:
+            return
+        if operator.written and result is None:
+            given = dict(zip(operator.parameters, args, strict=False), **kwargs)
+            result = [given.get(name) for name in operator.written]
+        made = (
+            [result] if type(result) is backend.tensor_class else self._stack.describer.find_tensors(result)
+        )
+        name = "tensor" if operator.name == aten.FROM_OUTSIDE else operator.name
+        watch.see_op(backend, name, (*args, *kwargs.values()), made, frame)
+
+    def _before(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+        operator = self._operator(overload)
         operation = self._steps.operation_for(operator, args, frame)
         if operation is None:
             return None

@@ -9,6 +9,7 @@ from types import FrameType, FunctionType, MethodType
 from typing import Any
 
 from tracer.capture.inspection import class_name
+from tracer.capture.listeners.revival import Installation
 from tracer.capture.listeners.thread import ThreadEvents
 from tracer.capture.names import QUERIES
 from tracer.capture.origins import is_tracer_file
@@ -37,18 +38,20 @@ class ProfileListener:
         self._previous_for_threads = threading.getprofile()
         self._own = _ThreadListener(recorder, self._previous)
         self._threads = [self._own]
+        self.thread = self._own.thread
 
     def start(self) -> None:
         self._recorder.on_halt.append(self._alert_threads)
         if _is_cprofile(self._previous):
             self._previous.disable()
         threading.setprofile(self._join_new_thread)
-        sys.setprofile(self._own.callback)
+        self._own.installation.install()
         self._own.thread.follow()
 
     def stop(self) -> None:
-        current = sys.getprofile()
-        if current is self._own.callback or current is None:
+        was_listening = self._own.installation.current() is not None
+        self._own.installation.give_up()
+        if was_listening or sys.getprofile() is None:
             sys.setprofile(None if _is_cprofile(self._previous) else self._previous)
             if _is_cprofile(self._previous):
                 self._previous.enable()  # setprofile(previous) would call it as if it were a function
@@ -60,17 +63,17 @@ class ProfileListener:
         self._own.thread.stop_operators()
         if self._own.thread.lost_its_place or self._own.wary_for:
             self._recorder.note_gap(STACK_FULL)
-        if self._recorder.active and current is not self._own.callback and not self._recorder.gaps:
+        if self._recorder.active and not was_listening and not self._recorder.gaps:
             self._recorder.note_gap(
-                "Python removed the recorder, as it does at the recursion limit, on an interrupt, "
-                "or for another profiler"
+                "Python removed the recorder, as it does at the recursion limit, for another profiler, "
+                "or on an interrupt under a debugger"
             )
 
     def _join_new_thread(self, frame: FrameType, event: str, argument: Any) -> None:
         listener = _ThreadListener(self._recorder, self._previous_for_threads)
         self._threads.append(listener)
         listener.is_alert = True
-        sys.setprofile(listener.callback)
+        listener.installation.install()
         listener.callback(frame, event, argument)
 
     def _alert_threads(self) -> None:
@@ -97,13 +100,15 @@ class _ThreadListener:
         self._recorder = recorder
         self._previous: ProfileFunction | None = previous if callable(previous) else None
         self._watched: tuple[FrameType, Any] | None = None
-        self.callback = self.thread.stack.profile_function = self._make_callback()
+        self.callback = self._make_callback()
+        self.installation = Installation(self.callback, self._go_on)
+        self.thread.stack.profile_function = self.installation.current
         self.thread.hide_from_compiler(self.callback)
 
     def _make_callback(self) -> ProfileFunction:
         """This runs for every call in the program, so it turns away what it can without a further call."""
         recorder, thread, stack, previous = self._recorder, self.thread, self.thread.stack, self._previous
-        catalogue = recorder.catalogue
+        catalogue, loops = recorder.catalogue, recorder.loops
         callees, idle_functions, idle_classes = (
             catalogue.callees,
             catalogue.idle_functions,
@@ -116,7 +121,14 @@ class _ThreadListener:
                     self._tidy_up(frame, event)
                     if not recorder.active:
                         return
-                if event == "c_return":
+                if recorder.is_skimming and frame is not loops.frame and frame is not stack.top.frame:
+                    if event == "call":
+                        callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
+                        if callee.is_heeded and callee.is_generator:
+                            self._enter_generator(frame)
+                        elif callee.is_heeded:
+                            thread.enter(frame, callee)
+                elif event == "c_return":
                     if stack.top.callee is None and frame is stack.top.frame:
                         thread.leave_native(frame)
                 elif event == "c_call":
@@ -147,6 +159,8 @@ class _ThreadListener:
                     elif top.callee is None:
                         thread.awaiting_error_name = thread.leave_native(frame, "Exception")
                         self._learn_error_name(frame)
+                elif frame is loops.frame and event == "return":
+                    thread.leave(frame, argument)
             except RecursionError:
                 thread.lost_its_place, self.is_alert, self.wary_for = True, True, _WARY_EVENTS
                 # Python removes a profile function that it has no room to call. It calls a trace
@@ -166,6 +180,15 @@ class _ThreadListener:
 
         return callback if previous is None else passing_on
 
+    def _go_on(self, frame: FrameType, error: type) -> bool:
+        """After an exception in the callback, which the program may yet catch."""
+        if not self._recorder.active or error is RecursionError:
+            return False
+        self.thread.stack.is_busy = False
+        self.thread.leave_native(frame, class_name(error))
+        self.thread.find_place(frame, class_name(error))
+        return True
+
     def stand_down(self) -> None:
         self._stop_watching()
         if sys.gettrace() is _ignore:
@@ -175,6 +198,7 @@ class _ThreadListener:
         if not self._recorder.active:
             self.stand_down()
             self.thread.stop_operators()
+            self.installation.give_up()
             sys.setprofile(self._previous)
             return
         if self._watched and event != "c_exception":

@@ -20,8 +20,10 @@ class ThreadEvents:
             if backend.is_native:
                 from tracer.capture.listeners.operators import OperatorListener
 
-                self.stack.operators = OperatorListener(self.stack, backend, len(recorder.stacks) == 1)
+                self.stack.operators = OperatorListener(self.stack, backend, self.stack.is_first)
         recorder.on_halt.append(self.stop_operators)
+        self.unwound: dict[int, Call] = {}  # recorded calls that failed in a thinned stretch, by frame id
+        self._recorder, self._loops = recorder, recorder.loops
         self._calls = recorder.calls
         self._catalogue = recorder.catalogue
         self._suspended: dict[int, Call] = {}  # generators, by the id of their frame
@@ -32,7 +34,14 @@ class ThreadEvents:
         top = stack.top
         if top.silent or stack.is_busy:
             return
-        if top.may_run_hooks and hooks.enter_if_hook(stack, frame, callee):
+        if callee.is_heeded and stack.is_first:
+            if callee.role is not None:
+                self._loops.enter(frame, callee)
+            if (watch := self._recorder.watch) is not None:
+                watch.enter(frame, callee)
+        if self._recorder.is_skimming:
+            is_done = not callee.is_plumbing
+        elif top.may_run_hooks and hooks.enter_if_hook(stack, frame, callee):
             is_done = callee.kind != "call"  # a module used as a hook is called, too
         else:
             is_done = callee.backend is None and methods.enter_if_odd_forward(stack, frame, callee)
@@ -58,6 +67,8 @@ class ThreadEvents:
                 if call.want is not None:
                     call.result = NONE if result is None else stack.describer.describe(result, call.want)
             stack.close()
+        if frame is self._loops.frame:
+            self._loops.leave(result)
         if (operators := stack.operators) is not None and operators.followed != stack.top.hears:
             operators.follow()
 
@@ -67,6 +78,12 @@ class ThreadEvents:
         while call.frame is frame:
             call.error, call.want = error, None
             ended.append(call)
+            if (
+                (stretch := self._loops.thinner.stretch)
+                and call.callee
+                and 0 < (call.step or 0) <= stretch.after
+            ):
+                self.unwound[id(frame)] = call
             call = call.outer
         self.leave(frame, None)
         return ended
@@ -85,7 +102,7 @@ class ThreadEvents:
 
     def resume(self, frame: FrameType) -> None:
         call = self._suspended.pop(id(frame), None)
-        if call is not None and call.callee.code is frame.f_code:
+        if call is not None and call.callee.code is frame.f_code and not self._recorder.is_skimming:
             self.stack.reopen(call, frame)
             self.follow()
 
@@ -95,6 +112,7 @@ class ThreadEvents:
         if (
             stack.top.silent
             or stack.is_busy
+            or self._recorder.is_skimming
             or (stack.top.may_run_hooks and hooks.enter_if_native_hook(stack, frame, builtin))
         ):
             return
@@ -140,13 +158,15 @@ class ThreadEvents:
         name, moment = self._last_error
         return name if moment == len(self._calls) else None
 
-    def find_place(self, frame: FrameType | None) -> None:
-        """Close the calls whose return we missed because Python's stack was full."""
+    def find_place(self, frame: FrameType | None, error: str = "RecursionError") -> None:
+        """Close the calls whose return we missed, because of this error inside a callback."""
         running = {id(None)}  # the bottom of the stack has no frame
         while frame is not None:
             running.add(id(frame))
             frame = frame.f_back
         while id(self.stack.top.frame) not in running:
-            self.stack.close().error = "RecursionError"
+            self.stack.close().error = error
+        while self.stack.is_first and id(self._loops.frame) not in running:
+            self._loops.leave(None)
         self.follow()
         self.lost_its_place = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.words import PHASE_TITLES, plural, shorten
+from tracer.analysis.words import PHASE_TITLES, plural, round_label, shorten
 from tracer.trace import Phase
 from tracer.trace.events import Event
 from tracer.trace.values import NONE, tensors_in
@@ -14,6 +14,7 @@ from tracer.views.diagrams import text
 from tracer.views.diagrams.sequence_fitting import Limits, limits_for, select
 from tracer.views.rows import Line
 from tracer.views.text.phrases import ARROW, Phrases
+from tracer.views.text.thinned import Omissions
 
 Actor = int | str  # a module's number, or one of these:
 PROGRAM, OPTIMIZER, AUTOGRAD, HOOKS = "program", "optimizer", "autograd", "hooks"
@@ -91,6 +92,8 @@ class _Writer:
         self._labels = self._phrases.labels
         self._rows: list[Row] = []
         self._phase: Phase | None = None
+        self._round = ""
+        self._omissions = Omissions(shown.whole)
         self._has_closed = False
 
     def sequence(self) -> Sequence:
@@ -111,6 +114,8 @@ class _Writer:
         loops = self._loops(events)
         starts: dict[int, LoopStart] = {}
         for event in events:
+            if omitted := self._omissions.before(event.step):
+                self._note(caller, omitted)
             if parent is None:
                 self._announce_phase(event)
             for last in reversed([last for last, first in loops.items() if first == event.step]):
@@ -205,10 +210,12 @@ class _Writer:
         return [(f"… {plural(len(events), 'more call')}{where}", "quiet")]
 
     def _announce_phase(self, event: Event) -> None:
-        phase = self._shown.phases[event.step]
-        if phase != self._phase and self._shown.focus.phase is None:
-            self._rows.append(Note(PROGRAM, [(PHASE_TITLES[phase], "heading")], starts_phase=True))
-        self._phase = phase
+        phase, round = self._shown.phases[event.step], round_label(self._shown, event.step)
+        is_new_round = round not in ("", self._round)
+        if is_new_round or (phase != self._phase and self._shown.focus.phase is None):
+            label = [(PHASE_TITLES[phase], "heading"), *[(f" {round}", "quiet")] * is_new_round]
+            self._rows.append(Note(PROGRAM, label, starts_phase=True))
+        self._phase, self._round = phase, round
 
     def _note(self, actor: Actor, label: Line) -> None:
         self._rows.append(Note(actor, self._clean(label)))

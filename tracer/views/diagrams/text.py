@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from tracer.analysis.words import backend_label, shorten, what_was_not_seen
+from tracer.analysis.words import backend_label, caveats, shorten, what_was_not_seen
 from tracer.trace import Trace
 from tracer.views.rows import Layout, Line
 from tracer.views.theme import COLOURS
@@ -60,7 +60,7 @@ def title(trace: Trace, subject: str) -> Line:
 
 def gaps(trace: Trace) -> list[str]:
     """What a reader must know before trusting any figure of this trace."""
-    notes = [] if trace.complete else [f"The trace is incomplete: {'; '.join(trace.gaps) or 'cut short'}."]
+    notes = caveats(trace)
     notes += [f"Not seen: {sentence}." for sentence in what_was_not_seen(trace)]
     return notes + ([f"The program ended with {trace.failure.type}."] if trace.failure else [])
 

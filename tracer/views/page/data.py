@@ -8,7 +8,15 @@ from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.tree import HOOK_REGISTRIES
-from tracer.analysis.words import PHASE_TITLES, printable, shorten, what_was_not_seen, why_incomplete
+from tracer.analysis.words import (
+    PHASE_TITLES,
+    printable,
+    round_label,
+    shorten,
+    what_was_not_seen,
+    what_was_thinned,
+    why_incomplete,
+)
 from tracer.diagnoses import diagnose
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
@@ -18,6 +26,7 @@ from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequenc
 from tracer.views.rows import Line
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords
+from tracer.views.text.thinned import rebuilt_failure
 
 Json = dict[str, object]
 
@@ -90,6 +99,7 @@ class _Writer:
             "arguments": self._pooled(arguments),
             "colour": self._pooled(colour or "quiet"),
             "phase": self._pooled(PHASE_TITLES[cursor.selection.phases[event.step]]),
+            "round": self._pooled(round_label(self._trace, event.step)),
             "modules": self._pooled(cursor.modules_in_view(event.step)),
             "level": cursor.levels.get(event.step, len(DETAILS)),
             "parent": outer or 0,
@@ -166,6 +176,7 @@ class _Writer:
         last_stop = next((stop.step for stop in reversed(self._cursor.stops(self._cursor.detail))), 0)
         if failure := trace.failure:
             message = shorten(failure.message.strip(), _MAX_MESSAGE)
+            message = "\n".join(filter(None, (message, rebuilt_failure(trace))))
             notices.append(
                 _notice("error", failure.type, message, failure.file, failure.line)
                 | {"step": self._cursor.failed_step or last_stop, "returning": True}
@@ -183,6 +194,8 @@ class _Writer:
             )
         for sentence in what_was_not_seen(trace):
             notices.append(_notice("note", "not seen", sentence) | {"step": 0})
+        for what in what_was_thinned(trace):
+            notices.append(_notice("note", "thinned", what) | {"step": 0})
         for gap in why_incomplete(trace):
             notices.append(_notice("warning", "incomplete", gap) | {"step": last_stop, "returning": True})
         return notices

@@ -7,13 +7,14 @@ from tracer.analysis.flow import given, results, version
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code, is_called_by_program
 from tracer.analysis.phases import short_name
-from tracer.analysis.words import PHASE_TITLES, shorten
+from tracer.analysis.words import PHASE_TITLES, round_label, shorten
 from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue
 from tracer.views.rows import Line, Row, bounded_guides, width_of
 from tracer.views.text.call_row import MAX_LISTED, CallRows, Item, joined
 from tracer.views.text.data_notes import Above, DataNotes
 from tracer.views.text.phrases import ARROW, MAX_EXPRESSION, Phrases
+from tracer.views.text.thinned import Omissions
 
 MAX_INLINE_SOURCE = 52
 MAX_LAYERS_IN_ROW = 6
@@ -40,6 +41,7 @@ class _CallTrace:
         self._detail = shown.focus.detail
         self._quoted: set[Site] = set()
         self._heading_site: Site | None = None
+        self._omissions = Omissions(shown.whole)
 
     def rows(self) -> Iterator[Row]:
         """With a stack in place of recursion. Items are made lazily, so "first time" is in reading order."""
@@ -56,6 +58,8 @@ class _CallTrace:
                 yield Row(item.text, where=item.where, wraps=False, in_margin=True)
                 continue
             branch = "" if is_top else "│ " if item.is_source else "└ " if is_last else "├ "
+            if item.step is not None and (omitted := self._omissions.before(item.step)):
+                yield Row(omitted, guides=bounded_guides(guides) + ("" if is_top else "├ "))
             margin = bounded_guides(guides) + branch
             yield Row(
                 item.text, item.step, margin, item.result, item.where, not item.is_source, note=item.note
@@ -65,13 +69,18 @@ class _CallTrace:
                 stack.append((self._inner_items(item), below, False))
 
     def _top_items(self) -> Items:
-        phase = None
+        phase = round = None
         for group in self._statements(self._shown.children(None)):
             main = next((event for event in group if event.kind in ("call", "forward")), group[0])
-            if self._shown.phases[main.step] != phase or main.kind in ("call", "forward"):
+            if omitted := self._omissions.before(group[0].step):
+                yield Item(omitted), False
+            is_new_round = round != (round := round_label(self._shown, main.step))
+            if self._shown.phases[main.step] != phase or main.kind in ("call", "forward") or is_new_round:
                 phase, self._heading_site = self._shown.phases[main.step], _site(main)
-                yield self._heading(main), False
+                yield self._heading(main, round * is_new_round), False
             yield from self._statement_items(group, None)
+        if omitted := self._omissions.rest():
+            yield Item(omitted), False
 
     def _inner_items(self, parent: Item) -> Items:
         for index, item in enumerate(parent.extra):
@@ -111,7 +120,7 @@ class _CallTrace:
         phases = {self._shown.phases[each.step] for each in (previous, event)}
         return event.kind == previous.kind == "call" or (len(phases) > 1 and phases != {"build", "state"})
 
-    def _heading(self, event: Event) -> Item:
+    def _heading(self, event: Event, round: str) -> Item:
         title = PHASE_TITLES[self._shown.phases[event.step]]
         text = self._labels.caller_text(event) if self._is_quotable(event) else ""
         if event.kind in ("call", "forward") and event.module is not None:
@@ -123,7 +132,8 @@ class _CallTrace:
             method = ".forward" if event.kind == "forward" else ""
             mode = "  without gradients" if event.grad_enabled is False else ""
             text = f"{self._labels.module(event.module)}{method}({arguments}){mode}"
-        return Item([(f"{title:<6} ", "heading"), (text, "")], where=self._where(event), is_heading=True)
+        line = [(f"{title:<6} ", "heading"), *[(f"{round}: ", "quiet")] * bool(round), (text, "")]
+        return Item(line, where=self._where(event), is_heading=True)
 
     def _statement_items(self, group: list[Event], context: int | None) -> Items:
         first = group[0]

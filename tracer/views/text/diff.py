@@ -5,7 +5,14 @@ from collections.abc import Hashable, Iterator
 
 from tracer.analysis.diff import Aspect, Comparison, Pair, is_module_level, mode_of, subject_of
 from tracer.analysis.names import Labels
-from tracer.analysis.words import backend_label, plural, shorten, tensor_label, why_incomplete
+from tracer.analysis.words import (
+    backend_label,
+    plural,
+    shorten,
+    tensor_label,
+    what_was_thinned,
+    why_incomplete,
+)
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, leaves
@@ -95,7 +102,7 @@ def _verdict(comparison: Comparison, sides: tuple[_Side, _Side]) -> Iterator[Row
         return
     if comparison.agrees:
         count = sum(1 for pair in pairs if pair.first and is_module_level(pair.first))
-        extent = "" if comparison.first.complete and comparison.second.complete else ", as far as both go"
+        extent = "" if comparison.is_whole else ", as far as both go"
         text = f"{plural(count, 'module-level event')}, in the same order and with the same shapes{extent}."
         yield Row([("AGREE ", "added"), (text, "")])
         return
@@ -198,6 +205,8 @@ def _remarks(comparison: Comparison, sides: tuple[_Side, _Side]) -> Iterator[Row
         if not side.trace.complete:
             reason = "; ".join(why_incomplete(side.trace))
             yield Row([(f"{side.letter} is INCOMPLETE ", "warning"), (reason, "")])
+        for what in what_was_thinned(side.trace):
+            yield Row([(f"{side.letter} is THINNED ", "heading"), (what, "")])
         if failure := side.trace.failure:
             place = f" at {failure.file}:{failure.line}" if failure.file else ""
             message = "".join(f": {line[:300]}" for line in failure.message.strip().splitlines()[:1])

@@ -3,12 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis.words import backend_label, plural, what_was_not_seen, why_incomplete
+from tracer.analysis.words import (
+    backend_label,
+    plural,
+    round_label,
+    size,
+    what_was_not_seen,
+    what_was_thinned,
+    why_incomplete,
+)
 from tracer.diagnoses import Finding
 from tracer.diagnoses.finding import SEVERITIES
 from tracer.trace import Trace
 from tracer.views.commands import command_for
 from tracer.views.rows import Layout, Line, Row, width_of
+from tracer.views.text.thinned import rebuilt_failure
 
 MAX_IN_NOTE = 3
 _STYLES = {"error": "error", "warning": "warning", "note": "heading"}
@@ -16,7 +25,7 @@ _INDENT = 8
 
 
 def check_lines(trace: Trace, findings: Sequence[Finding], layout: Layout) -> Iterator[Line]:
-    title = f" on {backend_label(trace)}: {plural(len(trace.events), 'step')} checked"
+    title = f" on {backend_label(trace)}: {size(trace)} checked"
     yield from layout.lines(Row([(trace.target or "Trace", "heading"), (title, "")]))
     for finding in findings:
         yield []
@@ -33,7 +42,7 @@ def note_rows(trace: Trace, findings: Sequence[Finding]) -> list[Row]:
     advice = f"   why, and the fix: {'' if trace.target else 'save the trace, then '}{command}"
     rows = [Row([("FOUND ", "heading"), (tally(findings), ""), (advice, "quiet")])]
     for finding in findings[:MAX_IN_NOTE]:
-        text = f" {_place(finding)}: {finding.message}"
+        text = f" {_place(finding, trace)}: {finding.message}"
         rows.append(Row([(finding.rule, _STYLES[finding.severity]), (text, "")], guides="  "))
     if len(findings) > MAX_IN_NOTE:
         rows.append(Row([(f"⋯ {len(findings) - MAX_IN_NOTE:,} more", "quiet")], guides="  "))
@@ -51,14 +60,16 @@ def tally(findings: Sequence[Finding]) -> str:
     return ", ".join(plural(counts[level], level) for level in SEVERITIES if counts[level]) or "no findings"
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: Finding, trace: Trace) -> str:
     step = f"step {finding.step}"
+    if finding.rule != "non-finite" and (round := round_label(trace, finding.step)):  # that names its own
+        step += f", {round}"
     return f"{finding.file}:{finding.line}, {step}" if finding.file else step
 
 
 def _in_full(finding: Finding, trace: Trace, layout: Layout) -> Iterator[Line]:
     heading = (f"{finding.severity.upper()} {finding.rule}", _STYLES[finding.severity])
-    yield from layout.lines(Row([heading, (f"  {_place(finding)}", "")]))
+    yield from layout.lines(Row([heading, (f"  {_place(finding, trace)}", "")]))
     source = trace.files.get(finding.file or "")
     if source and (code := source.lines.get(finding.line or 0, "").strip()):
         yield from layout.lines(Row([(code, "source")], guides=f"{finding.line:>{_INDENT - 3}} │ "))
@@ -94,6 +105,10 @@ def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
         yield Row([(f"No module was called, and most rules judge only what ran.{advice}", "warning")])
     for sentence in what_was_not_seen(trace):
         yield Row([("NOT SEEN ", "warning"), (f"{sentence}.", "")])
+    if words := rebuilt_failure(trace):
+        yield Row([(words, "quiet")])
+    for what in what_was_thinned(trace):
+        yield Row([("THINNED ", "heading"), (f"{what}.", "")])
     if not trace.complete:
         reason = "; ".join(why_incomplete(trace))
         yield Row([("INCOMPLETE ", "warning"), (f"{reason}. Only the recorded part was checked.", "")])

@@ -1,13 +1,14 @@
 """`--detail all`: every event with its arguments, one after the other. It may be long, so it is kept lean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
-from tracer.analysis.words import PHASE_TITLES, REPLACED, shorten
+from tracer.analysis.words import PHASE_TITLES, REPLACED, round_label, shorten
 from tracer.trace.events import Event
 from tracer.trace.values import NONE, Argument
 from tracer.views.rows import Layout, Line, Row, bounded_guides, cells, width_of
+from tracer.views.text.thinned import Omissions
 from tracer.views.theme import KIND_STYLES
 
 
@@ -28,20 +29,29 @@ class _Listing:
         self._arrow = layout.clean(" → ")
 
     def lines(self) -> Iterator[Line]:
-        shown, clean, phase = self._shown, self._layout.clean, None
+        shown, clean, heading, omissions = self._shown, self._layout.clean, None, Omissions(self._shown.whole)
         branch, last_branch, trunk = clean("├ "), clean("└ "), clean("│ ")
         for top in shown.children(None):
-            if shown.phases[top.step] != phase:
-                phase = shown.phases[top.step]
-                yield from ([], [(PHASE_TITLES[phase], "heading")])
+            yield from self._omitted(omissions.before(top.step))
+            if heading != (heading := (shown.phases[top.step], round_label(shown, top.step))):
+                yield from (
+                    [],
+                    [(PHASE_TITLES[heading[0]], "heading"), (heading[1] and f" {heading[1]}", "quiet")],
+                )
             pending: list[tuple[Event, int | None, str, str]] = [(top, None, "", "")]
             while pending:
                 event, context, guides, own = pending.pop()
+                if shown.thinned:
+                    yield from self._omitted(omissions.before(event.step))
                 yield from self._event_lines(event, context, bounded_guides(guides), own, trunk)
                 if inside := shown.children(event.step):
                     below = guides + (trunk if own == branch else "  " if own else "")
                     pending.append((inside.pop(), event.module, below, last_branch))
                     pending += [(child, event.module, below, branch) for child in reversed(inside)]
+        yield from self._omitted(omissions.rest())
+
+    def _omitted(self, words: Line) -> Iterable[Line]:
+        return self._layout.lines(Row(words), self._margin) if words else ()
 
     def _event_lines(
         self, event: Event, context: int | None, guides: str, own: str, trunk: str

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.words import backend_label, plural, shorten, what_was_not_seen, why_incomplete
+from tracer.analysis.words import (
+    backend_label,
+    shorten,
+    size,
+    what_was_not_seen,
+    what_was_thinned,
+    why_incomplete,
+)
 from tracer.diagnoses import diagnose
 from tracer.trace import Trace
 from tracer.views.commands import command_for
@@ -13,8 +20,10 @@ from tracer.views.text.calls import call_rows
 from tracer.views.text.findings import note_rows
 from tracer.views.text.listing import listing_lines
 from tracer.views.text.modules import tree_lines
+from tracer.views.text.thinned import rebuilt_failure
 
 RESULT_COLUMN = 0.7  # of the width
+_HOW_TO_KEEP = "--max-events 0 keeps all."
 MAX_SUGGESTION = 96  # a command and its purpose; a longer command is not repeated for each suggestion
 
 
@@ -22,7 +31,7 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     whole = shown.whole
     title = [
         (whole.target or "Trace", "heading"),
-        (f" on {backend_label(whole)}: {plural(len(whole.events), 'step')}", ""),
+        (f" on {backend_label(whole)}: {size(whole)}", ""),
     ]
     yield from layout.lines(Row(title))
     margin = max(3, len(str(len(whole.events))))
@@ -72,12 +81,17 @@ def _why_empty(shown: Focused) -> str:
 def _problems(trace: Trace) -> list[Row]:
     rows = [Row([("INCOMPLETE ", "warning"), (gap, "")]) for gap in why_incomplete(trace)]
     rows += [Row([("NOT SEEN ", "warning"), (sentence, "")]) for sentence in what_was_not_seen(trace)]
+    rows += [
+        Row([("THINNED ", "heading"), (f"{what}. {_HOW_TO_KEEP}", "")]) for what in what_was_thinned(trace)
+    ]
     if failure := trace.failure:
         place = (
             f" at {failure.file}:{failure.line}" if failure.file and not failure.file.startswith("<") else ""
         )
         message = f": {shorten(' '.join(failure.message.split()), 400)}" if failure.message.strip() else ""
         rows.append(Row([("FAILED ", "error"), (f"{failure.type}{place}{message}", "")]))
+    if words := rebuilt_failure(trace):
+        rows.append(Row([(words, "quiet")], guides="  "))
     if trace.exit_status:
         rows.append(Row([("EXITED ", "error"), (f"with status {trace.exit_status}", "")]))
     return rows

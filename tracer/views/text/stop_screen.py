@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import Cursor, Entry, Frame, Stop
 from tracer.analysis.tree import HOOK_REGISTRIES
-from tracer.analysis.words import PHASE_TITLES
+from tracer.analysis.words import PHASE_TITLES, round_label
 from tracer.trace import Detail
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.views.rows import Layout, Line, Row, width_of
@@ -26,6 +26,7 @@ class StopScreen:
         """The source gets as much of the terminal's height as the rest leaves."""
         event, frames = self._cursor.trace.event(stop.step), self._cursor.stack(stop)
         phase = PHASE_TITLES[self._cursor.selection.phases[stop.step]]
+        phase = " · ".join(filter(None, (round_label(self._cursor.trace, stop.step), phase)))
         place = f" step {stop.step} of {len(self._cursor.trace.events)} · {phase} · {detail} "
         rule = "-" if self._layout.ascii else "─"
         headline = [("RETURN " if stop.returning else "ENTER ", "heading"), *self._words.title(event)]

@@ -1,0 +1,50 @@
+"""Python removes a profile function that raises, as ours does when Ctrl-C arrives inside it."""
+
+import functools
+import sys
+import weakref
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+
+class Installation:
+    """Installs a profile function so that only the interpreter holds it, which tells us when it lets go."""
+
+    def __init__(self, callback: Any, on_revival: Callable[[FrameType, type], bool]) -> None:
+        self._callback, self._on_revival = callback, on_revival
+        self._installed: weakref.ref[Any] | None = None
+        self._frames: list[FrameType] = []
+
+    def install(self) -> None:
+        function = functools.partial(self._callback)
+        self._installed = weakref.ref(function, self._await_exception)
+        sys.setprofile(function)
+
+    def current(self) -> object:
+        """The profile function, if it is this one."""
+        function = sys.getprofile()
+        return function if self._installed is not None and self._installed() is function else None
+
+    def give_up(self) -> None:
+        self._installed = None
+        self._stop_waiting()
+
+    def _await_exception(self, _: object) -> None:
+        """Python refuses a new profile function at this moment. It does take a trace function."""
+        if sys.gettrace() is None and sys.getprofile() is None and (frame := sys._getframe().f_back):
+            self._frames = [frame, frame.f_back] if frame.f_back else [frame]
+            for each in self._frames:
+                each.f_trace = self._revive
+            sys.settrace(self._revive)
+
+    def _revive(self, frame: FrameType, event: str, argument: Any) -> None:
+        self._stop_waiting()
+        if event == "exception" and sys.getprofile() is None and self._on_revival(frame, argument[0]):
+            self.install()
+
+    def _stop_waiting(self) -> None:
+        if self._frames:
+            sys.settrace(None)
+        while self._frames:
+            self._frames.pop().f_trace = None

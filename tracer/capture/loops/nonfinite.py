@@ -1,0 +1,213 @@
+"""Where a NaN or an infinity was born. Every op's result is looked at, in skimmed rounds too.
+
+Memory that holds such a value remembers its birth, and passes that on through the ops that read it and the
+nodes of a backward pass. So a mask's -inf, or a NaN that is thrown away, is never blamed for a loss.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from tracer.capture import names
+from tracer.capture.arguments import positional_arguments
+from tracer.capture.backends import Backend
+from tracer.capture.callee import Callee
+from tracer.capture.graphs import node_name, nodes_behind
+from tracer.capture.handlers.backward import NodeHooks
+from tracer.capture.inspection import WeakTable
+from tracer.capture.loops.rounds import Turn
+from tracer.capture.statistics import read_array, summarise
+from tracer.trace.tables import NonFinite
+from tracer.trace.values import Summary
+
+if TYPE_CHECKING:
+    from tracer.capture.log import CallStack
+
+Site = tuple[CodeType, int]  # the user's code, and the offset of the instruction
+_REMEMBERED_NODES = 20_000
+_MAX_OPERANDS = 3
+
+
+class Birth(NamedTuple):
+    record: NonFinite  # without its place and its round
+    site: Site | None
+    turn: Turn
+    is_in_round: bool  # False before the turn began, as in preparing the data
+    is_meant: bool  # the program wrote an infinity itself, as for a mask
+
+
+class NonFiniteWatch:
+    def __init__(self, stack: CallStack) -> None:
+        self.pauses = 0  # open calls in which no op is looked at
+        self._stack, self._recorder, self._describer = stack, stack.recorder, stack.describer
+        self._loops = stack.recorder.loops
+        self._births: WeakTable[tuple[Birth, int]] = WeakTable()  # by memory, with how many elements
+        self._node_sites: deque[tuple[int, Site | None]] = deque(maxlen=_REMEMBERED_NODES)
+        self._node_births: dict[int, Birth] = {}  # for the gradients that are on their way to a node
+
+    def birth_of(self, tensor: object) -> Birth | None:
+        backend = self._describer.backend_of_tensor(tensor)
+        return self._noted(backend, tensor) if backend and not backend.is_finite(tensor) else None
+
+    def enter(self, frame: FrameType, callee: Callee) -> None:
+        backend = callee.backend
+        if callee.kind == "backward" and callee.namespace is None:
+            self._enter_minitorchs_node(frame, callee)
+        elif callee.kind == "backward" or callee.is_plumbing:
+            is_native_pass = callee.kind == "backward" and backend and backend.is_native
+            is_first = is_native_pass and not self.pauses and not self._stack.is_aside
+            if not self.pauses:
+                self._node_births.clear()
+            self._pause(frame, self._hook_nodes(frame, callee) if is_first else None)
+        elif callee.kind == "function" and backend and not backend.is_native and not self.pauses:
+            given = [
+                *positional_arguments(callee, frame.f_locals),
+                frame.f_locals.get(callee.star_kwargs or ""),
+            ]
+            self._pause(frame, partial(self._end_minitorchs_op, backend, callee.name, given, frame.f_back))
+
+    def see_op(
+        self, backend: Backend, name: str, given: Sequence[Any], made: list[Any], frame: FrameType | None
+    ) -> None:
+        """`made` are the op's results, and the tensors that it wrote."""
+        for tensor in () if name in names.BLANK_MAKERS else made:
+            if not backend.is_finite(tensor):
+                self._note(backend, tensor, self._birth_in_op(backend, name, given, tensor, frame))
+            elif self._births:
+                noted = self._births.get(memory := backend.memory(tensor))
+                if noted and backend.form(tensor, 0).numel >= noted[1]:  # it was mended in place
+                    self._births.remove(memory)
+
+    def see_nodes(self, next_number: int, frame: FrameType | None) -> None:
+        """The nodes that are new, up to this number, were made from `frame`."""
+        if not self._node_sites or self._node_sites[-1][0] < next_number:
+            self._node_sites.append((next_number, self._site(frame)))
+
+    def _pause(self, frame: FrameType, at_return: Callable[[Any], object] | None) -> None:
+        def resume(result: object) -> None:
+            self.pauses -= 1
+            self._stack.reconsider_operators()
+            if at_return is not None:
+                at_return(result)
+
+        self.pauses += 1
+        self._stack.reconsider_operators()
+        self._loops.follow(frame, resume)
+
+    # ---- Forward
+
+    def _end_minitorchs_op(
+        self, backend: Backend, name: str, given: list[Any], caller: FrameType | None, result: object
+    ) -> None:
+        made = self._describer.find_tensors(given[0] if name == "__setitem__" else result)
+        for node in filter(None, map(backend.grad_fn, made)):
+            if node_name(node) != names.LEAF_NODE:
+                self.see_nodes(backend.node_number(node) + 1, caller)
+        self.see_op(backend, name, given, made, caller)
+
+    def _birth_in_op(
+        self, backend: Backend, name: str, given: Sequence[Any], made: Any, frame: FrameType | None
+    ) -> Birth:
+        tensors = self._describer.find_tensors(list(given))
+        others = [tensor for tensor in tensors if tensor is not made]
+        spoilt = [tensor for tensor in others if not backend.is_finite(tensor)]
+        sources = spoilt or [made] * (len(others) < len(tensors))
+        births = [birth for tensor in sources if (birth := self._noted(backend, tensor))]
+        value = _first_value(backend.summary(made))
+        # An infinity that was meant is no mistake, but a NaN that is made of it is one.
+        if births := [birth for birth in births if not birth.is_meant] or births * (not math.isnan(value)):
+            return births[0]
+        is_meant = not math.isnan(value) and any(type(each) is float and math.isinf(each) for each in given)
+        is_met = name in names.WAYS_IN or any(not self._noted(backend, tensor) for tensor in spoilt)
+        operands = [backend.summary(tensor) for tensor in ([made] if is_met else others[:_MAX_OPERANDS])]
+        record = NonFinite(name, "met" if is_met else "forward", value, tuple(filter(None, operands)))
+        record = record._replace(module=self._module(frame), after=len(self._recorder.calls))
+        turn = self._loops.rounds.turn
+        return Birth(
+            record, self._site(frame), turn, turn.after is not None, is_meant or (is_met and value < 0)
+        )
+
+    def _site(self, frame: FrameType | None) -> Site | None:
+        callee_of = self._recorder.callee_of
+        while frame is not None and callee_of(frame).origin != "user":
+            frame = frame.f_back
+        return None if frame is None else (frame.f_code, frame.f_lasti)
+
+    def _module(self, frame: FrameType | None) -> int | None:
+        while frame is not None and self._recorder.callee_of(frame).kind != "call":
+            frame = frame.f_back
+        shadow = frame and self._recorder.registries.find(frame.f_locals.get("self"))
+        return shadow.number if shadow else None
+
+    def _noted(self, backend: Backend, tensor: object) -> Birth | None:
+        noted = self._births.get(backend.memory(tensor))
+        return noted and noted[0]
+
+    def _note(self, backend: Backend, tensor: object, birth: Birth) -> None:
+        memory = backend.memory(tensor)
+        earlier = self._births.get(memory)
+        if memory is not None:
+            self._births.put(
+                memory, (birth, max(backend.form(tensor, 0).numel, earlier[1] if earlier else 0))
+            )
+
+    # ---- Backward
+
+    def _hook_nodes(self, frame: FrameType, callee: Callee) -> Callable[[Any], None]:
+        backend = callee.backend
+        assert backend is not None
+        outputs = self._describer.find_tensors(frame.f_locals[callee.positional[0]])
+        nodes = nodes_behind([root for tensor in outputs if (root := backend.grad_fn(tensor)) is not None])
+
+        def see(number: int, passed_on: Sequence[Any], *_: object) -> None:
+            self._see_node(backend, nodes[number], passed_on, backend.is_finite, backend.summary)
+
+        hooks = NodeHooks(self._stack, backend, nodes, None, see)
+        return lambda result: hooks.remove()
+
+    def _enter_minitorchs_node(self, frame: FrameType, callee: Callee) -> None:
+        def summary(array: Any) -> Summary:
+            return summarise(read_array(array, False))
+
+        node = frame.f_locals[callee.positional[0]]
+        see = partial(self._see_node, callee.backend, node)
+        self._loops.follow(frame, lambda passed_on: see(passed_on or (), _is_finite_array, summary))
+
+    def _see_node(
+        self,
+        backend: Any,
+        node: Any,
+        passed_on: Sequence[Any],
+        is_finite: Callable[[Any], bool],
+        summary: Any,
+    ) -> None:
+        birth = self._node_births.get(id(node))
+        if birth and node_name(node) == names.LEAF_NODE and (grad := backend.grad(node.variable)) is not None:
+            self._note(backend, grad, birth)
+        for place, gradient in enumerate(passed_on):
+            if gradient is not None and not is_finite(gradient) and (target := node.next_functions[place][0]):
+                birth = birth or self._birth_in_node(backend, node, _first_value(summary(gradient)))
+                self._node_births.setdefault(id(target), birth)
+
+    def _birth_in_node(self, backend: Backend, node: Any, value: float) -> Birth:
+        number = backend.node_number(node)
+        site = next((site for next_number, site in self._node_sites if next_number > number), None)
+        record = NonFinite(node_name(node), "backward", value, after=len(self._recorder.calls))
+        return Birth(record, site, self._loops.rounds.turn, is_in_round=True, is_meant=False)
+
+
+def _is_finite_array(array: Any) -> bool:
+    return bool(np.isfinite(array).all())
+
+
+def _first_value(summary: Summary | None) -> float:
+    """NaN if there is one, and else the infinity."""
+    extremes = (summary.min, summary.max) if summary else ()
+    return next((value for value in extremes if value is not None and math.isinf(value)), math.nan)

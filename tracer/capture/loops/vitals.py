@@ -1,0 +1,100 @@
+"""What is kept of every round, recorded or not: its loss, and now and then the parameters' gradients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tracer.capture.loops.rounds import Turn
+from tracer.trace.tables import Checkup, Round
+from tracer.trace.values import Summary
+
+if TYPE_CHECKING:
+    from tracer.capture.loops.nonfinite import Birth
+    from tracer.capture.recorder import Recorder
+
+_MAX_WAITING = 1024  # losses that are still on a device
+_SPACING = 1.25  # a checkup comes after this many times as many passes as the one before
+
+
+class _Loss(NamedTuple):
+    number: Any  # a float, or a function that fetches it from a device
+    birth: Birth | None  # where it stopped being finite
+
+
+class Vitals:
+    def __init__(self, recorder: Recorder) -> None:
+        self.rounds: list[Round] = []  # those that have steps
+        self.fatal_birth: Birth | None = None
+        self._recorder = recorder
+        self._losses: list[Any] = []
+        self._checkups: list[tuple[Turn, int, float | None, bool | None]] = []
+        self._passes: dict[Hashable, tuple[int, int]] = {}  # by line: how many, and when to look next
+        self._last_seen: dict[int, Summary | None] = {}
+
+    def note_loss(self, turn: Turn, loss: object) -> None:
+        """The round's last loss counts, unless an earlier backward pass had one that was not finite."""
+        backend, watch = self._recorder.describer.backend_of_tensor(loss), self._recorder.watch
+        if backend is None or not self._recorder.summaries.are_wanted:
+            return
+        earlier = turn.loss.number if turn.loss is not None and turn.has_backward else None
+        if (number := backend.number(loss)) is not None and (
+            type(earlier) is not float or math.isfinite(earlier)
+        ):
+            turn.loss = _Loss(number, watch.birth_of(loss) if watch else None)
+
+    def note_round(self, turn: Turn) -> None:
+        assert turn.number is not None and turn.after is not None
+        if turn.until > turn.after:
+            self.rounds.append(Round(turn.number, turn.after, turn.until))
+        number, birth = turn.loss or (None, None)
+        self._losses.append(number)
+        if birth is not None and self.fatal_birth is None:
+            self.fatal_birth = birth
+            self._recorder.stop_watching()
+        if len(self._losses) % _MAX_WAITING == 0:
+            self._fetch_losses()
+
+    def look_at_parameters(self, turn: Turn, site: Hashable, is_kept: bool) -> None:
+        """After a backward pass: in each recorded round, and ever more rarely in the others."""
+        count, due = self._passes.get(site, (0, 0))
+        if is_kept:
+            count = due = 0
+        self._passes[site] = count + 1, int(count * _SPACING) + 1 if count >= due else due
+        if count < due or not self._recorder.summaries.are_wanted:
+            return
+        for known in self._recorder.provenance.parameters():
+            parameter, backend = known.reference(), known.backend
+            now, before = backend.summary(parameter), self._last_seen.get(known.serial)
+            self._last_seen[known.serial] = now
+            gradient = backend.grad(parameter)
+            norm = None if gradient is None else _norm(backend.summary(gradient), known.form.numel)
+            self._checkups.append(
+                (turn, known.serial, norm, None if None in (now, before) else now != before)
+            )
+
+    def losses(self) -> tuple[float | None, ...]:
+        self._fetch_losses()
+        return tuple([math.nan if loss != loss else loss for loss in self._losses])  # one NaN for all
+
+    def checkups(self) -> tuple[Checkup, ...]:
+        """Of several backward passes in one round, the last counts."""
+        merged: dict[tuple[int, int], Checkup] = {}
+        for turn, tensor, norm, changed in self._checkups:
+            assert turn.number is not None
+            earlier = merged.get((turn.number, tensor))
+            changed = changed if earlier is None else earlier.changed or changed
+            merged[turn.number, tensor] = Checkup(turn.number, tensor, norm, changed)
+        return tuple(merged.values())
+
+    def _fetch_losses(self) -> None:
+        self._losses[-_MAX_WAITING:] = [n() if callable(n) else n for n in self._losses[-_MAX_WAITING:]]
+
+
+def _norm(summary: Summary | None, size: int) -> float | None:
+    if summary is None or summary.mean is None:
+        return None
+    if summary.nonfinite:
+        return math.nan if math.isnan(summary.min or 0) else math.inf
+    return math.hypot(summary.mean * math.sqrt(size), (summary.std or 0) * math.sqrt(size - 1))

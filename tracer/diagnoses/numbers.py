@@ -1,0 +1,72 @@
+"""Rules about the numbers themselves."""
+
+import math
+from collections.abc import Iterator
+
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.registry import rule
+from tracer.trace.tables import NonFinite
+from tracer.trace.values import Summary
+
+_SPREADS = (
+    "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
+    "such a gradient spoils the weights for good."
+)
+_GROWTH = 1000  # times the lowest loss before it
+_FIXES = {
+    "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
+    "of zero, no division by zero. Add a small number, or use clamp(min=...).",
+    "backward": "The op's result was finite, but its slope is not, as for a root at zero. Add a small number "
+    "to its operand.",
+    "met": "Look at the data before it gets here, with torch.isfinite(x).all() or numpy.isfinite. Fill in or "
+    "drop the missing values, and mind a division by a spread of zero.",
+}
+
+
+@rule("non-finite", lesson=9)
+def non_finite(evidence: Evidence) -> Iterator[Mistake]:
+    trace, birth = evidence.trace, evidence.trace.non_finite
+    losses = [(number, loss) for number, loss in enumerate(trace.losses, 1) if loss is not None]
+    first = next((place for place, (_, loss) in enumerate(losses) if not math.isfinite(loss)), None)
+    if first is None or not trace.events:
+        return
+    number, loss = losses[first]
+    message = f"The loss is {loss} in round {number}."
+    if birth is None:
+        step = next((each.until for each in reversed(trace.rounds) if each.number <= number), 1)
+        fix = (
+            "The op that made it is not in this trace. `check` looks for it when it runs the program itself."
+        )
+        yield Mistake("warning", step, None, None, message, _SPREADS, fix)
+        return
+    fix, earlier = _FIXES[birth.way], [abs(loss) for _, loss in losses[:first]]
+    if earlier and earlier[-1] > _GROWTH * max(earlier[0], min(earlier), 1e-6):
+        message += f" It had grown from {losses[0][1]:.3g} to {losses[first - 1][1]:.3g}."
+        fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
+    message += f" {_birth(birth, evidence)}"
+    yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix)
+
+
+def _birth(birth: NonFinite, evidence: Evidence) -> str:
+    name = birth.operation.strip("_").replace("truediv", "div")
+    spelled = f" in `{birth.text}`" if birth.text and len(birth.text) <= 80 else ""
+    inside = f", inside {evidence.name(birth.module)}" if birth.module is not None else ""
+    when = f", in round {birth.round}" if birth.round else ""
+    if birth.way == "met":
+        return (
+            f"The first {birth.value} was already in the data that {name}{spelled} was given{inside}{when}."
+        )
+    if birth.way == "backward":
+        return f"The first {birth.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
+    operands = " and ".join(map(_range, birth.operands))
+    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{operands and f', given {operands}'}."
+
+
+def _range(summary: Summary) -> str:
+    if summary.min is None or summary.max is None:
+        return "unknown values"
+    if summary.min == summary.max:
+        return f"{summary.min:.3g}"
+    zeros = ", with zeros" if summary.zeros and summary.min < 0 < summary.max else ""
+    return f"values from {summary.min:.3g} to {summary.max:.3g}{zeros}"

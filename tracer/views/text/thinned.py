@@ -1,0 +1,55 @@
+"""The rows that stand where a long run was thinned."""
+
+from tracer.analysis.names import Labels
+from tracer.analysis.state import failing_calls
+from tracer.analysis.words import left_out, round_label
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.values import tensors_in
+from tracer.views.rows import Line
+
+
+class Omissions:
+    """Gives each stretch once, as a view moves down the steps."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._told = trace, 0
+
+    def before(self, step: int) -> Line:
+        """One line for all those up to there that have had none; empty if there are none."""
+        stretches, start = self._trace.thinned, self._told
+        while self._told < len(stretches) and stretches[self._told].after < step:
+            self._told += 1
+        new = stretches[start : self._told]
+        return [(f"⋯ left out: {left_out(self._trace, new)}", "quiet")] if new else []
+
+    def rest(self) -> Line:
+        return self.before(len(self._trace.events) + 1)
+
+
+def rebuilt_failure(trace: Trace) -> str:
+    """For a crash in a thinned round: where its steps are from, and how the same call went before."""
+    after = trace.failure.rebuilt_after if trace.failure else None
+    if after is None:
+        return ""
+    words = f"It failed where the run was thinned: the steps from {after + 1} on are read from the traceback."
+    calls = [call for call in failing_calls(trace) if call.step > after and call.kind in ("call", "function")]
+    for call in reversed(calls):
+        twin = next((e for e in reversed(trace.events[:after]) if _is_twin(e, call)), None)
+        if twin is not None:
+            labels, when = Labels(trace), round_label(trace, twin.step)
+            then, now = (
+                ", ".join(labels.value(each.value) for each in event.args if tensors_in(each.value))
+                for event in (twin, call)
+            )
+            is_layer = call.kind == "call" and call.module is not None
+            name = labels.module(call.module or 0) if is_layer else labels.function(call)
+            change = f"{now} here, and {then}" if now and now != then else f"{then} too" if now else then
+            if then:
+                return f"{words} {name} got {change} at step {twin.step}{when and f', in {when}'}, where it worked."
+    return words
+
+
+def _is_twin(earlier: Event, call: Event) -> bool:
+    same = ("function", "module", "caller_file", "caller_line")
+    return earlier.error is None and all(getattr(earlier, field) == getattr(call, field) for field in same)
