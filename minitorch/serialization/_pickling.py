@@ -9,7 +9,7 @@ from __future__ import annotations
 import pickle
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, ClassVar, NamedTuple, cast
 
 from minitorch._graph import Array
 from minitorch._tensor import Tensor
@@ -22,6 +22,12 @@ _UNCOVERED_KINDS = {
     "_rebuild_sparse": "sparse", "_rebuild_qtensor": "quantised", "QInt": "quantised", "QUInt": "quantised",
     "Complex": "complex", "_rebuild_meta": "meta", "_rebuild_nested": "nested", "float8": "8-bit float",
 }  # fmt: skip
+# Python hashes a tuple by recursion in C, with no limit of its own, so a deeper one could crash it.
+MAX_TUPLE_NESTING = 1000
+_MAY_MAKE_TUPLES = (
+    pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3, pickle.REDUCE, pickle.NEWOBJ, pickle.NEWOBJ_EX,
+    pickle.OBJ, pickle.INST,
+)  # fmt: skip
 
 
 class SavedStorage(NamedTuple):
@@ -83,12 +89,34 @@ class Options(NamedTuple):
     errors: str
 
 
+def _minding_depth(opcode: bytes) -> Callable[[Unpickler], None]:
+    def load(unpickler: Unpickler) -> None:
+        pickle._Unpickler.dispatch[opcode[0]](unpickler)  # type: ignore[arg-type]
+        made, depths = unpickler.stack[-1], unpickler.tuple_depths
+        if isinstance(made, tuple) and (inner := [item for item in made if isinstance(item, tuple)]):
+            depth = 1 + max(depths.get(id(item), (1,))[0] for item in inner)
+            if depth > MAX_TUPLE_NESTING:
+                raise pickle.UnpicklingError(
+                    f"this checkpoint nests tuples more than {MAX_TUPLE_NESTING:,} deep, which is the limit. "
+                    "It is damaged, or was made to do harm."
+                )
+            depths[id(made)] = depth, made
+
+    return load
+
+
 class Unpickler(pickle._Unpickler):
     """Reads PyTorch's names as minitorch's. It imports and calls whatever the file says."""
+
+    stack: list[object]
+    dispatch: ClassVar[Any] = pickle._Unpickler.dispatch | {
+        code[0]: _minding_depth(code) for code in _MAY_MAKE_TUPLES
+    }
 
     def __init__(self, file: IO[bytes], options: Options, fetch: Callable[[Any], object]) -> None:
         super().__init__(file, encoding=options.encoding, errors=options.errors)
         self._fetch = fetch
+        self.tuple_depths: dict[int, tuple[int, object]] = {}  # by id, with the tuple to keep that id
 
     def persistent_load(self, pid: Any) -> object:
         return self._fetch(pid)
@@ -110,8 +138,6 @@ class Unpickler(pickle._Unpickler):
 
 class WeightsUnpickler(Unpickler):
     """Imports nothing. A file can call only what is on a short list, and change only objects that it made."""
-
-    stack: list[object]
 
     def __init__(self, file: IO[bytes], options: Options, fetch: Callable[[Any], object]) -> None:
         super().__init__(file, options, fetch)
@@ -135,7 +161,7 @@ class WeightsUnpickler(Unpickler):
             raise _refusal(f"{kind.__module__}.{kind.__qualname__}")
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
 
-    dispatch = {**pickle._Unpickler.dispatch, pickle.BUILD[0]: _load_build}  # type: ignore[dict-item]
+    dispatch = {**Unpickler.dispatch, pickle.BUILD[0]: _load_build}
 
 
 def _with_name(entry: Any) -> tuple[str, object]:

@@ -2,7 +2,7 @@
 
 from tracer.analysis.origins import is_backend_code
 from tracer.trace import Phase, Trace
-from tracer.trace.events import Event
+from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ModuleInfo
 
 _BY_KIND: dict[str, Phase] = {
@@ -32,6 +32,8 @@ def phases(trace: Trace) -> dict[int, Phase]:
         outer = event.parent or event.started_by
         if outer in found and outer is not None:
             found[event.step] = found[outer]
+        elif event.namespace == DATA:
+            found[event.step] = "forward"
         elif event.kind == "method" and not is_backend_code(trace, event):
             undecided.append(event.step)
         else:

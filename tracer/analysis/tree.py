@@ -40,6 +40,7 @@ class TreeNode:
     hooks: int = 0
     training: bool | None = None
     calls: int = 0
+    has_thinned_calls: bool = False  # beyond those
     output: Value | None = None  # of its first call
     shapes: tuple[Shapes, ...] = ()  # all those that its output tensors had
     ops: tuple[str, ...] = ()  # that its first `forward` ran itself
@@ -141,6 +142,9 @@ class _Builder:
             if holder in self._children and holder is not None and number not in self._registered:
                 self._held.setdefault(holder, []).append(number)
         self._calls: dict[int, int] = {}
+        self._thinned = {
+            m for stretch in trace.thinned if stretch.after <= last_step for m in stretch.modules
+        }
         self._outputs: dict[int, Value] = {}
         self._shapes: dict[int, dict[Shapes, None]] = {}
         self._errors = {
@@ -200,6 +204,7 @@ class _Builder:
         node.buffers = history.tensors(number, "_buffers", moment)
         node.hooks = sum(len(history.entries(number, registry, moment)) for registry in HOOK_REGISTRIES)
         node.training = history.training(number, moment)
+        node.has_thinned_calls = number in self._thinned
         node.calls, node.output = self._calls.get(number, 0), self._outputs.get(number)
         node.shapes, node.error = tuple(self._shapes.get(number, ())), self._errors.get(number)
         node.settings = layer_settings(number, self._trace, history, moment)

@@ -62,6 +62,7 @@ def output_label(node: TreeNode) -> str:
         known = dict.fromkeys(each[place] for each in node.shapes if place < len(each))
         labels.append(_varying(tensor, [shape for shape in known if shape is not None]))
     calls = f" ×{node.calls:,}" if node.calls > 1 and ", then " not in labels[0] else ""
+    calls = f" ×{node.calls:,}+" if node.has_thinned_calls else calls
     return ", ".join(labels) + (", …" if len(tensors) > MAX_OUTPUTS else "") + calls
 
 

@@ -60,7 +60,8 @@ def _birth(birth: NonFinite, evidence: Evidence) -> str:
     if birth.way == "backward":
         return f"The first {birth.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
     operands = " and ".join(map(_range, birth.operands))
-    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{operands and f', given {operands}'}."
+    given = operands and f", given {operands}"
+    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{given}."
 
 
 def _range(summary: Summary) -> str:

@@ -34,7 +34,9 @@ class Loan:
         self._path = list(sys.path)
         self._hidden: dict[str, ModuleType] = {}  # our modules, whose names the program's files have
         self._streams = {name: _Stream(getattr(sys, name)) for name in _STREAMS}
-        sys.path[:] = _pythons_path or sys.path
+        if _pythons_path:  # back to Python's order, with what has been added since in second place
+            added = [entry for entry in sys.path if entry not in _pythons_path]
+            sys.path[:] = [*_pythons_path[:1], *added, *_pythons_path[1:]]
 
     def make_way_for(self, folder: str) -> None:
         """Put the program's folder first, also for the names that we have imported already."""

@@ -12,6 +12,7 @@ HookKind = Literal[
     "forward_pre", "forward", "backward_pre", "backward", "state_dict_pre",
     "state_dict", "load_pre", "load_post", "registration", "tensor",
 ]  # fmt: skip
+DATA = "data"  # the namespace of a Dataset's `__getitem__`
 
 
 class SavedEntry(NamedTuple):

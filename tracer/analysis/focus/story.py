@@ -8,7 +8,7 @@ from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_ca
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.state import History
 from tracer.trace import Trace
-from tracer.trace.events import Event
+from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import PlainValue, leaves
 
@@ -75,10 +75,11 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
 def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     """The story stays with modules: it neither enters functions nor follows the library's tensor ops."""
     flow = Flow(trace)
-    computing: set[Node] = set()  # inside a forward
+    computing: set[Node] = set()  # inside a forward, or a Dataset's work
     for node, parent in walk(tops):
         event = node.event
-        if event.kind in ("call", "forward") or parent in computing and event.kind not in ("init", "hook"):
+        is_start = event.kind in ("call", "forward") or event.namespace == DATA
+        if is_start or parent in computing and event.kind not in ("init", "hook"):
             computing.add(node)
         if event.kind == "function":
             kernels = [inner for inner, _ in walk(node.children) if inner.event.kind == "kernel"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from tracer.capture.callee import Callee
 from tracer.capture.describer import ITEMS_AT_DEPTH
-from tracer.capture.handlers import hooks, methods, natives
+from tracer.capture.handlers import hooks, methods, natives, samples
 from tracer.capture.log import Call, CallStack
 from tracer.capture.recorder import Recorder
 from tracer.trace.values import NONE, GroupValue
@@ -41,6 +41,9 @@ class ThreadEvents:
                 watch.enter(frame, callee)
         if self._recorder.is_skimming:
             is_done = not callee.is_plumbing
+        elif frame is self._loops.sample:
+            samples.enter_sample(stack, frame, callee)
+            is_done = True
         elif top.may_run_hooks and hooks.enter_if_hook(stack, frame, callee):
             is_done = callee.kind != "call"  # a module used as a hook is called, too
         else:

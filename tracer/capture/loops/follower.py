@@ -45,6 +45,7 @@ class LoopFollower:
         self.vitals = Vitals(recorder)
         self.rounds = RoundCounter(recorder.calls, self._live_optimizers, self.vitals.note_round)
         self.thinner = Thinner(recorder, self.rounds)
+        self.sample: FrameType | None = None  # the one in which a Dataset is at work
         self.had_gradients: bool | None = None  # in the latest call of a model
         self.last_skimmed: tuple[int, CodeType] | None = None  # the id and the code of such a call's frame
         self._recorder = recorder
@@ -85,7 +86,7 @@ class LoopFollower:
         return step <= max(turn.after or 0, turn.until, stretches[-1].until if stretches else 0)
 
     def stop(self) -> None:
-        self.frame, self._heard = None, _NONE
+        self.frame, self.sample, self._heard = None, None, _NONE
         self._followed.clear()
 
     # ---- Models and losses
@@ -187,7 +188,9 @@ class LoopFollower:
 
     def _enter_sample(self, frame: FrameType, callee: Callee) -> None:
         is_fetching, thinner = self._heard == _IN_FETCH, self.thinner
-        if is_fetching and thinner.stretch is not None:  # a speed trick: this is the usual case
+        if (
+            is_fetching and self._recorder.is_skimming and thinner.stretch
+        ):  # a speed trick: this is the usual case
             thinner.stretch.samples += 1
             self.follow(frame, None, _NONE)
             return
@@ -201,13 +204,15 @@ class LoopFollower:
             and len(self._shown_datasets) < _MAX_SHOWN_DATASETS
         ):
             self._shown_datasets.add(serial)
-            self.follow(frame, None, _NONE)
         else:
             thinner.sleep().samples += 1
-            self.follow(frame, self._end_sample if was_awake else None, _NONE)
+        self.sample = frame
+        self.follow(frame, partial(self._end_sample, was_awake), _NONE)
 
-    def _end_sample(self, result: object) -> None:
-        self.thinner.wake(catch_up=False)
+    def _end_sample(self, was_awake: bool, result: object) -> None:
+        self.sample = None
+        if was_awake:
+            self.thinner.wake(catch_up=False)
 
     # ---- Between loops
 

@@ -17,6 +17,7 @@ function showHeadline(stop) {
   byId("position").replaceChildren(
     element("b", "", `step ${grouped(stop.step)}`),
     span("quiet", ` of ${grouped(data.stepCount)}`),
+    span("quiet", valueOf(stop.step, "round") && ` · ${valueOf(stop.step, "round")}`),
   );
 }
 

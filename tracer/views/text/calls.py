@@ -8,7 +8,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code, is_called_by_program
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import PHASE_TITLES, round_label, shorten
-from tracer.trace.events import Event
+from tracer.trace.events import DATA, Event
 from tracer.trace.values import ModuleValue
 from tracer.views.rows import Line, Row, bounded_guides, width_of
 from tracer.views.text.call_row import MAX_LISTED, CallRows, Item, joined
@@ -75,7 +75,8 @@ class _CallTrace:
             if omitted := self._omissions.before(group[0].step):
                 yield Item(omitted), False
             is_new_round = round != (round := round_label(self._shown, main.step))
-            if self._shown.phases[main.step] != phase or main.kind in ("call", "forward") or is_new_round:
+            is_start = main.kind in ("call", "forward") or main.namespace == DATA
+            if self._shown.phases[main.step] != phase or is_start or is_new_round:
                 phase, self._heading_site = self._shown.phases[main.step], _site(main)
                 yield self._heading(main, round * is_new_round), False
             yield from self._statement_items(group, None)
@@ -121,7 +122,7 @@ class _CallTrace:
         return event.kind == previous.kind == "call" or (len(phases) > 1 and phases != {"build", "state"})
 
     def _heading(self, event: Event, round: str) -> Item:
-        title = PHASE_TITLES[self._shown.phases[event.step]]
+        title = "DATA" if event.namespace == DATA else PHASE_TITLES[self._shown.phases[event.step]]
         text = self._labels.caller_text(event) if self._is_quotable(event) else ""
         if event.kind in ("call", "forward") and event.module is not None:
             arguments = ", ".join(

@@ -46,7 +46,8 @@ def rebuilt_failure(trace: Trace) -> str:
             name = labels.module(call.module or 0) if is_layer else labels.function(call)
             change = f"{now} here, and {then}" if now and now != then else f"{then} too" if now else then
             if then:
-                return f"{words} {name} got {change} at step {twin.step}{when and f', in {when}'}, where it worked."
+                place = ", in ".join(filter(None, (f"step {twin.step}", when)))
+                return f"{words} {name} got {change} at {place}, where it worked."
     return words
 
 
