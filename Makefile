@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 TORCH_VENV ?= .venv-torch
 CONDA_ENV ?= .venv-conda
+VISION_ENV ?= .venv-vision
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
@@ -39,9 +40,10 @@ images: $(VENV)/.browser  ## the README's figure and screenshot
 site: $(VENV)/.site  ## the lessons and the manual, in site/index.html
 	$(VENV)/bin/python -m scripts.make_site
 
-bench: $(TORCH_VENV)/.torch $(CONDA_ENV)/.torch  ## the table in docs/performance.md; wants an idle machine
+bench: $(TORCH_VENV)/.torch $(CONDA_ENV)/.torch $(VISION_ENV)/.torch  ## the table in docs/performance.md; wants an idle machine
 	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview
-	NEWER_PYTHON=$(CONDA_ENV)/bin/python $(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
+	NEWER_PYTHON=$(CONDA_ENV)/bin/python VISION_PYTHON=$(VISION_ENV)/bin/python \
+		$(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
 
 # mypy needs the types of every optional library.
 lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
@@ -74,6 +76,11 @@ $(TORCH_VENV)/.torch: pyproject.toml
 $(CONDA_ENV)/.torch: pyproject.toml
 	micromamba create --quiet --yes --prefix $(abspath $(CONDA_ENV)) --channel conda-forge python=3.13 'pytorch-cpu<2.15' pip
 	$(CONDA_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
+	touch $@
+
+$(VISION_ENV)/.torch: pyproject.toml
+	micromamba create --quiet --yes --prefix $(abspath $(VISION_ENV)) --channel conda-forge python=3.13 pytorch-cpu 'torchvision=*=cpu*' pip
+	$(VISION_ENV)/bin/python $(PIP) --editable .
 	touch $@
 
 tests/mermaid/node_modules: tests/mermaid/package.json

@@ -22,6 +22,9 @@ THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 IN_COLOUR = "in colour"  # before a contender's arguments: write as to a terminal
 ON_NEWER_PYTHON = "on the newer Python"  # likewise: run it with $NEWER_PYTHON
+WITH_TORCHVISION = "with torchvision"  # ... or with $VISION_PYTHON
+PYTHONS = {ON_NEWER_PYTHON: "NEWER_PYTHON", WITH_TORCHVISION: "VISION_PYTHON"}
+TRAINING_RUN = str(Path(__file__).with_name("training_run.py"))
 
 
 class Measured(NamedTuple):
@@ -37,8 +40,8 @@ def run_once(arguments: list[str]) -> Measured:
     if arguments[0] == IN_COLOUR:
         arguments, environment = arguments[1:], environment | {"FORCE_COLOR": "1", "TERM": "xterm-256color"}
     python = sys.executable
-    if arguments[0] == ON_NEWER_PYTHON:
-        python, arguments = os.environ["NEWER_PYTHON"], arguments[1:]
+    if arguments[0] in PYTHONS:
+        python, arguments = os.environ[PYTHONS[arguments[0]]], arguments[1:]
     start = time.perf_counter()
     with subprocess.Popen([python, *arguments], env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
@@ -114,6 +117,33 @@ def recording(*python: str) -> Callable[[], tuple[str, str]]:
     return measure
 
 
+def whole_run(transforms: str, *python: str) -> Callable[[], tuple[str, str]]:
+    def measure() -> tuple[str, str]:
+        script = [TRAINING_RUN, "--", transforms, "1000"]
+        commands = [TRAINING_RUN, *script[2:]], ["-m", "tracer", *script], ["-m", "tracer", "check", *script]
+        base, shown, checked = in_turns(*([*python, *each] for each in commands), rounds=3)
+        return f"{ratio(shown, base)}; `check` {ratio(checked, base).partition(';')[0]}", ""
+
+    return measure
+
+
+def long_run_memory() -> tuple[str, str]:
+    figures = []
+    for backend in ("minitorch", "torch"):
+        command = ["-m", "tracer", TRAINING_RUN, "--backend", backend, "--", "tiny"]
+        short, long = (run_once([*command, rounds]).mebibytes for rounds in ("2000", "20000"))
+        figures.append(f"{backend} {long / short:.2f}× ({long:.0f} MiB)")
+    return "; ".join(figures), ""
+
+
+def long_trace() -> tuple[str, str]:
+    with tempfile.TemporaryDirectory() as folder:
+        file = str(Path(folder) / "trace.json")
+        run_once(workload("save_long_trace", file))
+        reading, paging = in_turns(workload("read_trace", file), workload("page_trace", file), rounds=3)
+    return f"reading {seconds(reading):.1f} s, the page {seconds(paging):.1f} s", ""
+
+
 def scaling() -> tuple[str, str]:
     idle, small, large = in_turns(*(workload("whole_job", n) for n in ("0", "1000", "10000")), rounds=3)
     added = [mebibytes(each) - mebibytes(idle) for each in (small, large)]
@@ -141,6 +171,14 @@ ROWS = [
     ("start-up: a user's LeNet script, against importing numpy and rich", "≤ 1.7×, ≤ 60 MiB", main_job),
     ("recording 1,000 Linear + ReLU pairs on PyTorch, against untraced", "≤ 8×; ≤ 6×", recording()),
     ("the same recording on Python 3.13", "≤ 8×; ≤ 6×", recording(ON_NEWER_PYTHON)),
+    (
+        "whole run: 1,000 rounds of LeNet, torchvision's transforms, against untraced",
+        "≤ 1.3×; ≤ 2×",
+        whole_run("torchvision", WITH_TORCHVISION),
+    ),
+    ("whole run: the same, with transforms written by hand", "≤ 1.3×; ≤ 2×", whole_run("by-hand")),
+    ("peak memory at 20,000 rounds, against 2,000", "≤ 1.25×", long_run_memory),
+    ("a trace of 200,000 events", "≤ 5 s; ≤ 10 s", long_trace),
     ("10,000 pairs against 1,000, through saving and showing", "≤ 12×", scaling),
     ("printing 50,000 trace lines", "≤ 1 s", printing),
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),

@@ -1,4 +1,7 @@
-"""A student's script: `python training_run.py lenet|tiny ROUNDS`. The data is random, the work is MNIST's."""
+"""A student's script: `python training_run.py torchvision|by-hand|tiny ROUNDS`.
+
+The first two train LeNet on random images, with MNIST's usual transforms.
+"""
 
 import sys
 
@@ -9,8 +12,6 @@ from torch.utils.data import DataLoader, Dataset
 
 
 class Digits(Dataset):
-    """torchvision's ToTensor and Normalize, op for op."""
-
     def __init__(self, count: int) -> None:
         self.count, self.images = (
             count,
@@ -24,7 +25,21 @@ class Digits(Dataset):
         return normalize(to_tensor(self.images[index % 1024]), (0.1307,), (0.3081,)), index % 10
 
 
+def torchvisions_digits(count: int) -> Dataset:
+    from torchvision import datasets, transforms
+
+    digits = datasets.MNIST.__new__(datasets.MNIST)  # without its files
+    digits.transform = transforms.Compose([transforms.ToTensor(), transforms.Normalize((0.1307,), (0.3081,))])
+    digits.data, digits.targets = (
+        torch.randint(256, (count, 28, 28), dtype=torch.uint8),
+        torch.arange(count) % 10,
+    )
+    digits.target_transform = None
+    return digits
+
+
 def to_tensor(image: np.ndarray) -> torch.Tensor:
+    """With `normalize`, about as many ops as torchvision's transforms, but in the student's own code."""
     pixels = torch.from_numpy(image.copy()).view(28, 28, 1)
     return pixels.permute(2, 0, 1).contiguous().to(dtype=torch.float32).div(255)
 
@@ -47,8 +62,9 @@ def lenet() -> nn.Module:
 
 torch.manual_seed(0)
 rounds = int(sys.argv[2])
-if sys.argv[1] == "lenet":
-    net, batches = lenet(), DataLoader(Digits(64 * rounds), 64, shuffle=True)
+if sys.argv[1] != "tiny":
+    digits = (Digits if sys.argv[1] == "by-hand" else torchvisions_digits)(64 * rounds)
+    net, batches = lenet(), DataLoader(digits, 64, shuffle=True)
 else:
     net = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 10))
     batches = ((torch.randn(8, 4), torch.arange(8)) for _ in range(rounds))

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+LONG_TRACE_ROUNDS = 2000
+
 
 def median_seconds(work: Callable[[], object], repeats: int, warm_up: int = 0) -> float:
     times = []
@@ -76,6 +78,36 @@ def whole_job(count: str) -> float:
             trace.save(Path(folder) / "trace.json")
         trace.show(file=io.StringIO())
     return time.perf_counter() - start
+
+
+def save_long_trace(file: str) -> float:
+    """A small model's training, as far as it fits whole."""
+    import tracer
+
+    torch = importlib.import_module("minitorch")
+    with tracer.record("minitorch", max_events=None) as recording:
+        net = build_pairs(torch, 2)
+        optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
+        for _ in range(LONG_TRACE_ROUNDS):
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(net(torch.randn(4, 8)), torch.randn(4, 8)).backward()
+            optimizer.step()
+    assert 195_000 < len(recording.trace.events) < 205_000, len(recording.trace.events)
+    recording.trace.save(file)
+    return 0.0
+
+
+def read_trace(file: str) -> float:
+    import tracer
+
+    return median_seconds(lambda: tracer.load(file), 1)
+
+
+def page_trace(file: str) -> float:
+    import tracer
+
+    trace = tracer.load(file)
+    return median_seconds(lambda: trace.save(f"{file}.html"), 1)
 
 
 def printing(printer: str) -> float:

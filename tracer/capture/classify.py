@@ -19,8 +19,8 @@ _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Catalogue:
-    def __init__(self, origins: Origins, backends: Sequence[Backend], heeds_ops: bool) -> None:
-        self._heeds_ops = heeds_ops
+    def __init__(self, origins: Origins, backends: Sequence[Backend], is_watching: bool) -> None:
+        self._is_watching = is_watching
         self.origins = origins
         self.callees: dict[int, Callee] = {}
         # Builtins that are never events, and by id the classes whose builtin methods never are.
@@ -38,8 +38,8 @@ class Catalogue:
             _classify(callee, frame.f_globals)
             callee.role = _role(callee)
             callee.is_plumbing = plumbing.is_plumbing(callee.enter)
-            is_op = callee.kind in ("function", "backward")
-            callee.is_heeded = bool(callee.role) or callee.is_plumbing or (is_op and self._heeds_ops)
+            is_watched = callee.kind in ("function", "backward") or callee.origin in ("user", "library")
+            callee.is_heeded = bool(callee.role) or callee.is_plumbing or (is_watched and self._is_watching)
             callee.is_idle = not (callee.enter or callee.role) and callee.origin in ("backend", "python")
             callee.is_ours = is_tracer_file(file)
             is_named_as_hook = callee.name == "__call__" or "hook" in callee.name

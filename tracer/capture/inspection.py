@@ -111,8 +111,5 @@ class WeakTable(Generic[Entry]):
     def remove(self, obj: object) -> None:
         self._entries.pop(id(obj), None)
 
-    def __len__(self) -> int:
-        return len(self._entries)
-
     def clear(self) -> None:
         self._entries.clear()

@@ -210,6 +210,7 @@ PACKAGE_SPELLINGS = {
 BLANK_MAKERS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
 SUBSCRIPTS = ("__getitem__", "__setitem__")  # their operands are not read: one may be a whole data set
 OVERWRITING = {"copy_", "fill_", "zero_", "uniform_", "normal_"}  # nor is what these overwrite
+COPYING = {"clone", "stack", "cat", "index", "eq", "any", "relu", "relu_"}  # they make no NaN or infinity
 REARRANGING = {
     "view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze",
     "t", "transpose", "permute", "movedim", "detach", "__matmul__",

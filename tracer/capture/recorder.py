@@ -49,7 +49,7 @@ class Recorder:
         self.is_skimming = False  # only the loops are followed
         self.on_halt: list[Callable[[], None]] = []
         self.catalogue = Catalogue(
-            Origins(backends, settings.folder), backends, heeds_ops=settings.finds_non_finite
+            Origins(backends, settings.folder), backends, is_watching=settings.finds_non_finite
         )
         self.callee_of = self.catalogue.callee_of
         self.values = values

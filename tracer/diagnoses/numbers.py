@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.trace.tables import NonFinite
+from tracer.trace.tables import BATCH, NonFinite
 from tracer.trace.values import Summary
 
 _SPREADS = (
@@ -53,6 +53,8 @@ def _birth(birth: NonFinite, evidence: Evidence) -> str:
     spelled = f" in `{birth.text}`" if birth.text and len(birth.text) <= 80 else ""
     inside = f", inside {evidence.name(birth.module)}" if birth.module is not None else ""
     when = f", in round {birth.round}" if birth.round else ""
+    if birth.operation == BATCH:
+        return f"The first {birth.value} was already in the batch that the DataLoader gave{when}."
     if birth.way == "met":
         return (
             f"The first {birth.value} was already in the data that {name}{spelled} was given{inside}{when}."

@@ -12,6 +12,7 @@ Values = Literal["none", "summary", "full"]
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 ATTRIBUTES = "__dict__"
 COMPILED = "torch.compile"  # the reason of a stretch in which calls went unheard too
+BATCH = "DataLoader"  # the operation of a non-finite value that was first seen in a batch
 
 
 class Change(NamedTuple):

@@ -136,11 +136,11 @@ class PyTorch(Backend):
             return True
         with self._quietly(), self.native._DisableTorchDispatch():
             try:
-                if not tensor.is_floating_point():
+                if not tensor.dtype.is_floating_point:
                     return True
                 plain = tensor.detach() if tensor.requires_grad else tensor
-                # A speed trick: a sum is finite only if all its terms are.
-                return math.isfinite(plain.sum().item()) or bool(plain.isfinite().all())
+                total = plain if plain.numel() == 1 else plain.sum()  # finite only if all its terms are
+                return math.isfinite(total.item()) or bool(plain.isfinite().all())
             except (RuntimeError, TypeError):  # on the meta device, or with another layout
                 return True
 

@@ -87,6 +87,8 @@ class MonitoringListener:
 
         def started(code: CodeType, offset: int) -> object:
             callee = callees.get(id(code))
+            if callee is None and local.thread.stack.top.silent:
+                return None
             if callee is not None and recorder.is_skimming and not (callee.is_heeded or callee.is_idle):
                 return None
             if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
@@ -164,6 +166,8 @@ def _resumed(thread: ThreadEvents, frame: FrameType, _: None) -> None:
 def _yielded(thread: ThreadEvents, frame: FrameType, value: object) -> None:
     if thread.stack.top.frame is frame:
         thread.suspend(frame, value)
+    elif thread.stack.recorder.loops.frame is frame:
+        thread.leave(frame, value)
 
 
 def _raised(thread: ThreadEvents, frame: FrameType, error: BaseException) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import FrameType, TracebackType
 from typing import Any
 
-from tracer.capture import aten
+from tracer.capture import aten, names
 from tracer.capture.handlers.operations import Operation
 from tracer.capture.handlers.operators import OperatorSteps
 from tracer.capture.inspection import class_name, traceback_entries
@@ -25,6 +25,7 @@ class OperatorListener:
         self._is_first_thread = is_first_thread
         self.followed: int | None = None  # while the top call hears this, `follow` has nothing to do
         self._is_on = False
+        self._next_node = 0
         self._thread = threading.get_ident()
         self._steps = OperatorSteps(stack, backend)
         self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
@@ -40,7 +41,7 @@ class OperatorListener:
         makes_steps = (
             top.hears == OPERATORS and bool(self._is_first_thread or top.step) and not recorder.is_skimming
         )
-        is_watching = watch is not None and self._is_first_thread and not watch.pauses
+        is_watching = watch is not None and self._is_first_thread and watch.is_looking
         if (makes_steps or is_watching) and not stack.is_aside and recorder.active:
             if not self._is_on:
                 self._switch_on(makes_steps)
@@ -116,7 +117,7 @@ class OperatorListener:
         else:
             if begun:
                 attempt(self._after, *begun, result)
-            if (watch := stack.recorder.watch) is not None and self._is_first_thread:
+            if (watch := stack.recorder.watch) is not None and watch.is_looking and self._is_first_thread:
                 attempt(self._show, watch, overload, args, kwargs, result, frame)
             return result
         finally:
@@ -130,8 +131,10 @@ class OperatorListener:
 
     def _show(self, watch: Any, overload: Any, args: Any, kwargs: Any, result: Any, frame: FrameType) -> None:
         operator, backend = self._operator(overload), self._backend
-        watch.see_nodes(backend.next_node_number(), frame)
-        if operator.is_view:
+        if (number := backend.next_node_number()) != self._next_node:
+            self._next_node = number
+            watch.see_nodes(number, frame)
+        if operator.is_view or (operator.name in names.COPYING and not watch.has_seen_any):
             return
         if operator.written and result is None:
             given = dict(zip(operator.parameters, args, strict=False), **kwargs)

@@ -121,22 +121,27 @@ class _ThreadListener:
                     self._tidy_up(frame, event)
                     if not recorder.active:
                         return
-                if recorder.is_skimming and frame is not loops.frame and frame is not stack.top.frame:
-                    if event == "call":
+                top = stack.top
+                if (
+                    (recorder.is_skimming or top.silent)
+                    and frame is not top.frame
+                    and frame is not loops.frame
+                ):
+                    if event == "call" and not top.silent:
                         callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
                         if callee.is_heeded and callee.is_generator:
                             self._enter_generator(frame)
                         elif callee.is_heeded:
                             thread.enter(frame, callee)
                 elif event == "c_return":
-                    if stack.top.callee is None and frame is stack.top.frame:
+                    if top.callee is None and frame is top.frame:
                         thread.leave_native(frame)
                 elif event == "c_call":
-                    if argument in idle_functions and not stack.top.may_run_hooks:
+                    if argument in idle_functions and not top.may_run_hooks:
                         return
                     owner = argument.__self__
                     is_idle = id(type(owner)) in idle_classes or argument.__name__ in QUERIES
-                    if is_idle and not stack.top.may_run_hooks:
+                    if is_idle and not top.may_run_hooks:
                         return
                     if argument is sys.setprofile or _is_lsprof(owner):
                         self._note_rival(frame, argument)
@@ -144,13 +149,13 @@ class _ThreadListener:
                         thread.enter_native(frame, argument, owner)
                 elif event == "call":
                     callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
-                    if callee.is_idle and not stack.top.may_run_hooks:
+                    if callee.is_idle and not top.may_run_hooks:
                         return
                     if callee.is_generator:
                         self._enter_generator(frame)
                     else:
                         thread.enter(frame, callee)
-                elif (top := stack.top).frame is frame:
+                elif top.frame is frame:
                     if event == "return":
                         if top.callee is not None and frame.f_lasti in top.callee.return_lines:
                             thread.leave(frame, argument)

@@ -101,13 +101,17 @@ class ThreadEvents:
             call.result = GroupValue(so_far.type, so_far.size + 1, so_far.items + more)
         call.return_line = frame.f_lineno
         self._suspended[id(frame)] = self.stack.close()
+        if frame is self._loops.frame:
+            self._loops.leave(value)
         self.follow()
 
     def resume(self, frame: FrameType) -> None:
+        if (watch := self._recorder.watch) is not None and self.stack.is_first and not self.stack.is_busy:
+            watch.resume(frame, self._catalogue.callee_of(frame))
         call = self._suspended.pop(id(frame), None)
         if call is not None and call.callee.code is frame.f_code and not self._recorder.is_skimming:
             self.stack.reopen(call, frame)
-            self.follow()
+        self.follow()
 
     def enter_native(self, frame: FrameType, builtin: Any, owner: object) -> None:
         """`frame` calls a builtin function, or a builtin method of `owner`."""

@@ -24,7 +24,7 @@ from tracer.capture.handlers.backward import NodeHooks
 from tracer.capture.inspection import WeakTable
 from tracer.capture.loops.rounds import Turn
 from tracer.capture.statistics import read_array, summarise
-from tracer.trace.tables import NonFinite
+from tracer.trace.tables import BATCH, NonFinite
 from tracer.trace.values import Summary
 
 if TYPE_CHECKING:
@@ -45,7 +45,11 @@ class Birth(NamedTuple):
 
 class NonFiniteWatch:
     def __init__(self, stack: CallStack) -> None:
-        self.pauses = 0  # open calls in which no op is looked at
+        self.is_looking = True
+        self.has_seen_any = False
+        self._pauses = 0  # open calls in which no op is looked at
+        self._loading: str | None = None  # while a batch is fetched: whose code runs, "user" or "library"
+        self._spoilt_sample: Birth | None = None  # the first in this batch that left the user's code
         self._stack, self._recorder, self._describer = stack, stack.recorder, stack.describer
         self._loops = stack.recorder.loops
         self._births: WeakTable[tuple[Birth, int]] = WeakTable()  # by memory, with how many elements
@@ -58,20 +62,31 @@ class NonFiniteWatch:
 
     def enter(self, frame: FrameType, callee: Callee) -> None:
         backend = callee.backend
-        if callee.kind == "backward" and callee.namespace is None:
+        if callee.role == "fetch" and self._loading is None:
+            self._hand_over(frame, "library", partial(self._end_fetch, frame.f_back))
+        elif backend is None and not callee.is_plumbing:
+            self.resume(frame, callee)
+        elif callee.kind == "backward" and callee.namespace is None:
             self._enter_minitorchs_node(frame, callee)
         elif callee.kind == "backward" or callee.is_plumbing:
             is_native_pass = callee.kind == "backward" and backend and backend.is_native
-            is_first = is_native_pass and not self.pauses and not self._stack.is_aside
-            if not self.pauses:
+            is_first = is_native_pass and not self._pauses and not self._stack.is_aside
+            if not self._pauses:
                 self._node_births.clear()
             self._pause(frame, self._hook_nodes(frame, callee) if is_first else None)
-        elif callee.kind == "function" and backend and not backend.is_native and not self.pauses:
+        elif callee.kind == "function" and backend and not backend.is_native and self.is_looking:
             given = [
                 *positional_arguments(callee, frame.f_locals),
                 frame.f_locals.get(callee.star_kwargs or ""),
             ]
             self._pause(frame, partial(self._end_minitorchs_op, backend, callee.name, given, frame.f_back))
+
+    def resume(self, frame: FrameType, callee: Callee) -> None:
+        """The user's or a library's function begins, or its generator goes on."""
+        if self._loading not in (None, callee.origin) and callee.origin in ("user", "library"):
+            self._hand_over(
+                frame, callee.origin, self._end_users_loading if callee.origin == "user" else None
+            )
 
     def see_op(
         self, backend: Backend, name: str, given: Sequence[Any], made: list[Any], frame: FrameType | None
@@ -80,7 +95,7 @@ class NonFiniteWatch:
         for tensor in () if name in names.BLANK_MAKERS else made:
             if not backend.is_finite(tensor):
                 self._note(backend, tensor, self._birth_in_op(backend, name, given, tensor, frame))
-            elif self._births:
+            elif self.has_seen_any:
                 noted = self._births.get(memory := backend.memory(tensor))
                 if noted and backend.form(tensor, 0).numel >= noted[1]:  # it was mended in place
                     self._births.remove(memory)
@@ -92,14 +107,45 @@ class NonFiniteWatch:
 
     def _pause(self, frame: FrameType, at_return: Callable[[Any], object] | None) -> None:
         def resume(result: object) -> None:
-            self.pauses -= 1
-            self._stack.reconsider_operators()
+            self._pauses -= 1
+            self._reconsider()
             if at_return is not None:
                 at_return(result)
 
-        self.pauses += 1
-        self._stack.reconsider_operators()
+        self._pauses += 1
+        self._reconsider()
         self._loops.follow(frame, resume)
+
+    def _reconsider(self) -> None:
+        self.is_looking = not self._pauses and self._loading != "library"
+        self._stack.reconsider_operators()
+
+    # ---- Loading. A library's transforms are many small ops, so only the batch that they give is looked at.
+
+    def _hand_over(self, frame: FrameType, origin: str, at_return: Callable[[Any], object] | None) -> None:
+        def hand_back(result: object) -> None:
+            self._loading = before
+            self._reconsider()
+            if at_return is not None:
+                at_return(result)
+
+        before, self._loading = self._loading, origin
+        self._reconsider()
+        self._loops.follow(frame, hand_back)
+
+    def _end_users_loading(self, sample: object) -> None:
+        if self.has_seen_any and self._spoilt_sample is None:
+            self._spoilt_sample = next(
+                filter(None, map(self.birth_of, self._describer.find_tensors(sample))), None
+            )
+
+    def _end_fetch(self, caller: FrameType | None, batch: object) -> None:
+        for tensor in self._describer.find_tensors(batch):
+            backend = self._describer.backend_of_tensor(tensor)
+            if backend and not backend.is_finite(tensor) and not self._noted(backend, tensor):
+                birth = self._spoilt_sample or self._birth_in_op(backend, BATCH, (), tensor, caller)
+                self._note(backend, tensor, birth)
+        self._spoilt_sample = None
 
     # ---- Forward
 
@@ -125,7 +171,9 @@ class NonFiniteWatch:
         if births := [birth for birth in births if not birth.is_meant] or births * (not math.isnan(value)):
             return births[0]
         is_meant = not math.isnan(value) and any(type(each) is float and math.isinf(each) for each in given)
-        is_met = name in names.WAYS_IN or any(not self._noted(backend, tensor) for tensor in spoilt)
+        is_met = name in (*names.WAYS_IN, BATCH) or any(not self._noted(backend, tensor) for tensor in spoilt)
+        if is_met and spoilt and self._spoilt_sample:
+            return self._spoilt_sample
         operands = [backend.summary(tensor) for tensor in ([made] if is_met else others[:_MAX_OPERANDS])]
         record = NonFinite(name, "met" if is_met else "forward", value, tuple(filter(None, operands)))
         record = record._replace(module=self._module(frame), after=len(self._recorder.calls))
@@ -153,6 +201,7 @@ class NonFiniteWatch:
     def _note(self, backend: Backend, tensor: object, birth: Birth) -> None:
         memory = backend.memory(tensor)
         earlier = self._births.get(memory)
+        self.has_seen_any = True
         if memory is not None:
             self._births.put(
                 memory, (birth, max(backend.form(tensor, 0).numel, earlier[1] if earlier else 0))
