@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-LONG_TRACE_ROUNDS = 2000
+LONG_TRACE_ROUNDS = 3845
 
 
 def median_seconds(work: Callable[[], object], repeats: int, warm_up: int = 0) -> float:

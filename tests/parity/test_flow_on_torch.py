@@ -1,9 +1,10 @@
-"""Operators, provenance and values on the real PyTorch."""
+"""Operators, provenance, values and loops on the real PyTorch."""
 
 import pytest
 import torch as real_torch
 
 from tests.tracer.flow_scenarios import *  # noqa: F403
+from tests.tracer.loop_scenarios import *  # noqa: F403
 from tests.tracer.view_scenarios import *  # noqa: F403
 
 

@@ -55,7 +55,9 @@ def trace_of_source(source, torch=minitorch, *, before="", raises=None, names=No
     setup, program = _compiled(before), _compiled(source)
     exec(setup, names)
     expected = raises or ()
+    inner = {name: options.pop(name) for name in ("whole_up_to", "finds_non_finite") if name in options}
     recording, error = tracer.record(torch.__name__, **options), None
+    recording._settings |= inner  # what only the command line asks for
     try:
         with redirect_stdout(StringIO()), recording:
             exec(program, names)

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tracer.analysis.branches import Branch, Function, deduce, parse_function
-from tracer.analysis.focus import Focus, focus, story
-from tracer.analysis.focus.outline import outline, walk
+from tracer.analysis.focus import Focus, Focused, focus, narrow, story
+from tracer.analysis.focus.outline import Node, outline, walk
 from tracer.analysis.state import failing_calls
 from tracer.trace import Detail, Trace
 from tracer.trace.events import Event
-from tracer.trace.values import Value
+from tracer.trace.values import Value, make
 
 DETAILS: tuple[Detail, ...] = typing.get_args(Detail)
 _CONTEXT_LINES = 2  # around a line of top-level code
@@ -75,6 +75,8 @@ class Cursor:
         self.trace = trace
         self.selection = focus(trace, dataclasses.replace(chosen, detail="all"))
         self.history = self.selection.history
+        self._story: list[Node] = []
+        self._excerpts: dict[tuple[str | None, int | None], Excerpt | None] = {}
         self.levels = self._levels()  # step -> the index in DETAILS from which it is a stop
         self.detail = DETAILS[max(DETAILS.index(chosen.detail), min(self.levels.values(), default=0))]
         self._stops: dict[Detail, list[Stop]] = {}
@@ -94,6 +96,13 @@ class Cursor:
                 parent = event.step
             nearest[event.step] = parent
         return events
+
+    def focused(self, chosen: Focus) -> Focused:
+        """What `focus` gives. A speed trick: the story's nodes are at hand, once."""
+        nodes, self._story = self._story, []
+        if nodes and chosen.detail == "story" and chosen.phase is None:
+            return narrow(self.selection, nodes, chosen)
+        return focus(self.trace, chosen)
 
     def stops(self, detail: Detail) -> list[Stop]:
         """In the order of the call tree: a thread's calls come in one piece, as do a generator's."""
@@ -118,11 +127,16 @@ class Cursor:
 
     def excerpt(self, event: Event) -> Excerpt | None:
         """The text of the function that was called, if it has any."""
-        source = self.trace.files.get(event.file or "")
-        if source is None or event.file is None or event.line is None or event.line not in source.lines:
+        place = event.file, event.line
+        if place not in self._excerpts:
+            self._excerpts[place] = self._function_at(*place)
+        return self._excerpts[place]
+
+    def _function_at(self, file: str | None, line: int | None) -> Excerpt | None:
+        source = self.trace.files.get(file or "")
+        if source is None or file is None or line is None or line not in source.lines:
             return None
-        last = source.functions.get(event.line, event.line)
-        return Excerpt(event.file, event.line, max(event.line, min(last, event.line + len(source.lines))))
+        return Excerpt(file, line, max(line, min(source.functions.get(line, line), line + len(source.lines))))
 
     def call_site(self, event: Event) -> Frame:
         """Where a call was made. Its `step` is the enclosing event only if that made the call itself."""
@@ -213,7 +227,7 @@ class Cursor:
         levels = {event.step: 2 for event in self.selection.events}
         calls = story.drop_plumbing(outline(self.trace, join_threads=True), self.trace, self.history)
         levels.update({node.event.step: 1 for node, _ in walk(calls) if node.event.step in levels})
-        told = story.drop_inner_workings(calls, self.trace)
+        told = self._story = story.drop_inner_workings(calls, self.trace)
         levels.update({node.event.step: 0 for node, _ in walk(told) if node.event.step in levels})
         return levels
 
@@ -229,7 +243,8 @@ class Cursor:
             visits.append((event, returning or is_one_stop, depth))
             if not returning and not is_one_stop:
                 pending.append((event, True, depth))
-                pending += [(inner, False, depth + 1) for inner in reversed(inside.get(event.step, []))]
+                if event.step in inside:
+                    pending += [(inner, False, depth + 1) for inner in reversed(inside[event.step])]
         return visits
 
     def _link(self, visits: list[tuple[Event, bool, int]]) -> list[Stop]:
@@ -240,23 +255,27 @@ class Cursor:
         for index in reversed(range(len(visits) - 1)):
             event, returning, _ = visits[index]
             # A generator ends after calls that its consumer made, and those are still to come here.
-            if returning and event.thread == visits[index + 1][0].thread:
+            if (
+                returning
+                and moments[index] != entered[event.step]
+                and event.thread == visits[index + 1][0].thread
+            ):
                 moments[index] = max(entered[event.step], min(moments[index], moments[index + 1]))
 
         stops = []
         end = len(visits) - 1
         for index, (event, returning, depth) in enumerate(visits):
-            is_first = index == first[event.step]
-            back_over = first[visits[index - 1][0].step] if is_first and index else first[event.step]
-            if not returning:
-                out = last[event.step]
-            else:
-                out = last[event.parent] if event.parent else min(index + 1, end)
+            step = event.step
+            is_first = index == first[step]
+            back_over = first[visits[index - 1][0].step] if is_first and index else first[step]
+            out = (
+                last[step] if not returning else last[event.parent] if event.parent else index + (index < end)
+            )
             # A return shows what the call did; an entry, what the call before it did.
-            since = entered[event.step if returning else visits[back_over][0].step]
-            over = min(last[event.step] + 1, end)
+            since = entered[step if returning else visits[back_over][0].step]
+            over = last[step] + (last[step] < end)
             stops.append(
-                Stop(event.step, is_first, returning, depth, moments[index], since, over, out, back_over)
+                make(Stop, (step, is_first, returning, depth, moments[index], since, over, out, back_over))
             )
         return stops
 

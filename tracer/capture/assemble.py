@@ -205,7 +205,8 @@ class _Assembler:
         return self._class_numbers[id(cls)]
 
     def _non_finite(self, birth: Birth) -> NonFinite:
-        record = birth.record._replace(round=birth.turn.number if birth.is_in_round else None)
+        turn = birth.moment.turn if birth.moment else None
+        record = birth.record._replace(round=turn.number if turn else None)
         if birth.site is None:
             return record
         (file, line), node = self._site(*birth.site), self._sites.expression(*birth.site)

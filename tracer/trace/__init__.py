@@ -81,7 +81,7 @@ class Trace:
 
     def round_of(self, step: int) -> int | None:
         """The number of the round that a step is in, from 1; None outside any."""
-        place = bisect.bisect_left(self.rounds, step, key=lambda each: each.after)
+        place = bisect.bisect_left(self._round_starts, step)
         return self.rounds[place - 1].number if place and step <= self.rounds[place - 1].until else None
 
     def summary(self, tensor: TensorValue) -> Summary | None:
@@ -128,6 +128,10 @@ class Trace:
         from tracer.views.page import inline_page
 
         return inline_page(self, Focus())
+
+    @cached_property
+    def _round_starts(self) -> list[int]:
+        return [each.after for each in self.rounds]
 
     @cached_property
     def _by_step(self) -> dict[int, Event]:

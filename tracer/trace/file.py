@@ -1,7 +1,10 @@
 """The trace file: versioned JSON whose keys are the field names of this folder's records."""
 
+import dataclasses
 import json
+import operator
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from tracer.errors import TracerError
@@ -9,11 +12,13 @@ from tracer.gc_tuning import collector_paused
 from tracer.output import write_whole
 from tracer.trace import Trace, schema
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.values import ModuleValue, TensorValue, Value, leaves
+from tracer.trace.values import ModuleValue, TensorValue
 
 FORMAT = "minitorch-trace"
 VERSION = 1
 MAX_BYTES = 2**30
+_EVENTS_BEGIN, _EVENTS_END = ',\n"events":[\n', "\n]}\n"
+_BLOCK_BYTES = 2**17
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
@@ -28,8 +33,8 @@ def dumps(trace: Trace) -> str:
     document |= schema.encode_record(trace)
     del document["events"]
     lines = [f"{encode(key)}:{encode(value)}" for key, value in document.items()]
-    lines.append('"events":[\n' + ",\n".join(map(encode, map(_event_data, trace.events))) + "\n]")
-    return "{" + ",\n".join(lines) + "}\n"
+    events = ",\n".join(map(encode, map(_event_data, trace.events)))
+    return "{" + ",\n".join(lines) + _EVENTS_BEGIN + events + _EVENTS_END
 
 
 def _event_data(event: Event) -> dict[str, object]:
@@ -59,7 +64,9 @@ def load(path: str | os.PathLike[str]) -> Trace:
 
 def _load(path: str | os.PathLike[str]) -> Trace:
     name = os.fspath(path)
-    document = _read_json(Path(path))
+    made: schema.Made = {}
+    data = _read(Path(path))
+    document, events = _parse_in_blocks(data, made) or (_parse(data, name), None)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise TracerError(
             f"{name} is JSON, but not a trace. Make one with: python -m tracer TARGET -o FILE.json"
@@ -74,20 +81,42 @@ def _load(path: str | os.PathLike[str]) -> Trace:
         if type(version) is not int or version < 1:
             raise schema.Mismatch("is not a version number", "version")
         _nest_rule_facts(document.get("events"))
-        trace = schema.decode(Trace, document)
-        _check_references(trace)
+        trace = schema.decode(Trace, document, made)
+        trace = trace if events is None else dataclasses.replace(trace, events=events)
+        _check_references(trace, made)
     except schema.Mismatch as mismatch:
         raise TracerError(f"{name} is damaged: {mismatch}. Record it again.") from None
     return trace
 
 
-def _read_json(file: Path) -> object:
+def _read(file: Path) -> bytes:
     try:
         if file.stat().st_size > MAX_BYTES:
             raise TracerError(f"{file} is larger than 1 GiB. Record it again with a lower --max-events.")
-        data = file.read_bytes()
+        return file.read_bytes()
     except OSError as error:
         raise TracerError(f"cannot read {file}: {error.strerror}. Check the path.") from error
+
+
+def _parse_in_blocks(data: bytes, made: schema.Made) -> tuple[object, tuple[Event, ...]] | None:
+    """A speed trick for a file as `dumps` wrote it: the JSON of its events never exists all at once."""
+    head, end, events = data.find(_EVENTS_BEGIN.encode()), len(data) - len(_EVENTS_END), []
+    if head < 0 or not data.endswith(_EVENTS_END.encode()):
+        return None
+    start = head + len(_EVENTS_BEGIN)
+    try:
+        while start < end:
+            stop = data.find(b",\n", start + _BLOCK_BYTES, end) % (end + 1)  # `end` if there is none
+            _nest_rule_facts(block := json.loads(b"[" + data[start:stop] + b"]"))
+            events += schema.decode_each(Event, block, made)
+            start = stop + 1
+        return json.loads(data[:head] + b',"events":[]}'), tuple(events)
+    except (ValueError, RecursionError, schema.Mismatch):  # the plain way says what is wrong, and where
+        made.clear()
+        return None
+
+
+def _parse(data: bytes, file: str) -> object:
     try:
         return json.loads(data)  # from bytes, so that a BOM and UTF-16 are recognised
     except RecursionError:
@@ -96,39 +125,44 @@ def _read_json(file: Path) -> object:
         raise TracerError(f"{file} is cut short or is not JSON ({error}). Record it again.") from None
 
 
-def _check_references(trace: Trace) -> None:
+def _check_references(trace: Trace, made: schema.Made) -> None:
     """Every number that points somewhere must arrive, so that no view needs to check."""
 
     def check(where: str, limit: int, *indices: int | None, first: int = 0) -> None:
-        if any(index is not None and not first <= index < limit for index in indices):
+        given = [index for index in indices if index is not None]
+        if given and not first <= min(given) <= max(given) < limit:
             raise schema.Mismatch("points to something that is not in the file", where)
 
-    def check_values(where: str, *values: Value | None) -> None:
-        for leaf in (leaf for value in values for leaf in leaves(value)):
-            if isinstance(leaf, ModuleValue):
-                check(where, modules, leaf.module)
-            elif isinstance(leaf, TensorValue):
-                check(where, steps, leaf.source, first=1)
-                check(where, len(trace.summaries), leaf.summary)
+    def check_field(where: str, records: Iterable[object], field: str, limit: int, first: int = 0) -> None:
+        check(where, limit, *set(map(operator.attrgetter(field), records)), first=first)
 
     steps, modules, classes = len(trace.events) + 1, len(trace.modules), len(trace.classes)
+    optimizers, graphs = len(trace.optimizers), len(trace.graphs)
     for index, event in enumerate(trace.events):
-        where = f"events[{index}]"
-        if event.step != index + 1:
-            raise schema.Mismatch(f"has step {event.step} instead of {index + 1}", where)
-        check(where, event.step, event.parent, event.started_by, first=1)
-        check(where, steps, event.end, first=event.step)
-        check(where, modules, event.module)
-        check_values(where, event.result, *[argument.value for argument in event.args])
-        check(where, len(trace.optimizers), event.optimizer)
-        check(where, len(trace.graphs), event.graph)
-        check(where, 0 if event.graph is None else len(trace.graphs[event.graph].nodes), event.node)
-    for operand in trace.failure.operands if trace.failure else ():
-        check_values("failure", operand.value)
-    for index, change in enumerate(trace.changes):
-        check(f"changes[{index}]", modules, change.module)
-        check_values(f"changes[{index}]", change.value)
-        check(f"changes[{index}]", steps, change.step, first=1)
+        step = event.step
+        if step != index + 1:
+            raise schema.Mismatch(f"has step {step} instead of {index + 1}", f"events[{index}]")
+        is_sound = (
+            (event.parent is None or 0 < event.parent < step)
+            and (event.started_by is None or 0 < event.started_by < step)
+            and (event.end is None or step <= event.end < steps)
+            and (event.module is None or event.module < modules)
+            and (event.optimizer is None or event.optimizer < optimizers)
+            and (event.graph is None or event.graph < graphs)
+            and (
+                event.node is None
+                or (event.graph is not None and event.node < len(trace.graphs[event.graph].nodes))
+            )
+        )
+        if not is_sound:
+            raise schema.Mismatch("points to something that is not in the file", f"events[{index}]")
+    check_field("a module's value", made.get(ModuleValue, ()), "module", modules)
+    check_field("a tensor's source", made.get(TensorValue, ()), "source", steps, first=1)
+    check_field("a tensor's summary", made.get(TensorValue, ()), "summary", len(trace.summaries))
+    check_field("changes", trace.changes, "module", modules)
+    for table in ("changes", "writes", "gradients", "crossings"):
+        check_field(table, getattr(trace, table), "step", steps, first=1)
+    check_field("gradients", trace.gradients, "summary", len(trace.summaries))
     for index, module in enumerate(trace.modules):
         check(f"modules[{index}]", classes, module.cls, module.first_cls)
         check(f"modules[{index}]", modules, module.root, module.holder, module.replica_of)
@@ -138,13 +172,6 @@ def _check_references(trace: Trace) -> None:
         for node in graph.nodes:
             check(f"graphs[{index}]", len(graph.nodes), *node.inputs)
             check(f"graphs[{index}]", modules, node.module)
-    for write in trace.writes:
-        check("writes", steps, write.step, first=1)
-        check_values("writes", write.before, write.after)
-    for gradient in trace.gradients:
-        check("gradients", steps, gradient.step, first=1)
-        check("gradients", len(trace.summaries), gradient.summary)
-    check("crossings", steps, *[crossing.step for crossing in trace.crossings], first=1)
     check("expressions", steps, *[step for each in trace.expressions for step in each.steps], first=1)
     check("unheard", steps, *[stretch.inside for stretch in trace.unheard], first=1)
     check("rounds", len(trace.losses) + 1, *[each.number for each in trace.rounds], first=1)

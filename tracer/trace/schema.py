@@ -4,14 +4,21 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import chain, compress, islice, repeat, starmap
 from typing import Any, Literal, TypeVar
 
+from tracer.trace.values import make
+
 Record = TypeVar("Record")
-Decoder = Callable[[Any, int], Any]
+# A speed trick: one field of all the records is decoded in one go, so that the loops are Python's own.
+Column = list[Any]
+Made = dict[type, list[Any]]
+Decoder = Callable[[Column, int, Made], Column]  # also gets the depth
 
 MAX_NESTING = 24
+BLOCK = 256  # records: few enough to stay in the processor's cache
 _REQUIRED = object()
 # JSON has no such numbers. One NaN stands for all, so that records which hold it can be equal.
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
@@ -61,9 +68,14 @@ def _encode(value: object) -> object:
     return value
 
 
-def decode(cls: type[Record], data: object) -> Record:
-    record: Record = _decoder(typing.cast(Any, cls))(data, 0)
+def decode(cls: type[Record], data: object, made: Made) -> Record:
+    """`made` receives all the records inside, by class."""
+    record: Record = _decoder(typing.cast(Any, cls))([data], 0, made)[0]
     return record
+
+
+def decode_each(cls: type[Record], column: Column, made: Made) -> list[Record]:
+    return _decoder(typing.cast(Any, cls))(column, 1, made)
 
 
 @cache
@@ -72,37 +84,53 @@ def _decoder(annotation: Any) -> Decoder:
     if annotation in (int, str, bool):
         return _scalar(annotation)
     if annotation is float:
-        return _number
+        return _numbers
     if origin is Literal:
         return _choice(options)
     if origin in (types.UnionType, typing.Union):
-        return _union([option for option in options if option is not types.NoneType])
+        decoder = _union([option for option in options if option is not types.NoneType])
+        return _or_default(decoder, None) if types.NoneType in options else decoder
     if origin is tuple:
-        return _sequence(_or_null(options[0]))
+        return _sequence(_decoder(options[0]))
     if origin is Mapping:
         return _mapping(options[0], _decoder(options[1]))
     return _record(annotation)
 
 
-def _or_null(annotation: Any) -> Decoder:
-    decoder = _decoder(annotation)
-    if types.NoneType not in typing.get_args(annotation):
-        return decoder
-    return lambda data, depth: None if data is None else decoder(data, depth)
+def _expect(cls: type, column: Column, wanted: str) -> None:
+    if not set(map(type, column)) <= {cls}:
+        raise Mismatch(f"should be {wanted}")
+
+
+def _or_default(decoder: Decoder, default: object) -> Decoder:
+    def read(column: Column, depth: int, made: Made) -> Column:
+        given = [item for item in column if item is not None]
+        decoded = decoder(given, depth, made) if given else given
+        if len(given) == len(column) or (decoded is given and default is None):
+            return column if decoded is given else decoded
+        take = iter(decoded).__next__
+        return [default if item is None else take() for item in column]
+
+    return read
 
 
 def _scalar(cls: type) -> Decoder:
     wanted = {int: "a whole number", str: "text", bool: "true or false"}[cls]
 
-    def read(data: Any, depth: int) -> Any:
-        if type(data) is not cls or (type(data) is int and not 0 <= data < 2**63):
+    def read(column: Column, depth: int, made: Made) -> Column:
+        _expect(cls, column, wanted)
+        if cls is int and column and not 0 <= min(column) <= max(column) < 2**63:
             raise Mismatch(f"should be {wanted}")
-        return data
+        return column
 
     return read
 
 
-def _number(data: Any, depth: int) -> Any:
+def _numbers(column: Column, depth: int, made: Made) -> Column:
+    return column if set(map(type, column)) <= {float} else list(map(_number, column))
+
+
+def _number(data: Any) -> Any:
     if type(data) is str and data in _NOT_FINITE:
         return _NOT_FINITE[data]
     if type(data) not in (float, int, bool) or (type(data) is int and abs(data) > 2**64):
@@ -111,10 +139,13 @@ def _number(data: Any, depth: int) -> Any:
 
 
 def _choice(options: tuple[str, ...]) -> Decoder:
-    def read(data: Any, depth: int) -> Any:
-        if data not in options:
-            raise Mismatch(f"should be one of {', '.join(options)}")
-        return data
+    wanted = f"one of {', '.join(options)}"
+
+    def read(column: Column, depth: int, made: Made) -> Column:
+        _expect(str, column, wanted)
+        if not set(column).issubset(options):
+            raise Mismatch(f"should be {wanted}")
+        return column
 
     return read
 
@@ -123,66 +154,96 @@ def _union(options: list[Any]) -> Decoder:
     """Records in a union are told apart by their required keys; the first that fits is taken."""
     if len(options) == 1:
         return _decoder(options[0])
-    required = [({k for k, v in _defaults(cls).items() if v is _REQUIRED}, _decoder(cls)) for cls in options]
+    required = [{key for key, default in _defaults(cls).items() if default is _REQUIRED} for cls in options]
 
-    def read(data: Any, depth: int) -> Any:
-        for keys, decoder in required:
-            if isinstance(data, dict) and keys <= data.keys():
-                return decoder(data, depth)
+    @lru_cache(256)
+    def option_for(keys: tuple[str, ...]) -> int:
+        for place, wanted in enumerate(required):
+            if wanted.issubset(keys):
+                return place
         raise Mismatch("is not a recorded value")
+
+    def read(column: Column, depth: int, made: Made) -> Column:
+        _expect(dict, column, "a recorded value")
+        places = list(map(option_for, map(tuple, column)))
+        decoded = {
+            place: iter(
+                _decoder(options[place])(list(compress(column, map(place.__eq__, places))), depth, made)
+            )
+            for place in set(places)
+        }
+        return list(map(next, map(decoded.__getitem__, places)))
 
     return read
 
 
 def _sequence(decoder: Decoder) -> Decoder:
-    def read(data: Any, depth: int) -> Any:
-        if not isinstance(data, list):
-            raise Mismatch("should be a list")
-        items: list[object] = []
-        try:
-            for item in data:
-                items.append(decoder(item, depth))
-        except Mismatch as mismatch:
-            mismatch.where = f"[{len(items)}]{mismatch.where}"
-            raise
-        return tuple(items)
+    def read(column: Column, depth: int, made: Made) -> Column:
+        _expect(list, column, "a list")
+        items, decoded = list(chain.from_iterable(column)), []
+        for start in range(0, len(items), BLOCK):
+            try:
+                decoded += decoder(items[start : start + BLOCK], depth, made)
+            except Mismatch:
+                for place in range(start, start + BLOCK) if len(column) == 1 else ():
+                    _decode_alone(decoder, items, place, depth)
+                raise
+        return list(map(tuple, map(islice, repeat(iter(decoded)), map(len, column))))
 
     return read
 
 
+def _decode_alone(decoder: Decoder, items: Column, place: int, depth: int) -> None:
+    """To learn which item it is that does not fit."""
+    try:
+        decoder(items[place : place + 1], depth, {})
+    except Mismatch as mismatch:
+        mismatch.where = f"[{place}]{mismatch.where}"
+        raise
+
+
 def _mapping(key_type: type, decoder: Decoder) -> Decoder:
-    def read(data: Any, depth: int) -> Any:
-        if not isinstance(data, dict):
-            raise Mismatch("should be an object")
-        if key_type is int and not all(key.isdecimal() and len(key) < 10 for key in data):
+    def read(column: Column, depth: int, made: Made) -> Column:
+        _expect(dict, column, "an object")
+        if key_type is int and not all(key.isdecimal() and len(key) < 10 for data in column for key in data):
             raise Mismatch("should have line numbers as its keys")
-        return {key_type(key): decoder(item, depth) for key, item in data.items()}
+        return [
+            dict(zip(map(key_type, data), decoder(list(data.values()), depth, made), strict=True))
+            for data in column
+        ]
 
     return read
 
 
 def _record(cls: Any) -> Decoder:
-    required = [name for name, default in _defaults(cls).items() if default is _REQUIRED]
+    defaults = _defaults(cls)
     decoders: dict[str, Decoder] = {}
 
-    def read(data: Any, depth: int) -> Any:
+    def read(column: Column, depth: int, made: Made) -> Column:
         if not decoders:  # filled late, because a GroupValue holds further values
-            decoders.update({name: _decoder(hint) for name, hint in typing.get_type_hints(cls).items()})
-        if not isinstance(data, dict):
-            raise Mismatch("should be an object")
+            for name, hint in typing.get_type_hints(cls).items():
+                is_plain = defaults[name] is None or defaults[name] is _REQUIRED
+                decoders[name] = _decoder(hint) if is_plain else _or_default(_decoder(hint), defaults[name])
+        _expect(dict, column, "an object")
         if depth > MAX_NESTING:
             raise Mismatch("is nested too deeply")
-        fields = {}
-        for name, item in data.items():
-            if item is not None and name in decoders:  # unknown keys are a later release's additions
-                try:
-                    fields[name] = decoders[name](item, depth + 1)
-                except Mismatch as mismatch:
-                    mismatch.where = f".{name}{mismatch.where}"
-                    raise
-        for name in required:
-            if name not in fields:
+        keys = set[str]().union(*column)  # unknown ones are a later release's additions
+        fields: list[Iterable[Any]] = []
+        for name, default in defaults.items():
+            if name not in keys and default is not _REQUIRED:
+                fields.append(repeat(default, len(column)))
+                continue
+            given = list(map(dict.get, column, repeat(name)))
+            if default is _REQUIRED and None in given:
                 raise Mismatch(f"lacks {name!r}")
-        return cls(**fields)
+            try:
+                fields.append(decoders[name](given, depth + 1, made))
+            except Mismatch as mismatch:
+                mismatch.where = f".{name}{mismatch.where}"
+                raise
+        rows = zip(*fields, strict=True)
+        records = list(map(make, repeat(cls), rows) if issubclass(cls, tuple) else starmap(cls, rows))
+        made.setdefault(cls, []).extend(records)
+        return records
 
     return read

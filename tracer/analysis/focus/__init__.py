@@ -56,7 +56,6 @@ class Focused(Trace):
 def focus(trace: Trace, chosen: Focus) -> Focused:
     history, phase_of = History(trace), phases(trace)
     unchanged = Focused(trace, chosen, history, phase_of)
-    tops = unchanged.tops
     if chosen == Focus(detail="all"):
         return unchanged
     nodes = outline(trace, join_threads=chosen.detail != "all")
@@ -66,6 +65,12 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
         nodes = story.drop_plumbing(nodes, trace, history)
     if chosen.detail == "story":
         nodes = story.drop_inner_workings(nodes, trace)
+    return narrow(unchanged, nodes, chosen)
+
+
+def narrow(unchanged: Focused, nodes: list[Node], chosen: Focus) -> Focused:
+    """The rest of `focus`, for the nodes of its phase and detail. It uses them up."""
+    trace, history, tops = unchanged.whole, unchanged.history, unchanged.tops
     if tops is not None:
         nodes = _only_modules(nodes, _levels(history, tops))
     if chosen.detail != "all":

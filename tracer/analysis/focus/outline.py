@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from tracer.trace import Trace
@@ -29,6 +30,8 @@ class Fold(NamedTuple):
 
 
 class Node:
+    __slots__ = ("event", "children", "closed", "like", "fold", "structure", "shapes", "follows", "failed")
+
     def __init__(self, event: Event) -> None:
         self.event = event
         self.children: list[Node] = []
@@ -63,7 +66,8 @@ def walk(tops: list[Node]) -> Iterator[tuple[Node, Node | None]]:
     while pending:
         node, parent = pending.pop()
         yield node, parent
-        pending.extend([(child, node) for child in reversed(node.children)])
+        if node.children:
+            pending += zip(reversed(node.children), repeat(node))
 
 
 def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[Node]:
@@ -71,6 +75,8 @@ def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[
     unwanted: set[Node] = set()
 
     def lifted(nodes: list[Node]) -> list[Node]:
+        if unwanted.isdisjoint(nodes):
+            return nodes
         return [kept for node in nodes for kept in (node.children if node in unwanted else (node,))]
 
     for node, parent in reversed(list(walk(tops))):

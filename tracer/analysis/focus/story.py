@@ -23,6 +23,7 @@ _IDLE_UNLESS_THEY_CALL = {
     "__setattr__", "__dir__", "__getstate__", "_get_name",
 }  # fmt: skip
 _STORY_NAMESPACES = {"F", "nn.init", "nn.utils"}
+_CONCERNING_MODULES = {"call", "hook", "setattr", "register"}
 _SUMMARISED = {"replicate", "scatter", "gather", "save", "load", "__repr__", "__setstate__"}
 
 MAX_OPS_IN_LAYER = 3  # a library layer that makes more, such as an LSTM, is shown as one step
@@ -48,7 +49,7 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
 
     def wanted(node: Node, parent: Node | None) -> bool:
         event = node.event
-        if short_name(event) == "__getattr__":
+        if event.function.endswith("__getattr__"):
             return _escaped(event, trace)
         if event.error:
             return True
@@ -81,9 +82,12 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
         is_start = event.kind in ("call", "forward") or event.namespace == DATA
         if is_start or parent in computing and event.kind not in ("init", "hook"):
             computing.add(node)
+        if not node.children:
+            continue
         if event.kind == "function":
-            kernels = [inner for inner, _ in walk(node.children) if inner.event.kind == "kernel"]
-            if not _runs_modules(node) and not _registers(node):
+            inside = [inner for inner, _ in walk(node.children)]
+            if _CONCERNING_MODULES.isdisjoint([inner.event.kind for inner in inside]):
+                kernels = [inner for inner in inside if inner.event.kind == "kernel"]
                 is_direct = len(kernels) == 1 and event.namespace == "F" and not event.error
                 node.children = kernels if is_direct else []
         elif _is_summarised(event, trace) and not _runs_modules(node):
@@ -109,7 +113,8 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
 
     tops = _one_row_for_a_copy(keep(tops, wanted))
     for node, _ in walk(tops):
-        node.children = _one_row_for_a_copy(node.children)
+        if len(node.children) > 1:
+            node.children = _one_row_for_a_copy(node.children)
     return tops
 
 
@@ -281,10 +286,6 @@ def _is_summarised(event: Event, trace: Trace) -> bool:
 
 def _runs_modules(node: Node) -> bool:
     return any(inner.event.kind in ("call", "hook") for inner, _ in walk(node.children))
-
-
-def _registers(node: Node) -> bool:
-    return any(inner.event.kind in ("setattr", "register") for inner, _ in walk(node.children))
 
 
 def _has_hook(node: Node) -> bool:

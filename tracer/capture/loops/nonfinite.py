@@ -22,7 +22,7 @@ from tracer.capture.callee import Callee
 from tracer.capture.graphs import node_name, nodes_behind
 from tracer.capture.handlers.backward import NodeHooks
 from tracer.capture.inspection import WeakTable
-from tracer.capture.loops.rounds import Turn
+from tracer.capture.loops.rounds import Moment
 from tracer.capture.statistics import read_array, summarise
 from tracer.trace.tables import BATCH, NonFinite
 from tracer.trace.values import Summary
@@ -38,8 +38,7 @@ _MAX_OPERANDS = 3
 class Birth(NamedTuple):
     record: NonFinite  # without its place and its round
     site: Site | None
-    turn: Turn
-    is_in_round: bool  # False before the turn began, as in preparing the data
+    moment: Moment | None  # None outside the loops, as in preparing the data
     is_meant: bool  # the program wrote an infinity itself, as for a mask
 
 
@@ -177,10 +176,8 @@ class NonFiniteWatch:
         operands = [backend.summary(tensor) for tensor in ([made] if is_met else others[:_MAX_OPERANDS])]
         record = NonFinite(name, "met" if is_met else "forward", value, tuple(filter(None, operands)))
         record = record._replace(module=self._module(frame), after=len(self._recorder.calls))
-        turn = self._loops.rounds.turn
-        return Birth(
-            record, self._site(frame), turn, turn.after is not None, is_meant or (is_met and value < 0)
-        )
+        moment = None if self._loops.rounds.turn.after is None else self._loops.rounds.now
+        return Birth(record, self._site(frame), moment, is_meant or (is_met and value < 0))
 
     def _site(self, frame: FrameType | None) -> Site | None:
         callee_of = self._recorder.callee_of
@@ -249,7 +246,7 @@ class NonFiniteWatch:
         number = backend.node_number(node)
         site = next((site for next_number, site in self._node_sites if next_number > number), None)
         record = NonFinite(node_name(node), "backward", value, after=len(self._recorder.calls))
-        return Birth(record, site, self._loops.rounds.turn, is_in_round=True, is_meant=False)
+        return Birth(record, site, self._loops.rounds.now, is_meant=False)
 
 
 def _is_finite_array(array: Any) -> bool:

@@ -23,10 +23,17 @@ class Turn:
         self.number: int | None = None  # of its round, once that is over
 
 
+class Moment:
+    """It belongs to the turn that next goes on, which is not known yet."""
+
+    turn: Turn | None = None
+
+
 class RoundCounter:
     def __init__(self, calls: Sized, optimizers: Callable[[], set[int]], on_round: Callable[[Turn], None]):
         self.finished = 0
         self.turn = Turn(None)
+        self.now = Moment()
         self._calls, self._optimizers, self._on_round = calls, optimizers, on_round
         self._waiting: list[list[Turn]] = []  # the earlier turns of what may be one round
         self._parts: list[Turn] = []  # those that the current turn has claimed
@@ -105,6 +112,7 @@ class RoundCounter:
     def extend(self) -> None:
         """The round reaches at least as far as the call that has just returned."""
         self.turn.until = len(self._calls)
+        self.now.turn, self.now = self.turn, Moment()
 
     def close(self) -> None:
         """Nothing more can belong to the rounds that are under way."""

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
-from tracer.analysis.focus import Focus, focus
+from tracer.analysis.focus import Focus
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import (
     PHASE_TITLES,
@@ -47,7 +47,7 @@ def diagram_layout(cursor: Cursor, chosen: Focus) -> SequenceLayout:
     if len(events) <= _DIAGRAM_LIMITS.messages and len(modules) <= _DIAGRAM_LIMITS.modules:
         shown = cursor.selection.narrowed(events, chosen)
     else:
-        shown = focus(cursor.trace, chosen)
+        shown = cursor.focused(chosen)
     return layout_sequence(shown, limits=_DIAGRAM_LIMITS)
 
 
@@ -70,6 +70,7 @@ class _Writer:
         )
         self._replaced = {module: moment for moment, module in children}
         self._places: dict[Hashable, int] = {None: 0}
+        self._lines: dict[Hashable, int] = {}
 
     def data(self) -> Json:
         events = [self._event(event) for event in self._trace.events]
@@ -79,7 +80,10 @@ class _Writer:
             "registries": [*REGISTRIES, *HOOK_REGISTRIES, ATTRIBUTES],
             "alwaysShown": REGISTRIES,
             # One column for each field is smaller, and quicker to parse, than one object for each event.
-            "events": {name: _packed([e[name] for e in events]) for name in (events[0] if events else ())},
+            "events": {
+                name: _packed(list(map(operator.itemgetter(name), events)))
+                for name in (events[0] if events else ())
+            },
             "stepCount": len(events),
             "stops": {detail: _columns(self._cursor.stops(detail)) for detail in DETAILS},
             "modules": [self._module(number) for number in range(len(self._trace.modules))],
@@ -123,7 +127,9 @@ class _Writer:
         self._pool.append(value)
 
     def _line(self, line: Line) -> int:
-        return self._pooled(tuple([(printable(text), role) for text, role in line]))
+        if (key := tuple(line)) not in self._lines:
+            self._lines[key] = self._pooled(tuple([(printable(text), role) for text, role in line]))
+        return self._lines[key]
 
     def _excerpt(self, excerpt: Excerpt | None) -> int:
         if excerpt is not None and excerpt not in self._places:
@@ -214,7 +220,9 @@ def _notice(
 
 
 def _columns(stops: list[Stop]) -> dict[str, list[int]]:
-    return {name: _packed([stop[place] for stop in stops]) for place, name in enumerate(Stop._fields)}
+    return {
+        name: _packed(list(map(operator.itemgetter(place), stops))) for place, name in enumerate(Stop._fields)
+    }
 
 
 def _packed(numbers: Sequence[int]) -> list[int]:

@@ -1,7 +1,6 @@
 """The rows that stand where a long run was thinned."""
 
 from tracer.analysis.names import Labels
-from tracer.analysis.state import failing_calls
 from tracer.analysis.words import left_out, round_label
 from tracer.trace import Trace
 from tracer.trace.events import Event
@@ -33,7 +32,7 @@ def rebuilt_failure(trace: Trace) -> str:
     if after is None:
         return ""
     words = f"It failed where the run was thinned: the steps from {after + 1} on are read from the traceback."
-    calls = [call for call in failing_calls(trace) if call.step > after and call.kind in ("call", "function")]
+    calls = [call for call in trace.events[after:] if call.kind in ("call", "function")]
     for call in reversed(calls):
         twin = next((e for e in reversed(trace.events[:after]) if _is_twin(e, call)), None)
         if twin is not None:
