@@ -5,7 +5,9 @@ a cursor folds and closes nothing: the second Conv2d can be entered just like th
 """
 
 import dataclasses
+import itertools
 import typing
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -33,6 +35,11 @@ class Stop(NamedTuple):
     over: int  # the index of the next stop that is not inside this call
     out: int  # ... of this call's return; from there, of its caller's
     back_over: int  # ... of the stop from which `over` leads here
+
+
+_STEP, _RETURNING, _MOMENT, _OVER, _OUT = map(
+    Stop._fields.index, ("step", "returning", "moment", "over", "out")
+)
 
 
 class Excerpt(NamedTuple):
@@ -86,16 +93,19 @@ class Cursor:
 
     def events(self, detail: Detail) -> list[Event]:
         """The calls that are stops at this detail, each with the nearest such caller as its `parent`."""
-        level = DETAILS.index(detail)
+        return [
+            e if e.parent == parent else e._replace(parent=parent) for e, parent in self._with_parents(detail)
+        ]
+
+    def _with_parents(self, detail: Detail) -> Iterator[tuple[Event, int | None]]:
+        level, levels, never = DETAILS.index(detail), self.levels, len(DETAILS)
         nearest: dict[int | None, int | None] = {None: None}
-        events = []
         for event in self.trace.events:
             parent = nearest[event.parent or event.started_by]
-            if self.levels.get(event.step, len(DETAILS)) <= level:
-                events.append(event if event.parent == parent else event._replace(parent=parent))
+            if levels.get(event.step, never) <= level:
+                yield event, parent
                 parent = event.step
             nearest[event.step] = parent
-        return events
 
     def focused(self, chosen: Focus) -> Focused:
         """What `focus` gives. A speed trick: the story's nodes are at hand, once."""
@@ -107,8 +117,61 @@ class Cursor:
     def stops(self, detail: Detail) -> list[Stop]:
         """In the order of the call tree: a thread's calls come in one piece, as do a generator's."""
         if detail not in self._stops:
-            self._stops[detail] = self._link(self._visits(detail))
+            self._stops[detail] = [make(Stop, row) for row in self.stop_rows(detail)]
         return self._stops[detail]
+
+    def stop_rows(self, detail: Detail) -> list[list[int]]:
+        """The stops' fields. Those that point ahead are filled in when the walk gets there."""
+        inside: dict[int | None, list[Event]] = {}
+        for event, parent in self._with_parents(detail):
+            inside.setdefault(parent, []).append(event)
+        before, after = self.history.before, self.history.after
+        rows: list[list[int]] = []
+        open_calls: list[tuple[Event, int, Iterator[Event], list[list[int]]]] = []
+        siblings, returns = iter(inside.get(None, ())), []
+        previous = 0  # the first stop of the call that the latest stop belongs to
+        while True:
+            index, depth = len(rows), len(open_calls)
+            if (call := next(siblings, None)) is not None:
+                step, entered = call.step, before(call.step)
+                if call.file is None and step not in inside:
+                    rows.append(
+                        [step, True, True, depth, after(call), entered, index + 1, index + 1, previous]
+                    )
+                    returns.append(rows[-1])
+                else:
+                    # A return shows what the call did; an entry, what the call before it did.
+                    since = before(rows[previous][_STEP]) if rows else entered
+                    rows.append([step, True, False, depth, entered, since, 0, 0, previous])
+                    open_calls.append((call, index, siblings, returns))
+                    siblings, returns = iter(inside.get(step, ())), []
+                previous = index
+            elif open_calls:
+                for row in returns:
+                    row[_OUT] = index
+                call, previous, siblings, returns = open_calls.pop()
+                entry = rows[previous]
+                entry[_OVER], entry[_OUT] = index + 1, index
+                rows.append(
+                    [
+                        call.step,
+                        False,
+                        True,
+                        depth - 1,
+                        after(call),
+                        entry[_MOMENT],
+                        index + 1,
+                        index + 1,
+                        previous,
+                    ]
+                )
+                returns.append(rows[-1])
+            else:
+                break
+        for row in (rows[previous], rows[-1]) if rows else ():  # nothing lies beyond the last
+            row[_OVER], row[_OUT] = len(rows) - 1, len(rows) - 1
+        self._settle_generators(rows)
+        return rows
 
     def locate(self, step: int, returning: bool, detail: Detail) -> int:
         """The index of a call's stop. For a call that is no stop here, of the nearest earlier one."""
@@ -231,53 +294,13 @@ class Cursor:
         levels.update({node.event.step: 0 for node, _ in walk(told) if node.event.step in levels})
         return levels
 
-    def _visits(self, detail: Detail) -> list[tuple[Event, bool, int]]:
-        inside: dict[int | None, list[Event]] = {}
-        for event in self.events(detail):
-            inside.setdefault(event.parent, []).append(event)
-        visits = []
-        pending = [(event, False, 0) for event in reversed(inside.get(None, []))]
-        while pending:
-            event, returning, depth = pending.pop()
-            is_one_stop = event.file is None and event.step not in inside
-            visits.append((event, returning or is_one_stop, depth))
-            if not returning and not is_one_stop:
-                pending.append((event, True, depth))
-                if event.step in inside:
-                    pending += [(inner, False, depth + 1) for inner in reversed(inside[event.step])]
-        return visits
-
-    def _link(self, visits: list[tuple[Event, bool, int]]) -> list[Stop]:
-        last = {event.step: index for index, (event, _, _) in enumerate(visits)}
-        first = {event.step: index for index, (event, _, _) in reversed(list(enumerate(visits)))}
-        entered = {step: self.history.before(step) for step in first}
-        moments = [self.history.after(e) if returning else entered[e.step] for e, returning, _ in visits]
-        for index in reversed(range(len(visits) - 1)):
-            event, returning, _ = visits[index]
-            # A generator ends after calls that its consumer made, and those are still to come here.
-            if (
-                returning
-                and moments[index] != entered[event.step]
-                and event.thread == visits[index + 1][0].thread
-            ):
-                moments[index] = max(entered[event.step], min(moments[index], moments[index + 1]))
-
-        stops = []
-        end = len(visits) - 1
-        for index, (event, returning, depth) in enumerate(visits):
-            step = event.step
-            is_first = index == first[step]
-            back_over = first[visits[index - 1][0].step] if is_first and index else first[step]
-            out = (
-                last[step] if not returning else last[event.parent] if event.parent else index + (index < end)
-            )
-            # A return shows what the call did; an entry, what the call before it did.
-            since = entered[step if returning else visits[back_over][0].step]
-            over = last[step] + (last[step] < end)
-            stops.append(
-                make(Stop, (step, is_first, returning, depth, moments[index], since, over, out, back_over))
-            )
-        return stops
+    def _settle_generators(self, rows: list[list[int]]) -> None:
+        """A generator ends after calls that its consumer made, and those are still to come in this order."""
+        event, before = self.trace.event, self.history.before
+        for later, row in itertools.pairwise(reversed(rows)):
+            is_ahead = row[_MOMENT] > later[_MOMENT] and row[_RETURNING]
+            if is_ahead and event(row[_STEP]).thread == event(later[_STEP]).thread:
+                row[_MOMENT] = max(before(row[_STEP]), later[_MOMENT])
 
     def _around(self, file: str, line: int) -> Excerpt | None:
         source = self.trace.files.get(file)

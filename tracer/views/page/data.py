@@ -20,7 +20,7 @@ from tracer.analysis.words import (
 from tracer.diagnoses import diagnose
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
-from tracer.trace.values import ModuleValue
+from tracer.trace.values import GroupValue, ModuleValue, TensorValue, Value
 from tracer.views.diagrams.sequence_fitting import Limits
 from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequence
 from tracer.views.rows import Line
@@ -38,14 +38,26 @@ _COLOUR_OF_KIND = {
     "setattr": "registry", "add_module": "registry", "register": "registry",
     "function": "function", "kernel": "function", "backward": "added", "hook": "hook",
 }  # fmt: skip
+_EVENT_FIELDS = (
+    "title", "purpose", "outcome", "arguments", "colour", "phase", "modules", "excerpt", "branch",
+    "entryLine", "returnLine", "siteExcerpt", "siteLine", "siteStep", "round", "level", "parent", "drawn",
+)  # fmt: skip
+_WORDED_FIELDS = operator.itemgetter(
+    *[
+        place
+        for place, name in enumerate(Event._fields)
+        if name not in ("step", "parent", "end", "args", "result")
+    ]
+)
 
 
 def diagram_layout(cursor: Cursor, chosen: Focus) -> SequenceLayout:
-    events = cursor.events(cursor.detail)
-    modules = {event.module for event in events}
+    level = DETAILS.index(cursor.detail)
+    steps = [step for step, own in cursor.levels.items() if own <= level]
+    modules = {cursor.trace.event(step).module for step in steps}
     chosen = dataclasses.replace(chosen, detail=cursor.detail)
-    if len(events) <= _DIAGRAM_LIMITS.messages and len(modules) <= _DIAGRAM_LIMITS.modules:
-        shown = cursor.selection.narrowed(events, chosen)
+    if len(steps) <= _DIAGRAM_LIMITS.messages and len(modules) <= _DIAGRAM_LIMITS.modules:
+        shown = cursor.selection.narrowed(cursor.events(cursor.detail), chosen)
     else:
         shown = cursor.focused(chosen)
     return layout_sequence(shown, limits=_DIAGRAM_LIMITS)
@@ -70,52 +82,76 @@ class _Writer:
         )
         self._replaced = {module: moment for moment, module in children}
         self._places: dict[Hashable, int] = {None: 0}
-        self._lines: dict[Hashable, int] = {}
+        self._likenesses: dict[Hashable, int] = {}
+        self._likeness: dict[int | None, int] = {}  # by step
+        self._wordings: list[tuple[int, ...]] = []  # by likeness
 
     def data(self) -> Json:
         events = [self._event(event) for event in self._trace.events]
+        stops = {detail: self._cursor.stop_rows(detail) for detail in DETAILS}
+        last_stop = next((row[0] for row in reversed(stops[self._cursor.detail])), 0)
         return {
             "details": DETAILS,
             "detail": self._cursor.detail,
             "registries": [*REGISTRIES, *HOOK_REGISTRIES, ATTRIBUTES],
             "alwaysShown": REGISTRIES,
             # One column for each field is smaller, and quicker to parse, than one object for each event.
-            "events": {
-                name: _packed(list(map(operator.itemgetter(name), events)))
-                for name in (events[0] if events else ())
-            },
+            "events": _columns(_EVENT_FIELDS, events) if events else {},
             "stepCount": len(events),
-            "stops": {detail: _columns(self._cursor.stops(detail)) for detail in DETAILS},
+            "stops": {detail: _columns(Stop._fields, rows) for detail, rows in stops.items()},
             "modules": [self._module(number) for number in range(len(self._trace.modules))],
-            "notices": self._notices(),
+            "notices": self._notices(last_stop),
             "pool": self._pool,
         }
 
-    def _event(self, event: Event) -> dict[str, int]:
-        cursor, words = self._cursor, self._words
-        site, outer = cursor.call_site(event), event.parent or event.started_by
+    def _event(self, event: Event) -> tuple[int, ...]:
+        """A speed trick: a loop's calls are worded once."""
+        cursor, step, outer = self._cursor, event.step, event.parent or event.started_by
+        key = (
+            _WORDED_FIELDS(event),
+            self._likeness.get(event.parent),
+            event.end is None,
+            event.hook and step,  # a tensor's name depends on the moment
+            id(self._words.labels.expression(event)),
+            cursor.selection.phases[step],
+            cursor.modules_in_view(step),
+            _form(event.result),
+            *[(_form(argument.value), argument.name) for argument in event.args],
+            *[(child.caller_file, child.caller_line) for child in self._trace.children(step)],
+        )
+        likeness = self._likeness[step] = self._likenesses.setdefault(key, len(self._likenesses))
+        if likeness == len(self._wordings):
+            self._wordings.append(self._wording(event))
+        *wording, is_called_by_parent = self._wordings[likeness]
+        return (
+            *wording,
+            (event.parent or 0) * is_called_by_parent,
+            self._pooled(round_label(self._trace, step)),
+            cursor.levels.get(step, len(DETAILS)),
+            outer or 0,
+            self._drawn.setdefault(step, self._drawn.get(outer)) or 0,
+        )
+
+    def _wording(self, event: Event) -> tuple[int, ...]:
+        cursor, words, site = self._cursor, self._words, self._cursor.call_site(event)
         arguments = tuple([(printable(name), printable(value)) for name, value in words.arguments(event)])
         colour = "error" if event.error and event.kind != "getattr" else _COLOUR_OF_KIND.get(event.kind)
-        return {
-            "title": self._line(words.title(event)),
-            "purpose": self._line(words.purpose(event)),
-            "outcome": self._line(words.outcome(event)),
-            "arguments": self._pooled(arguments),
-            "colour": self._pooled(colour or "quiet"),
-            "phase": self._pooled(PHASE_TITLES[cursor.selection.phases[event.step]]),
-            "round": self._pooled(round_label(self._trace, event.step)),
-            "modules": self._pooled(cursor.modules_in_view(event.step)),
-            "level": cursor.levels.get(event.step, len(DETAILS)),
-            "parent": outer or 0,
-            "excerpt": self._excerpt(cursor.excerpt(event)),
-            "branch": self._branch(cursor.branch(event)),
-            "entryLine": event.line or 0,
-            "returnLine": event.return_line or 0,
-            "siteStep": site.step or 0,
-            "siteExcerpt": self._excerpt(site.excerpt),
-            "siteLine": site.line or 0,
-            "drawn": self._drawn.setdefault(event.step, self._drawn.get(outer)) or 0,
-        }
+        return (
+            self._line(words.title(event)),
+            self._line(words.purpose(event)),
+            self._line(words.outcome(event)),
+            self._pooled(arguments),
+            self._pooled(colour or "quiet"),
+            self._pooled(PHASE_TITLES[cursor.selection.phases[event.step]]),
+            self._pooled(cursor.modules_in_view(event.step)),
+            self._excerpt(cursor.excerpt(event)),
+            self._branch(cursor.branch(event)),
+            event.line or 0,
+            event.return_line or 0,
+            self._excerpt(site.excerpt),
+            site.line or 0,
+            site.step is not None,
+        )
 
     def _pooled(self, value: Hashable) -> int:
         if value not in self._places:
@@ -127,9 +163,7 @@ class _Writer:
         self._pool.append(value)
 
     def _line(self, line: Line) -> int:
-        if (key := tuple(line)) not in self._lines:
-            self._lines[key] = self._pooled(tuple([(printable(text), role) for text, role in line]))
-        return self._lines[key]
+        return self._pooled(tuple([(printable(text), role) for text, role in line]))
 
     def _excerpt(self, excerpt: Excerpt | None) -> int:
         if excerpt is not None and excerpt not in self._places:
@@ -176,10 +210,9 @@ class _Writer:
             "entries": entries,
         }
 
-    def _notices(self) -> list[Json]:
+    def _notices(self, last_stop: int) -> list[Json]:
         """The program's failure, the diagnoses, and gaps in the recording. Step 0 means no step."""
         trace, notices = self._trace, []
-        last_stop = next((stop.step for stop in reversed(self._cursor.stops(self._cursor.detail))), 0)
         if failure := trace.failure:
             message = shorten(failure.message.strip(), _MAX_MESSAGE)
             message = "\n".join(filter(None, (message, rebuilt_failure(trace))))
@@ -219,10 +252,17 @@ def _notice(
     }
 
 
-def _columns(stops: list[Stop]) -> dict[str, list[int]]:
-    return {
-        name: _packed(list(map(operator.itemgetter(place), stops))) for place, name in enumerate(Stop._fields)
-    }
+def _form(value: Value | None) -> Hashable:
+    """As much of a value as the page tells."""
+    if isinstance(value, TensorValue):
+        return value.dtype, value.shape, value.device, value.requires_grad, value.parameter
+    return (
+        value._replace(items=()) + tuple(map(_form, value.items)) if isinstance(value, GroupValue) else value
+    )
+
+
+def _columns(names: Sequence[str], rows: Sequence[Sequence[int]]) -> dict[str, list[int]]:
+    return {name: _packed(list(map(operator.itemgetter(place), rows))) for place, name in enumerate(names)}
 
 
 def _packed(numbers: Sequence[int]) -> list[int]:
