@@ -322,3 +322,16 @@ def test_a_shallow_copy_shares_memory():
     original = torch.zeros(2)
     copy.copy(original).add_(1)
     assert original.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("weights_only", [True, False])
+def test_tuples_may_nest_only_so_deep(weights_only):
+    def checkpoint(depth):
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("a/data.pkl", b"\x80\x02})" + b"\x85" * (depth - 1) + b"Ns.")  # as a dict's key
+        return io.BytesIO(file.getvalue())
+
+    assert len(torch.load(checkpoint(1000), weights_only=weights_only)) == 1
+    with pytest.raises(pickle.UnpicklingError, match="more than 1,000 deep"):
+        torch.load(checkpoint(300_000), weights_only=weights_only)

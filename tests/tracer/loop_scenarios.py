@@ -355,7 +355,8 @@ loss = (weights * y).sum()""".replace("-math.inf", "float('-inf')")
 
     def test_a_loss_that_grew_blames_the_rate(self, torch):
         trace = watched("loss = F.mse_loss(net(x), y)", torch, "net = nn.Linear(3, 1); opt = sgd(net, 9)\n")
-        assert "learning rate" in diagnose(trace)[0].fix
+        (finding,) = diagnose(trace)
+        assert finding.rule == "non-finite" and "learning rate" in finding.fix
 
     def test_without_the_watch_only_the_round_is_named(self, torch):
         (finding,) = diagnose(thinned(NET + "for i in range(40): learn(net, opt, x / (i != 30))", torch))

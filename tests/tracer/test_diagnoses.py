@@ -1,11 +1,13 @@
 """`tracer check` on minitorch."""
 
+import inspect
 import json
 
 import pytest
 
 import minitorch
 from tests.minitorch.course import MODEL_NAMES, build
+from tests.tracer import loop_scenarios
 from tests.tracer.diagnosis_programs import PROGRAMS, check, trace_of
 from tests.tracer.support import ROOT, run_cli, screen, trace_of_source
 from tracer import examples
@@ -55,6 +57,7 @@ def test_no_model_has_a_finding(name):
 
 def test_every_rule_is_tested_and_documented():
     sources = "".join(program.source for program in PROGRAMS.values())
+    sources += inspect.getsource(loop_scenarios)
     manual = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
     assert [rule for rule, _, _ in all_rules() if sources.count(rule) < 2 or f"`{rule}`" not in manual] == []
 

@@ -155,3 +155,13 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(tracer.TracerError, match="No space left"):
         tracer.load(FIXTURE).save(tmp_path / "t.json")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("t.json", "old")]
+
+
+def test_a_file_too_big_for_memory_gets_a_message(tmp_path, monkeypatch):
+    def refuse(data):
+        raise MemoryError
+
+    example_trace("lenet").save(tmp_path / "big.json")
+    monkeypatch.setattr(json, "loads", refuse)
+    with pytest.raises(tracer.TracerError, match="too big for this machine's memory"):
+        tracer.load(tmp_path / "big.json")

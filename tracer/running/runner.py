@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import importlib.util
+import linecache
 import os
 import sys
 from collections.abc import Callable
@@ -312,6 +313,9 @@ def _model_program(target: Expression, backend: ModuleType, request: Request) ->
 def _print_exception(kind: type[BaseException], error: BaseException, start: TracebackType | None) -> None:
     import traceback
 
+    for name, entry in list(linecache.cache.items()):
+        if len(entry) == 4:  # without its time, it is not read again
+            linecache.cache[name] = entry[0], None, entry[2], entry[3]
     if sys.version_info < (3, 12) and isinstance(error, NameError | AttributeError):
         sys.__excepthook__(kind, error, start)  # only this suggests the name that was meant
     elif sys.stderr is not None:
