@@ -61,6 +61,18 @@ print("after")
             and events(trace, function="Module.eval")
         )
 
+    def test_the_steps_of_a_recurrence_are_not_taken_for_rounds(self, run, tmp_path):
+        source = """
+            import torch
+            cell = torch.nn.Linear(2, 2)
+            while True:
+                state = torch.ones(2)
+                for t in range(9): state = cell(state)
+                state.sum().backward(); print("learnt")
+        """
+        assert run(source, "--rounds", 3, "-o", "t.json").stdout.split() == ["learnt"] * 3
+        assert len(tracer.load(tmp_path / "t.json").losses) == 3
+
     def test_neither_a_bare_except_nor_the_cap_keeps_the_program_going(self, run):
         done = run(
             TRAINING + "while True:\n    try: epoch()\n    except: pass", "--rounds", 4, "--max-events", 9

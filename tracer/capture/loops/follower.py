@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 AtReturn = Callable[[Any], object]
 
 _MAX_SHOWN_DATASETS = 16
+_MAX_INPUTS = 8
 _NEAR = 6  # frames: a library may stand between the user's line and the call
 _OF_ROUNDS: frozenset[Role] = frozenset(("call", "loss", "backward", "clear", "step", "fetch", "sample"))
 _IN_FETCH: frozenset[Role] = frozenset(("sample",))
@@ -43,7 +44,9 @@ class LoopFollower:
     def __init__(self, recorder: Recorder) -> None:
         self.frame: FrameType | None = None  # the innermost one whose return we wait for
         self.vitals = Vitals(recorder)
-        self.rounds = RoundCounter(recorder.calls, self._live_optimizers, self.vitals.note_round)
+        self.rounds = RoundCounter(
+            recorder.calls, self._live_optimizers, self.vitals.note_round, recorder.settings.on_boundary
+        )
         self.thinner = Thinner(recorder, self.rounds)
         self.sample: FrameType | None = None  # the one in which a Dataset is at work
         self.had_gradients: bool | None = None  # in the latest call of a model
@@ -107,10 +110,11 @@ class LoopFollower:
         site, serial = self._site(frame), self._serial(module)
         # A module without parameters may be made anew in each round.
         model = serial if has_parameters else id(type(module))
-        self.rounds.call((site, model, has_grad, is_training), has_grad, is_training)
-        self._at_boundary()
-        tensors = self._recorder.describer.find_tensors([given, variables.get(callee.star_kwargs or "")], 4)
-        shapes = tuple([backend.form(tensor, 0).shape for tensor in tensors[:8]])
+        found = self._recorder.describer.find_tensors([given, variables.get(callee.star_kwargs or "")], 4)
+        tensors = [each for each in found[:_MAX_INPUTS] if is_subclass(backend.tensor_class, type(each))]
+        is_fed = any(backend.grad_fn(tensor) is not None for tensor in tensors)
+        self.rounds.call((site, model, has_grad, is_training), has_grad, is_training, is_fed)
+        shapes = tuple([backend.form(tensor, 0).shape for tensor in tensors])
         self.had_gradients, self.last_skimmed = has_grad, None
         self.thinner.meet((site, has_grad, is_training), class_name(type(module)), (model, state), shapes)
         self.follow(frame, self._extend if has_parameters else self._note_loss, _NONE)
@@ -136,7 +140,6 @@ class LoopFollower:
         site = self._site(frame)
         self.last_skimmed = None
         self.rounds.backward(site)
-        self._at_boundary()
         self.thinner.meet(site, callee.function)
         self.vitals.note_loss(self.rounds.turn, frame.f_locals[callee.positional[0]])
         self.follow(frame, partial(self._end_backward, site), _NONE)
@@ -155,7 +158,6 @@ class LoopFollower:
         if (optimizer := self._meet_optimizer(_subject(frame, callee))) is not None:
             site = self._site(frame)
             self.rounds.begin_step(optimizer)
-            self._at_boundary()
             self.thinner.meet(site, callee.function)
             end = partial(self._end_step, site, optimizer)
             self.follow(frame, end, frozenset(("call", "loss", "backward")))
@@ -178,7 +180,6 @@ class LoopFollower:
 
     def _enter_fetch(self, frame: FrameType, callee: Callee) -> None:
         self.rounds.fetch()
-        self._at_boundary()
         self.thinner.meet(self._site(frame), "")
         self.follow(frame, self._end_fetch, _IN_FETCH)
 
@@ -221,14 +222,9 @@ class LoopFollower:
         is_optimizers = self._meet_optimizer(subject) is not None
         if is_optimizers or callee.backend or self._recorder.registries.backend_of(subject):
             self.rounds.interlude(is_optimizers or callee.name in names.BETWEEN_LOOPS)
-            self._at_boundary()
             self.thinner.meet_interlude((self._site(frame), callee), callee.function)
             if not callee.is_generator:
                 self.follow(frame, None, _OF_ROUNDS)
-
-    def _at_boundary(self) -> None:
-        if (on_boundary := self._recorder.settings.on_boundary) is not None:
-            on_boundary(self.rounds.surely_finished)
 
     def _site(self, frame: FrameType) -> Hashable:
         site: list[object] = []

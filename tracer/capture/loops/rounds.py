@@ -30,7 +30,14 @@ class Moment:
 
 
 class RoundCounter:
-    def __init__(self, calls: Sized, optimizers: Callable[[], set[int]], on_round: Callable[[Turn], None]):
+    def __init__(
+        self,
+        calls: Sized,
+        optimizers: Callable[[], set[int]],
+        on_round: Callable[[Turn], None],
+        on_boundary: Callable[[int], None] | None,
+    ) -> None:
+        self._on_boundary = on_boundary
         self.finished = 0
         self.turn = Turn(None)
         self.now = Moment()
@@ -39,21 +46,17 @@ class RoundCounter:
         self._parts: list[Turn] = []  # those that the current turn has claimed
         self._places: dict[Hashable, None] = {}  # of all these, in order
         self._stepped: set[int] = set()
-        self._has_backward = self._was_interrupted = False
+        self._has_backward = self._was_interrupted = self._may_recur = False
         self._openers: set[Hashable] = set()  # with which rounds of training have begun
         self._recurrent: set[Hashable] = set()  # which come up many times before one backward pass
         self._partners: dict[int, set[int]] = {}  # the optimizers that each has shared a round with
-
-    @property
-    def surely_finished(self) -> int:
-        """Without an optimizer, it is unlikely that anything will claim the turns that wait."""
-        return self.finished + (len(self._waiting) if self._waiting and not self._optimizers() else 0)
 
     def fetch(self) -> None:
         if self._stepped:
             self._close_unless_awaiting()
         elif self.turn.places:
             self._next_turn(may_be_claimed=self._is_adding_up())
+        self._at_boundary()
         self._begin()
 
     def clear(self) -> None:
@@ -73,8 +76,10 @@ class RoundCounter:
             self.close()
         if ends_a_loop and not self._places:
             self.turn.after = None
+        self._at_boundary()
 
-    def call(self, place: Hashable, has_grad: bool, is_training: bool) -> None:
+    def call(self, place: Hashable, has_grad: bool, is_training: bool, is_fed: bool) -> None:
+        """`is_fed`: it is given a tensor that has a graph behind it."""
         turn = self.turn
         if self._stepped:
             is_opener = place in self._openers or place == next(iter(self._places))
@@ -85,7 +90,8 @@ class RoundCounter:
             self.close()
         elif place in turn.places and (turn.has_backward or place not in self._recurrent):
             self._next_turn(may_be_claimed=self._is_adding_up() or turn.may_learn)
-        self._was_interrupted = False
+        self._was_interrupted, self._may_recur = False, self._may_recur or (is_fed and bool(self._waiting))
+        self._at_boundary()
         self._note(place)
         self.turn.may_learn |= has_grad and is_training
 
@@ -97,12 +103,14 @@ class RoundCounter:
         while self._waiting and not self._waiting[-1][-1].has_backward:
             self._parts[:0] = self._waiting.pop()
             self._recurrent |= self._parts[0].places
+        self._at_boundary()
         self._note(place)
         self.turn.has_backward = self._has_backward = True
 
     def begin_step(self, optimizer: int) -> None:
         if optimizer in self._stepped:
             self.close()
+        self._at_boundary()
         self._begin()
 
     def end_step(self, place: Hashable, optimizer: int) -> None:
@@ -134,8 +142,13 @@ class RoundCounter:
                 group[-1].loss = next((t.loss for t in reversed(group) if t.loss is not None), None)
             self._on_round(group[-1])
         self._waiting, self._parts, self._places, self._stepped = [], [], {}, set()
-        self._has_backward = self._was_interrupted = False
+        self._has_backward = self._was_interrupted = self._may_recur = False
         self.turn = Turn(last.until) if last.places else last
+
+    def _at_boundary(self) -> None:
+        if self._on_boundary is not None:
+            may_be_claimed = self._may_recur or not self._waiting or self._optimizers()
+            self._on_boundary(self.finished + (0 if may_be_claimed else len(self._waiting)))
 
     def _close_unless_awaiting(self) -> None:
         """After a step, another optimizer may take its turn. In the first round, any other one may."""
