@@ -123,20 +123,21 @@ class TestLongRuns:
             done.stdout.split()
         )
 
-    @posix
     def test_recording_goes_on_after_a_ctrl_c_that_the_program_catches(self, run, tmp_path):
+        # On 3.11, the first Python code to run after `interrupt_main` is the recorder's callback.
         source = START + textwrap.dedent("""
-            import signal
-            signal.signal(signal.SIGPROF, signal.default_int_handler)
-            def work():
-                while True: net(torch.ones(2))
-            for i in range(12):
-                try: signal.setitimer(signal.ITIMER_PROF, 0.01); work()
+            import _thread, signal
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            class Slow(nn.Module):
+                def forward(self, x): _thread.interrupt_main(); return net(x)
+            for i in range(3):
+                try: Slow()(torch.ones(2))
                 except KeyboardInterrupt: pass
             nn.Bilinear(2, 2, 2)(torch.ones(2), torch.ones(2))
         """)
         run(source, "-o", "t.json")
         trace = tracer.load(tmp_path / "t.json")
+        assert [each.error for each in events(trace, function="Slow.forward")] == ["KeyboardInterrupt"] * 3
         (last,) = events(trace, function="Bilinear.forward")
         assert trace.gaps == () and trace.event(trace.event(last.parent).parent).parent is None
 

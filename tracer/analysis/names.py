@@ -7,7 +7,7 @@ from tracer.analysis.phases import short_name
 from tracer.analysis.state import Home, tensor_homes
 from tracer.analysis.words import tensor_label
 from tracer.trace import Trace
-from tracer.trace.events import Event
+from tracer.trace.events import DATA, Event
 from tracer.trace.tables import Expression
 from tracer.trace.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value
 
@@ -75,7 +75,7 @@ class Labels:
         name = short_name(event)
         if event.kind == "call":
             return "__call__"
-        if event.namespace in (None, "optim", "nn.modules.module"):
+        if event.namespace in (None, "optim", DATA, "nn.modules.module"):
             at_line = f" (line {event.line})" if name == "<lambda>" else ""
             return event.function.rpartition("<locals>.")[2] + at_line
         if event.namespace == "Tensor":

@@ -130,6 +130,7 @@ class CallStack:
         if self._number != 0:
             self._note_thread(call)
         if len(calls) < self.recorder.next_milestone or self.recorder.pass_milestone():
+            call.step = len(calls) + 1  # before the log has it: Ctrl-C may arrive at any call
             calls.append(call)
             step = len(calls)
             while calls[step - 1] is not call:  # another thread came in between

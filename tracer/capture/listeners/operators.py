@@ -105,8 +105,9 @@ class OperatorListener:
         stack = self._stack
         if threading.get_ident() != self._thread or stack.is_busy:  # PyTorch copies modes to its own threads
             return overload._op(*args, **kwargs)
-        hushed, attempt, begun = stack.hush(), stack.recorder.attempt, None
+        hushed, attempt, begun = None, stack.recorder.attempt, None
         try:
+            hushed = stack.hush()
             if stack.is_hearing:
                 begun = attempt(self._before, overload, args, kwargs, frame)
             result = overload._op(*args, **kwargs)

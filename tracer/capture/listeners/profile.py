@@ -185,13 +185,14 @@ class _ThreadListener:
 
         return callback if previous is None else passing_on
 
-    def _go_on(self, frame: FrameType, error: type) -> bool:
+    def _go_on(self, frame: FrameType, error: type | None) -> bool:
         """After an exception in the callback, which the program may yet catch."""
-        if not self._recorder.active or error is RecursionError:
+        if not self._recorder.active or error is RecursionError or DISPLACED in self._recorder.gaps:
             return False
+        name = class_name(error or BaseException)
         self.thread.stack.is_busy = False
-        self.thread.leave_native(frame, class_name(error))
-        self.thread.find_place(frame, class_name(error))
+        self.thread.leave_native(frame, name)
+        self.thread.find_place(frame, name)
         return True
 
     def stand_down(self) -> None:

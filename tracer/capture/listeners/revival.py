@@ -11,7 +11,7 @@ from typing import Any
 class Installation:
     """Installs a profile function so that only the interpreter holds it, which tells us when it lets go."""
 
-    def __init__(self, callback: Any, on_revival: Callable[[FrameType, type], bool]) -> None:
+    def __init__(self, callback: Any, on_revival: Callable[[FrameType, type | None], bool]) -> None:
         self._callback, self._on_revival = callback, on_revival
         self._installed: weakref.ref[Any] | None = None
         self._frames: list[FrameType] = []
@@ -40,7 +40,8 @@ class Installation:
 
     def _revive(self, frame: FrameType, event: str, argument: Any) -> None:
         self._stop_waiting()
-        if event == "exception" and sys.getprofile() is None and self._on_revival(frame, argument[0]):
+        error = argument[0] if event == "exception" else None  # native code may be handling it
+        if sys.getprofile() is None and self._on_revival(frame, error):
             self.install()
 
     def _stop_waiting(self) -> None:

@@ -177,7 +177,7 @@ class NonFiniteWatch:
         record = NonFinite(name, "met" if is_met else "forward", value, tuple(filter(None, operands)))
         record = record._replace(module=self._module(frame), after=len(self._recorder.calls))
         moment = None if self._loops.rounds.turn.after is None else self._loops.rounds.now
-        return Birth(record, self._site(frame), moment, is_meant or (is_met and value < 0))
+        return Birth(record, self._site(frame), moment, is_meant)
 
     def _site(self, frame: FrameType | None) -> Site | None:
         callee_of = self._recorder.callee_of

@@ -49,7 +49,7 @@ class Vitals:
         if turn.until > turn.after:
             self.rounds.append(Round(turn.number, turn.after, turn.until))
         number, birth = turn.loss or (None, None)
-        self._losses.append(number)
+        self._losses += [*[None] * (turn.number - 1 - len(self._losses)), number]  # Ctrl-C may have cost one
         if birth is not None and self.fatal_birth is None:
             self.fatal_birth = birth
             self._recorder.stop_watching()
