@@ -197,6 +197,7 @@ class TestTheProcess:
 
     def test_our_header_starts_on_its_own_line(self, run):
         assert run(START + "print('50%', end='')").stdout.startswith("50%\nmain.py on")
+        assert run(START + "print('50%', end='')", "-o", "t.json").stdout == "50%"
 
     def test_the_users_files_may_have_the_names_of_our_modules(self, run, tmp_path):
         names = ("html", "argparse", "base64")

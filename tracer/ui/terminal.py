@@ -10,6 +10,7 @@ from typing import TextIO
 from tracer.analysis.focus import Focused
 from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused
+from tracer.running.process import finish_line
 from tracer.views.rows import Layout, Line, Span
 from tracer.views.text.screen import screen_lines
 from tracer.views.theme import STYLES
@@ -40,6 +41,7 @@ def show(shown: Focused, *, ascii: bool = False, file: TextIO | None = None) -> 
 def standard_output() -> TextIO:
     if sys.stdout is None:
         raise TracerError("standard output is closed. Write to a file with -o.")
+    finish_line(sys.stdout)
     return sys.stdout
 
 
