@@ -1,11 +1,22 @@
-"""Output files are replaced whole or not at all."""
+"""Our output: files are replaced whole or not at all, and text starts on a line of its own."""
 
 import contextlib
 import errno
 import os
 from pathlib import Path
+from typing import TextIO
 
 from tracer.errors import TracerError
+
+left_mid_line: list[TextIO] = []  # the streams on which the program left a line unfinished
+
+
+def finish_line(stream: TextIO) -> None:
+    """Before we write there. Output that is only the program's stays as it is."""
+    if stream in left_mid_line:
+        left_mid_line.remove(stream)
+        with contextlib.suppress(OSError):
+            print(file=stream, flush=True)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType, ModuleType
 from typing import Any, NoReturn, TextIO
 
+from tracer.output import finish_line, left_mid_line
 from tracer.running.recording import Stopped
 
 _STREAMS = ("stdout", "stderr")
@@ -18,21 +19,12 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _BACKENDS = ("torch", "minitorch")
 
 _pythons_path: list[str] = []
-_mid_line: list[TextIO] = []  # the streams on which the program left a line unfinished
 
 
 def prefer_standard_library() -> None:
     """`python -m` looks in the current folder first, where an `html.py` would answer our own imports."""
     _pythons_path[:] = sys.path
     sys.path.sort(key=lambda entry: not entry.startswith(_STANDARD_LIBRARY) or entry.endswith("-packages"))
-
-
-def finish_line(stream: TextIO) -> None:
-    """Before we write there. Output that is only the program's stays as it is."""
-    if stream in _mid_line:
-        _mid_line.remove(stream)
-        with contextlib.suppress(OSError):
-            print(file=stream, flush=True)
 
 
 class Loan:
@@ -74,7 +66,7 @@ class Loan:
         for name, stream in self._streams.items():
             setattr(sys, name, stream.reclaim(streams[name]))
         finish_line(sys.stderr)
-        if sys.stdout in _mid_line and sys.stdout.isatty():  # our messages go to the same terminal
+        if sys.stdout in left_mid_line and sys.stdout.isatty():  # our messages go to the same terminal
             finish_line(sys.stdout)
         # The handler that is registered last runs first.
         atexit.register(_give_back, folder, streams, path, modules)
@@ -144,7 +136,7 @@ class _Stream:
         except ValueError:
             stream = open(self._copy, "w", encoding=self._text[0], errors=self._text[1])  # noqa: SIM115
         if self._is_mid_line:
-            _mid_line.append(stream)
+            left_mid_line.append(stream)
         return stream
 
 

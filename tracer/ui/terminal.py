@@ -10,7 +10,7 @@ from typing import TextIO
 from tracer.analysis.focus import Focused
 from tracer.errors import TracerError
 from tracer.gc_tuning import collector_paused
-from tracer.running.process import finish_line
+from tracer.output import finish_line
 from tracer.views.rows import Layout, Line, Span
 from tracer.views.text.screen import screen_lines
 from tracer.views.theme import STYLES
