@@ -171,16 +171,19 @@ def test_an_empty_trace_says_so(visit):
 def test_50000_events_open_within_two_seconds(visit):
     source = """
         net = nn.Sequential(*[nn.Linear(2, 2) for _ in range(150)])
-        for _ in range(60):
+        for _ in range(44):
             net(torch.ones(1, 2))
     """
-    trace = trace_of_source(source, max_events=50_000)
+    trace = trace_of_source(source, max_events=None)
     text = page(trace, Focus(detail="all"))
-    assert len(trace.events) == 50_000
+    assert len(trace.events) >= 50_000
 
     def milliseconds():
         tab = visit(text, "#step=49000")
-        assert tab.text_content("#position") == "step 49,000 of 50,000"
+        assert (
+            tab.text_content("#position")
+            == f"step 49,000 of {len(trace.events):,} · round {trace.round_of(49_000)}"
+        )
         return tab.evaluate("new Promise((done) => requestAnimationFrame(() => done(performance.now())))")
 
     assert any(milliseconds() < 2000 for _ in range(3))  # a busy machine gets further tries

@@ -86,16 +86,20 @@ class Recorder:
 
     def has_room(self) -> bool:
         """Whether one more event can be logged without a halt."""
-        return len(self.calls) < self.next_milestone or self.pass_milestone()
+        return len(self.calls) < self.next_milestone or self._thin_if_long() < self.max_events
+
+    def _thin_if_long(self) -> int:
+        """Gives how many events are kept then."""
+        if len(self.calls) >= self.settings.whole_up_to and not self.loops.thinner.is_on:
+            self.loops.thinner.switch_on()
+        return self.kept_events
 
     def pass_milestone(self) -> bool:
         """Report progress, and say whether there is room for more events."""
         count, settings, thinner = len(self.calls), self.settings, self.loops.thinner
         if self.was_cut:
             return False
-        if count >= settings.whole_up_to and not thinner.is_on:
-            thinner.switch_on()
-        kept = self.kept_events
+        kept = self._thin_if_long()
         if settings.on_milestone is not None and self.active:
             settings.on_milestone(kept)
         if kept >= self.max_events:

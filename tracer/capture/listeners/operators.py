@@ -84,9 +84,10 @@ class OperatorListener:
 
     def _switch_off(self) -> None:
         native, others = self._native, []
-        self._is_on = self._stack.is_hearing = False
+        self._stack.is_hearing = False
         while native._len_torch_dispatch_stack():
             if (mode := native._pop_torch_dispatch_stack(None)) is self._mode:
+                self._is_on = False  # else PyTorch has set it aside while it runs, and will put it back
                 break
             others.append(mode)
         while others:
