@@ -3,7 +3,7 @@
 import ast
 import operator
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tracer.capture import names
 from tracer.capture.callee import Callee
@@ -18,7 +18,6 @@ from tracer.capture.inspection import (
     traceback_entries,
 )
 from tracer.capture.log import Call
-from tracer.capture.loops.nonfinite import Birth
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
@@ -28,6 +27,9 @@ from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
 from tracer.trace.tables import ClassInfo, Expression, Failure, ModuleInfo, NonFinite
 from tracer.trace.values import make
+
+if TYPE_CHECKING:
+    from tracer.capture.loops.nonfinite import Birth
 
 _NOWHERE = (None, None)
 _fields_of = operator.attrgetter(*Event._fields)
@@ -204,7 +206,7 @@ class _Assembler:
             )
         return self._class_numbers[id(cls)]
 
-    def _non_finite(self, birth: Birth) -> NonFinite:
+    def _non_finite(self, birth: "Birth") -> NonFinite:
         turn = birth.moment.turn if birth.moment else None
         record = birth.record._replace(round=turn.number if turn else None)
         if birth.site is None:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracer.capture.arguments import ArgumentReader
 from tracer.capture.backends import Backend
@@ -13,13 +13,15 @@ from tracer.capture.hook_identity import TensorHookOwners
 from tracer.capture.inspection import WeakTable, traceback_entries
 from tracer.capture.log import Call, CallStack
 from tracer.capture.loops.follower import LoopFollower
-from tracer.capture.loops.nonfinite import NonFiniteWatch
 from tracer.capture.origins import Origins, is_tracer_file
 from tracer.capture.provenance import Provenance
 from tracer.capture.registries import RegistryWatcher
 from tracer.capture.summaries import Summaries
 from tracer.capture.updates import UpdateWatcher
 from tracer.trace.tables import Crossing, Gradient, Unheard, Values
+
+if TYPE_CHECKING:
+    from tracer.capture.loops.nonfinite import NonFiniteWatch
 
 MILESTONE = 50_000
 STACK_FULL = "the program reached Python's recursion limit, so its deepest calls are missing"

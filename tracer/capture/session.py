@@ -6,8 +6,6 @@ from types import ModuleType
 from tracer.capture import listeners
 from tracer.capture.assemble import assemble
 from tracer.capture.backends import Backend
-from tracer.capture.listeners.replay import replay_failure
-from tracer.capture.loops.nonfinite import NonFiniteWatch
 from tracer.capture.recorder import Recorder, Settings
 from tracer.trace import Trace
 
@@ -18,6 +16,8 @@ def prepare(packages: Sequence[ModuleType], settings: Settings) -> tuple[Recorde
     recorder = Recorder([_backend(package) for package in packages], settings)
     listener = listeners.choose_listener(recorder)
     if settings.finds_non_finite and settings.values != "none":
+        from tracer.capture.loops.nonfinite import NonFiniteWatch
+
         recorder.watch = NonFiniteWatch(recorder.stacks[0])
     return recorder, listener
 
@@ -27,6 +27,8 @@ def conclude(recorder: Recorder, listener: listeners.Listener, error: BaseExcept
     rebuilt_after = None
     if not recorder.was_cut:
         if error is not None:
+            from tracer.capture.listeners.replay import replay_failure
+
             recorder.stacks[0].note_failure(error)
             rebuilt_after = replay_failure(listener.thread, error)
         recorder.registries.compare_all()
