@@ -23,7 +23,7 @@ parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forg
 
 # These need Graphviz, Chromium, Node.js and git. What is missing is skipped, except in CI.
 test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules
-	$(VENV)/bin/python $(PYTEST) tests/render tests/classroom tests/install --dist loadfile
+	$(VENV)/bin/python $(PYTEST) tests/runs tests/render tests/classroom tests/install --dist loadfile
 	$(VENV)/bin/python -m pytest -q tests/browser
 
 test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13

@@ -3,11 +3,9 @@
 import pytest
 
 import minitorch
-from tests.tracer.loop_scenarios import *  # noqa: F403
+from tests.tracer.loop_scenarios import TestNonFinite, TestRounds, TestThinning  # noqa: F401
 
 
 @pytest.fixture
 def torch():
-    minitorch.simulate_devices(3)
-    yield minitorch
-    minitorch.simulate_devices(0)
+    return minitorch
