@@ -14,6 +14,7 @@ class Installation:
     def __init__(self, callback: Any, on_revival: Callable[[FrameType, type | None], bool]) -> None:
         self._callback, self._on_revival = callback, on_revival
         self._installed: weakref.ref[Any] | None = None
+        self._retired: object = None
         self._frames: list[FrameType] = []
 
     def install(self) -> None:
@@ -27,6 +28,8 @@ class Installation:
         return function if self._installed is not None and self._installed() is function else None
 
     def give_up(self) -> None:
+        """The function is held from now on: it may remove itself, and must not be freed while it runs."""
+        self._retired = self.current() or self._retired
         self._installed = None
         self._stop_waiting()
 
