@@ -100,7 +100,7 @@ def what_was_thinned(trace: Trace) -> list[str]:
 
 
 def left_out(trace: Trace, stretches: Sequence[Thinned]) -> str:
-    """`rounds 4–999, the start of round 1,000, and 63,950 samples`"""
+    """`rounds 4–999; part of round 1000; the loading of 63,950 samples`"""
     ranges: list[list[int]] = []
     starts = []
     for stretch in stretches:

@@ -36,8 +36,8 @@ class Catalogue:
             file = code.co_filename
             callee = Callee(code, self.origins.of(file), self.origins.backend_of(file))
             _classify(callee, frame.f_globals)
-            callee.role = _role(callee)
             callee.is_plumbing = plumbing.is_plumbing(callee.enter)
+            callee.role = _role(callee)
             is_watched = callee.kind in ("function", "backward") or callee.origin in ("user", "library")
             callee.is_heeded = bool(callee.role) or callee.is_plumbing or (is_watched and self._is_watching)
             callee.is_idle = not (callee.enter or callee.role) and callee.origin in ("backend", "python")
@@ -121,7 +121,7 @@ def _role(callee: Callee) -> Role | None:
         return "fetch"
     if name == "__getitem__" and callee.owner and callee.namespace is None:
         return "sample"
-    if callee.enter is None or plumbing.is_plumbing(callee.enter):
+    if callee.enter is None or callee.is_plumbing:
         return None
     if callee.kind in ("call", "forward"):
         return "call"

@@ -10,7 +10,7 @@ from tracer.capture.backends import Backend
 from tracer.capture.classify import Catalogue
 from tracer.capture.graphs import GraphReader
 from tracer.capture.hook_identity import TensorHookOwners
-from tracer.capture.inspection import WeakTable, traceback_entries
+from tracer.capture.inspection import WeakTable, is_subclass, traceback_entries
 from tracer.capture.log import Call, CallStack
 from tracer.capture.loops.follower import LoopFollower
 from tracer.capture.origins import Origins, is_tracer_file
@@ -71,6 +71,10 @@ class Recorder:
         self.stacks: list[CallStack] = []
         self.loops = LoopFollower(self)
         self.watch: NonFiniteWatch | None = None
+
+    def is_optimizer(self, obj: object) -> bool:
+        bases = (backend.optimizer_class for backend in self.backends)
+        return any(base is not None and is_subclass(base, type(obj)) for base in bases)
 
     def note_gap(self, reason: str) -> None:
         if reason not in self.gaps:

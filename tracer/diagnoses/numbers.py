@@ -13,7 +13,7 @@ _SPREADS = (
     "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
     "such a gradient spoils the weights for good."
 )
-_GROWTH = 1000  # times the lowest loss before it
+_GROWTH = 1000  # times the first loss
 _FIXES = {
     "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
     "of zero, no division by zero. Add a small number, or use clamp(min=...).",
@@ -41,7 +41,7 @@ def non_finite(evidence: Evidence) -> Iterator[Mistake]:
         yield Mistake("warning", step, None, None, message, _SPREADS, fix)
         return
     fix, earlier = _FIXES[birth.way], [abs(loss) for _, loss in losses[:first]]
-    if earlier and earlier[-1] > _GROWTH * max(earlier[0], min(earlier), 1e-6):
+    if earlier and earlier[-1] > _GROWTH * max(earlier[0], 1e-6):
         message += f" It had grown from {losses[0][1]:.3g} to {losses[first - 1][1]:.3g}."
         fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
     message += f" {_birth(birth, evidence)}"

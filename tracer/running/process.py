@@ -11,12 +11,11 @@ from types import FrameType, ModuleType
 from typing import Any, NoReturn, TextIO
 
 from tracer.output import finish_line, left_mid_line
-from tracer.running.recording import Stopped
+from tracer.running.recording import BACKENDS, Stopped
 
 _STREAMS = ("stdout", "stderr")
 _SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
-_BACKENDS = ("torch", "minitorch")
 
 _pythons_path: list[str] = []
 
@@ -45,7 +44,7 @@ class Loan:
             return
         sys.path[0] = folder
         with contextlib.suppress(OSError):
-            offered = {name.removesuffix(".py") for name in os.listdir(folder)} - {*_BACKENDS, "__main__"}
+            offered = {name.removesuffix(".py") for name in os.listdir(folder)} - {*BACKENDS, "__main__"}
             for name in offered & sys.modules.keys():
                 if _is_shadowed(sys.modules[name], name, folder):
                     # Our own submodules are still at work.

@@ -9,7 +9,6 @@ from tracer.capture import names
 from tracer.capture.arguments import variables_at_entry
 from tracer.capture.callee import Callee, Handler
 from tracer.capture.handlers import effects
-from tracer.capture.inspection import is_subclass
 from tracer.capture.log import OPERATORS, WORKINGS, Call, CallStack
 from tracer.trace.events import RuleFacts
 
@@ -18,9 +17,7 @@ Finish = Callable[[CallStack, Call, object], None]
 
 def enter_own_step(stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any]) -> bool:
     """A `step` that is not the backend's. False if it is no optimizer's either."""
-    cls = type(variables.get(callee.positional[0]))
-    bases = [backend.optimizer_class for backend in stack.recorder.backends]
-    is_optimizer = any(base is not None and is_subclass(base, cls) for base in bases)
+    is_optimizer = stack.recorder.is_optimizer(variables.get(callee.positional[0]))
     if is_optimizer:
         _open(stack, frame, callee, variables, _finish_step)
     return is_optimizer

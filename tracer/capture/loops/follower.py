@@ -166,8 +166,7 @@ class LoopFollower:
         self.rounds.end_step(site, optimizer)
 
     def _meet_optimizer(self, candidate: Any) -> int | None:
-        bases = (backend.optimizer_class for backend in self._recorder.backends)
-        if not any(base is not None and is_subclass(base, type(candidate)) for base in bases):
+        if not self._recorder.is_optimizer(candidate):
             return None
         self._optimizers[serial := self._serial(candidate)] = weakref.ref(candidate)
         return serial
