@@ -28,7 +28,7 @@ test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modul
 
 test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13
 	$(VENV)/bin/python $(PIP) hypothesis coverage
-	$(VENV)/bin/python -m pytest -q tests/tracer/test_recorder.py
+	$(VENV)/bin/python -m pytest -q tests/tracer/test_recorder.py tests/tracer/test_loops.py
 
 tutorials: $(VENV)/.draw $(TORCH_VENV)/.torch  ## renews the lessons' output and figures; CHECK=1 only checks
 	$(VENV)/bin/python -m scripts.make_tutorials --torch-python $(TORCH_VENV)/bin/python $(if $(CHECK),--check)

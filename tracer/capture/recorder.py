@@ -50,6 +50,7 @@ class Recorder:
         self.settings = settings
         self.is_skimming = False  # only the loops are followed
         self.on_halt: list[Callable[[], None]] = []
+        self.on_wake: Callable[[], None] | None = None  # when skimming ends
         self.catalogue = Catalogue(
             Origins(backends, settings.folder), backends, is_watching=settings.finds_non_finite
         )
@@ -128,6 +129,8 @@ class Recorder:
 
     def set_skimming(self, is_skimming: bool) -> None:
         self.is_skimming = is_skimming or self.was_cut
+        if not self.is_skimming and self.on_wake is not None:
+            self.on_wake()
         self.stacks[0].reconsider_operators()
 
     def catch_up(self) -> None:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from tracer.analysis.focus import Focus, focus
+from tracer.analysis.words import caveats
 from tracer.diagnoses import Finding, diagnose
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
@@ -47,8 +48,8 @@ def main(arguments: Sequence[str]) -> int:
         else:
             write_whole(options.output, findings_json(findings))
             print(f"Saved {tally(findings)} to {options.output}", file=sys.stderr)
-            for gap in trace.gaps:
-                print(f"Only part of the program was checked: {gap}.", file=sys.stderr)
+            for caveat in caveats(trace):
+                print(caveat, file=sys.stderr)
         return int(any(finding.severity != "note" for finding in findings))
 
     # The explanation comes last, and so stays on the screen.

@@ -20,6 +20,7 @@ from tracer.capture.recorder import STACK_FULL, Recorder
 _monitoring: Any = getattr(sys, "monitoring", None)
 _TOOL_NAME = "minitorch-tracer"
 _UNRESERVED_TOOL_IDS = (4, 3)  # the others belong to debuggers, coverage, profilers and optimizers
+_PATIENCE = 2_000  # events in one skimmed stretch: switching events back on costs about as much as these
 
 
 def free_tool_id() -> int | None:
@@ -32,11 +33,13 @@ class MonitoringListener:
         self._tool_id = tool_id
         self._local = _PerThread(recorder)
         self.thread = self._local.thread
+        self._skimmed_events = 0
         self._callbacks = self._make_callbacks()
         self._local.thread.hide_from_compiler(*self._callbacks.values())
 
     def start(self) -> None:
         self._recorder.on_halt.append(self._stop_events)
+        self._recorder.on_wake = self._wake
         _monitoring.use_tool_id(self._tool_id, _TOOL_NAME)
         for event, callback in self._callbacks.items():
             _monitoring.register_callback(self._tool_id, event, callback)
@@ -63,13 +66,26 @@ class MonitoringListener:
         if _monitoring.get_tool(self._tool_id) == _TOOL_NAME:
             _monitoring.set_events(self._tool_id, 0)
 
+    def _skim(self, code: CodeType) -> object:
+        """For an event that a skimmed stretch has no use for. In a long one, Python stops reporting it."""
+        self._skimmed_events += 1
+        if self._skimmed_events <= _PATIENCE:
+            return None
+        frames = [call.frame for stack in self._recorder.stacks for call in stack.open_calls()]
+        return None if any(frame and frame.f_code is code for frame in frames) else _monitoring.DISABLE
+
+    def _wake(self) -> None:
+        if self._skimmed_events > _PATIENCE:
+            _monitoring.restart_events()
+        self._skimmed_events = 0
+
     def _make_callbacks(self) -> dict[int, Callable[..., object]]:
         """These run for every call in the program, so each turns away what it can before it calls `hear`.
 
         Where nothing can ever be of interest, they ask Python not to report that instruction again.
         """
         recorder, local, never_again = self._recorder, self._local, _monitoring.DISABLE
-        loops = recorder.loops
+        loops, skim = recorder.loops, self._skim
         catalogue, callees, frame_at = recorder.catalogue, recorder.catalogue.callees, sys._getframe
 
         def hear(handle: Callable[..., object], detail: object = None) -> None:
@@ -89,8 +105,8 @@ class MonitoringListener:
             callee = callees.get(id(code))
             if callee is None and local.thread.stack.top.silent:
                 return None
-            if callee is not None and recorder.is_skimming and not (callee.is_heeded or callee.is_idle):
-                return None
+            if callee is not None and recorder.is_skimming and not callee.is_heeded:
+                return skim(code)
             if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
                 hear(ThreadEvents.enter, callee)
                 return None
@@ -104,9 +120,13 @@ class MonitoringListener:
                 hear(ThreadEvents.leave, result)
                 return None
             callee = callees.get(id(code))
+            if callee is not None and recorder.is_skimming and not callee.is_heeded:
+                return skim(code)
             return never_again if callee is not None and callee.is_idle and callee.is_no_hook else None
 
         def calling(code: CodeType, offset: int, function: Any, first_argument: object) -> object:
+            if recorder.is_skimming:
+                return skim(code)
             cls = type(function)
             if cls is BuiltinFunctionType:
                 owner = function.__self__
@@ -125,7 +145,7 @@ class MonitoringListener:
                     return never_again
                 if function in catalogue.idle_functions or id(type(owner)) in catalogue.idle_classes:
                     return None
-            if function is not None and not recorder.is_skimming:
+            if function is not None:
                 hear(_builtin_called, (function, owner))
             return None
 
