@@ -13,6 +13,7 @@ from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
 from tests.tracer.support import ROOT
 from tracer.analysis.words import printable
 from tracer.ui import drawing
+from tracer.views.diagrams.figure import Figure
 
 MERMAID = ROOT / "tests" / "mermaid"
 SIGNATURES = {"svg": b"<svg", "png": b"\x89PNG", "pdf": b"%PDF"}
@@ -40,13 +41,13 @@ def texts(svg):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("format", SIGNATURES)
 def test_each_kind_in_each_format(renderer, kind, format):
-    picture = drawing.draw(shown("training"), kind, format)
+    picture = drawing.draw(Figure(shown("training"), kind), format)
     assert SIGNATURES[format] in picture[:400] and len(picture) > 3000
 
 
 @pytest.mark.parametrize("kind", ["tree", "classes"])
 def test_names_stay_text(renderer, kind):
-    drawn = [texts(drawing.draw(shown(name), kind, "svg")) for name in ("names", "more names")]
+    drawn = [texts(drawing.draw(Figure(shown(name), kind), "svg")) for name in ("names", "more names")]
     assert set(map(printable, NAMES)) <= set.union(*drawn)
 
 
@@ -54,7 +55,9 @@ def test_names_stay_text(renderer, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_plain_dot_reads_the_gv_file_without_a_warning(name, kind):
     need(shutil.which("dot"), "Graphviz's dot")
-    done = subprocess.run(["dot", "-Tsvg"], input=drawing.draw(shown(name), kind, "gv"), capture_output=True)
+    done = subprocess.run(
+        ["dot", "-Tsvg"], input=drawing.draw(Figure(shown(name), kind), "gv"), capture_output=True
+    )
     assert (done.returncode, done.stderr) == (0, b"")
     assert any("on minitorch" in words for words in texts(done.stdout))
 
@@ -64,7 +67,9 @@ def test_mermaid_parses_every_figure():
         shutil.which("node") and (MERMAID / "node_modules").is_dir(), "node, and npm install in tests/mermaid"
     )
     diagrams = {
-        f"{k} {name}": drawing.draw(shown(name), k, "mmd").decode() for k in KINDS for name in PROGRAMS
+        f"{k} {name}": drawing.draw(Figure(shown(name), k), "mmd").decode()
+        for k in KINDS
+        for name in PROGRAMS
     }
     diagrams["broken"] = "sequenceDiagram\n  a->>: ;"
     done = subprocess.run(

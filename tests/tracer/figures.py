@@ -5,9 +5,9 @@ import itertools
 
 from tests.tracer.support import trace_of_source
 from tracer.analysis.focus import Focus, focus
-from tracer.views.diagrams.sequence_layout import LINE, Box, Stroke, Text
+from tracer.views.diagrams.shapes import Box, Text, bounds
 
-KINDS = ("sequence", "tree", "classes", "graph")
+KINDS = ("sequence", "flow", "tree", "classes", "graph")
 NAMES = [
     'a"b', "<b>x</b>", "p::q", "end\\", "{l|r}", "a&lt;b", "two\nlines", "卷积层卷积层", "%%{init}%%", "\\N",
     "#35;", "\x1b[31m", "`$$x$$`", "]",
@@ -80,18 +80,6 @@ def trace(name):
 @functools.cache
 def shown(name, **flags):
     return focus(trace(name), Focus(**flags))
-
-
-def bounds(shape):
-    if isinstance(shape, Stroke):
-        xs, ys = zip(*shape.points, strict=True)
-        return min(xs), min(ys), max(xs), max(ys)
-    return (
-        shape.x,
-        shape.y,
-        shape.x + shape.width,
-        shape.y + (LINE if isinstance(shape, Text) else shape.height),
-    )
 
 
 def collisions(layout):

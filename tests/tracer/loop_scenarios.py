@@ -184,6 +184,19 @@ class TestThinning:
             assert not trace.complete or len(trace.losses) == 9
             assert screen(trace) and not diagnose(trace)
 
+    def test_all_is_heard_again_after_a_long_stretch(self, torch):
+        def last_round(rounds, **options):
+            source = (
+                NET
+                + f"for i in range({rounds}): learn(net, opt)\nnet.eval()\nfor i in range(2): net(x).sum()"
+            )
+            trace = trace_of_source(source, torch, before=SETUP, **options)
+            return [
+                (e.function, e.end - e.step) for e in trace.events if trace.round_of(e.step) == rounds + 2
+            ]
+
+        assert last_round(150, whole_up_to=100) == last_round(2) != []
+
     def test_the_program_is_unchanged(self, torch):
         source = """
             net = mlp(nn.BatchNorm1d(3), nn.Dropout()); opt = torch.optim.Adam(net.parameters())
@@ -361,12 +374,3 @@ loss = (weights * y).sum()""".replace("-math.inf", "float('-inf')")
     def test_without_the_watch_only_the_round_is_named(self, torch):
         (finding,) = diagnose(thinned(NET + "for i in range(40): learn(net, opt, x / (i != 30))", torch))
         assert re.fullmatch(r"The loss is (nan|inf) in round 31\.", finding.message) and finding.line is None
-
-
-def test_all_is_heard_again_after_a_long_stretch(torch):
-    def last_round(rounds, **options):
-        source = NET + f"for i in range({rounds}): learn(net, opt)\nnet.eval()\nlearn(net, opt)"
-        trace = trace_of_source(source, torch, before=SETUP, **options)
-        return [(e.function, e.end - e.step) for e in trace.events if trace.round_of(e.step) == rounds + 1]
-
-    assert last_round(150, whole_up_to=100) == last_round(2) != []

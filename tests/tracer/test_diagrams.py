@@ -16,10 +16,10 @@ from tracer.errors import TracerError
 from tracer.ui import drawing
 from tracer.views.diagrams import text
 from tracer.views.diagrams.classes import classes_chart
+from tracer.views.diagrams.figure import Figure
 from tracer.views.diagrams.graph import graph_chart
 from tracer.views.diagrams.sequence import HOOKS, Call, LoopStart, Return, sequence
-from tracer.views.diagrams.sequence_layout import layout_sequence
-from tracer.views.diagrams.sequence_svg import sequence_svg
+from tracer.views.diagrams.svg import drawing_svg
 from tracer.views.diagrams.tree import tree_chart
 
 
@@ -30,11 +30,11 @@ def links(chart, kind):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_nothing_overlaps_or_is_clipped(name):
-    assert collisions(layout_sequence(shown(name))) == []
+    assert collisions(Figure(shown(name), "sequence").drawing()) == []
 
 
 def test_nothing_overlaps_in_more_detail():
-    assert collisions(layout_sequence(shown("training", detail="calls"))) == []
+    assert collisions(Figure(shown("training", detail="calls"), "sequence").drawing()) == []
 
 
 def test_chinese_is_measured_one_em_wide():
@@ -43,7 +43,7 @@ def test_chinese_is_measured_one_em_wide():
 
 @pytest.mark.parametrize("phase", ["build", "forward"])
 def test_lenet_is_legible_on_a_slide(phase):
-    layout = layout_sequence(focus(example_trace("lenet"), Focus(phase)))
+    layout = Figure(focus(example_trace("lenet"), Focus(phase)), "sequence").drawing()
     assert text.FONT_SIZE * min(960 / layout.width, 540 / layout.height) >= 10
     assert collisions(layout) == []
 
@@ -58,7 +58,7 @@ def test_the_sequence_has_shapes_registries_hooks_and_loops():
 
 
 def test_each_shown_step_is_a_message_of_the_svg():
-    svg = sequence_svg(layout_sequence(shown("training")), themed=True)
+    svg = drawing_svg(Figure(shown("training"), "sequence").drawing(), themed=True)
     steps = [int(g.get("data-step")) for g in ElementTree.fromstring(svg) if g.get("class") == "message"]
     assert steps == [event.step for event in shown("training").events]
     assert "var(--hook)" in svg and 'fill="#' not in svg
@@ -87,7 +87,7 @@ def test_the_tree_at_a_step():
     assert list(cards(chart)) == ["net", "first"]
     assert "forward hook double" not in cards(chart)["first"]
     with pytest.raises(TracerError, match="there is no step 99999"):
-        drawing.draw(shown("training"), "tree", "gv", at=99999)
+        drawing.draw(Figure(shown("training"), "tree", at=99999), "gv")
 
 
 def test_methods_are_counted_in_the_class_that_defines_them():
@@ -137,7 +137,7 @@ def test_a_large_model_is_folded_and_says_so(name):
 
 
 def test_names_stay_text_in_svg():
-    svgs = [sequence_svg(layout_sequence(shown(name))) for name in ("names", "more names")]
+    svgs = [drawing_svg(Figure(shown(name), "sequence").drawing()) for name in ("names", "more names")]
     words = {each for svg in svgs for each in ElementTree.fromstring(svg).itertext()}
     assert set(map(printable, NAMES)) <= words
 
@@ -147,7 +147,7 @@ def test_names_stay_text_in_svg():
 def test_a_figure_names_its_backend_and_no_folder(kind, format):
     target = '"/home/ada/my course/net.py:Net(1/2)" --input 1x1'
     whole = dataclasses.replace(trace("more names"), target=target, simulated_devices=2)
-    source = drawing.draw(focus(whole, Focus()), kind, format, ascii=True).decode("ascii")
+    source = drawing.draw(Figure(focus(whole, Focus()), kind, ascii=True), format).decode("ascii")
     assert "on minitorch with 2 simulated devices" in source and "net.py:Net(1/2): " in source
     assert "course" not in source and "\x1b" not in source
 
@@ -179,4 +179,4 @@ def test_wrong_usage_is_refused_before_the_program_runs(flags, message, capsys):
 def test_the_dot_text_is_the_same_in_another_process(tmp_path):
     assert run_cli("draw", "lenet", "-o", tmp_path / "a.gv").returncode == 0
     here = focus(dataclasses.replace(example_trace("lenet"), target="lenet"), Focus())
-    assert (tmp_path / "a.gv").read_bytes() == drawing.draw(here, "sequence", "gv")
+    assert (tmp_path / "a.gv").read_bytes() == drawing.draw(Figure(here, "sequence"), "gv")

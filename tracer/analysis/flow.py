@@ -10,7 +10,7 @@ from tracer.trace.values import TensorValue, tensors_in
 Version = tuple[int, int | None]  # a tensor's serial number, and the step that last wrote it
 
 # These only pick or rearrange elements, so their result is still "from" wherever their operand was.
-_REARRANGING = {
+REARRANGING = {
     "view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "t",
     "transpose", "permute", "contiguous", "expand", "expand_as", "split", "chunk", "unbind", "narrow",
     "__getitem__",
@@ -55,7 +55,7 @@ class Flow:
         while True:
             yield tensor
             maker = None if tensor.source is None else self._trace.event(tensor.source)
-            if maker is None or short_name(maker) not in _REARRANGING or not (before := given(maker)):
+            if maker is None or short_name(maker) not in REARRANGING or not (before := given(maker)):
                 return
             if (before[0].source or 0) >= maker.step:  # only in a damaged file
                 return

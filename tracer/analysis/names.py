@@ -66,9 +66,13 @@ class Labels:
         modules, homes = self._trace.modules, self.homes[tensor]
         current = [home for home in homes if home.holds_at(step)] or homes
         home = next((home for home in current if not modules[home.module].detached), current[0])
-        info = modules[home.module]
-        in_full = self._has_rival_trees or modules[info.root].holder is not None
-        return ".".join(filter(None, (self.module(home.module) if in_full else info.path, home.name)))
+        return ".".join(filter(None, (self.path(home.module), home.name)))
+
+    def path(self, module: int) -> str:
+        """As `named_modules` has it; but with the model's name in front where there are several."""
+        info = self._trace.modules[module]
+        in_full = self._has_rival_trees or self._trace.modules[info.root].holder is not None
+        return self.module(module) if in_full else info.path
 
     def function(self, event: Event) -> str:
         """As users spell it: `F.conv2d`, `Tensor.view`, `a + b`, `_ConvNd.__init__`."""

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tracer.trace import Trace
@@ -63,6 +64,26 @@ class History:
     def tensors(self, module: int, registry: str, moment: int | None = None) -> dict[str, TensorValue]:
         entries = self.entries(module, registry, moment)
         return {name: c.value for name, c in entries.items() if isinstance(c.value, TensorValue)}
+
+    def below(self, tops: Iterable[int], moment: int | None = None) -> dict[int, int]:
+        """The modules at and below `tops`, and how far below."""
+        levels = dict.fromkeys(tops, 0)
+        pending = list(levels)
+        for module in pending:
+            for child in self.children(module, moment).values():
+                if child not in levels:
+                    levels[child] = levels[module] + 1
+                    pending.append(child)
+        return levels
+
+    def frozen(self, call: Event) -> str | None:
+        """As `TreeNode.frozen` words it, for a module when it was called. None if it has no parameters."""
+        moment = self.after(call)
+        modules = self.below([] if call.module is None else [call.module], moment)
+        states = {t.requires_grad for m in modules for t in self.tensors(m, "_parameters", moment).values()}
+        return (
+            None if not states else "partly frozen" if len(states) > 1 else "" if states.pop() else "frozen"
+        )
 
     def exists(self, module: int, moment: int) -> bool:
         """Whether its registries have been made. A compiled model has no mode of its own."""

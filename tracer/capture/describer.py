@@ -21,6 +21,7 @@ from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, Value
 
 # How many items are kept at each level of nesting. This also ends a list that contains itself.
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
+MAX_TENSORS = 1024  # in a list of them, such as `cat` takes: each is a wire of the data flow
 MAX_TEXT = 80
 _ALL_ITEMS = 10_000
 
@@ -103,8 +104,9 @@ class Describer:
         return make(ModuleValue, (self._module_number(module),))
 
     def _group(self, group: object, want: Want, depth: int) -> GroupValue:
-        limit = ITEMS_AT_DEPTH[depth]
-        keys, items, size = contents(group, limit)
+        keys, items, size = contents(group, ITEMS_AT_DEPTH[depth])
+        if size > len(items) > 0 and depth < 2 and keys is None and self.backend_of_tensor(items[0]):
+            items = contents(group, MAX_TENSORS)[1]
         return GroupValue(
             class_name(type(group)),
             size,

@@ -11,7 +11,7 @@ from tracer.ui.failures import status_of
 COMMANDS = {
     "examples": "list the built-in examples",
     "lesson": "read the course, in English or Chinese",
-    "draw": "draw a sequence diagram, the module tree, the classes or the graph",
+    "draw": "draw the sequence, the data flow, the tree, the classes or the graph",
     "step": "step through a trace in the terminal, forwards and backwards",
     "check": "explain the classic mistakes in a program",
     "diff": "align two traces, or one program on minitorch and on PyTorch",

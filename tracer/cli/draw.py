@@ -1,4 +1,4 @@
-"""`tracer draw TARGET -o FILE`: a sequence diagram, the module tree, the classes or the autograd graph."""
+"""`tracer draw TARGET -o FILE`: the sequence, the flow, the module tree, the classes or the graph."""
 
 import sys
 import typing
@@ -21,11 +21,13 @@ from tracer.ui.options import (
     whole_number,
 )
 from tracer.ui.progress import working
-from tracer.views.diagrams.figure import FigureKind
+from tracer.views.diagrams.chart import Direction
+from tracer.views.diagrams.figure import Figure, FigureKind
 
 KINDS_HELP = """\
 kinds:
   sequence   who calls whom, with shapes and registry changes (the default)
+  flow       the data from input to output: layers, blocks, shapes and skip connections
   tree       the modules, with parameters, buffers, hooks and mode
   classes    the classes that took part, with the methods that ran
   graph      the autograd graph
@@ -42,28 +44,33 @@ def main(arguments: Sequence[str]) -> int:
         "--output",
         metavar="FILE",
         required=True,
-        help="ends in .svg, .png, .pdf, .gv or .mmd (Mermaid)",
+        help="ends in .svg, .png, .pdf, .gv or .mmd (Mermaid); for the flow, also .json",
     )
     parser.add_argument(
-        "--at", type=whole_number, metavar="STEP", help="the tree, or the graph, as it was after this step"
+        "--at", type=whole_number, metavar="STEP", help="the tree, the graph or the flow at this step"
     )
+    parser.add_argument("--title", metavar="TEXT", help="in place of the figure's own")
+    parser.add_argument("--direction", choices=typing.get_args(Direction), help="default: what fits a slide")
     add_run_options(parser)
     add_focus_options(parser)
     options = parser.parse(arguments)
     request, chosen = request_from(options, options.target), focus_from(options)
-    if options.at is not None and options.kind not in ("tree", "graph"):
+    if options.at is not None and options.kind not in ("tree", "graph", "flow"):
         raise TracerError(
-            "--at chooses a moment for --kind tree or --kind graph. Use --phase or --module here."
+            "--at chooses a moment for --kind tree, graph or flow. Use --phase or --module here."
         )
-    format = drawing.format_of(options.output)
+    if options.direction == "right" and options.kind == "sequence":
+        raise TracerError("time runs down in a sequence diagram. --direction right is for the other kinds.")
+    format = drawing.format_of(options.output, options.kind)
     check_writable(options.output)
     drawing.check_tools(options.kind, format)
 
     def respond(trace: Trace) -> None:
         with working("drawing"):
             shown = focus(trace, chosen)
-            figure = drawing.draw(shown, options.kind, format, at=options.at, ascii=options.ascii)
-        write_whole(options.output, figure)
+            figure = Figure(shown, options.kind, options.at, options.ascii, options.title, options.direction)
+            content = drawing.draw(figure, format)
+        write_whole(options.output, content)
         print(
             f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr
         )

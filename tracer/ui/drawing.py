@@ -10,30 +10,30 @@ from typing import Literal
 
 import graphviz
 
-from tracer.analysis.focus import Focused
 from tracer.errors import TracerError
-from tracer.views.diagrams.figure import FigureKind, figure_dot, figure_mermaid
-from tracer.views.diagrams.sequence_layout import layout_sequence
-from tracer.views.diagrams.sequence_svg import sequence_svg
+from tracer.views.diagrams.figure import PLACED_BY_US, Figure, FigureKind
+from tracer.views.diagrams.svg import drawing_svg
 
-Format = Literal["svg", "png", "pdf", "gv", "mmd"]
+Format = Literal["svg", "png", "pdf", "gv", "mmd", "json"]
 
 # A PNG has two pixels to the point, so that it is sharp on a slide. A huge one is scaled down to fit.
 _PNG_ATTRIBUTES = '\tgraph [dpi=144 size="110,110"]\n'
 _INSTALL = {"darwin": "brew install graphviz", "win32": "winget install graphviz"}
 
 
-def format_of(file: str) -> Format:
+def format_of(file: str, kind: FigureKind) -> Format:
     formats: tuple[Format, ...] = typing.get_args(Format)
     for format in formats:
-        if PurePath(file).name.lower().endswith(f".{format}"):
+        if PurePath(file).name.lower().endswith(f".{format}") and (format != "json" or kind == "flow"):
             return format
-    raise TracerError(f"-o {file}: the name must end in .svg, .png, .pdf, .gv or .mmd (Mermaid).")
+    raise TracerError(
+        f"-o {file}: the name must end in .svg, .png, .pdf, .gv or .mmd (Mermaid); a flow's also in .json."
+    )
 
 
 def check_tools(kind: FigureKind, format: Format) -> None:
     """Refuse early, before a long program has run for nothing."""
-    needs_graphviz = format in ("png", "pdf") or (format == "svg" and kind != "sequence")
+    needs_graphviz = format in ("png", "pdf") or (format == "svg" and kind not in PLACED_BY_US)
     if needs_graphviz and not shutil.which("dot") and not importlib.util.find_spec("pygraphviz"):
         raise TracerError(
             f"a {kind} figure as .{format} needs Graphviz: run `python -m pip install pygraphviz` "
@@ -42,22 +42,22 @@ def check_tools(kind: FigureKind, format: Format) -> None:
         )
 
 
-def draw(
-    shown: Focused, kind: FigureKind, format: Format, *, at: int | None = None, ascii: bool = False
-) -> bytes:
-    check_tools(kind, format)
+def draw(figure: Figure, format: Format) -> bytes:
+    check_tools(figure.kind, format)
+    if format == "json":
+        return figure.json().encode()
     if format == "mmd":
-        return figure_mermaid(shown, kind, at=at, ascii=ascii).encode()
-    if format == "svg" and kind == "sequence":
-        return sequence_svg(layout_sequence(shown, ascii=ascii)).encode()
-    source = figure_dot(shown, kind, at=at, ascii=ascii)
+        return figure.mermaid().encode()
+    if format == "svg" and figure.kind in PLACED_BY_US:
+        return drawing_svg(figure.drawing()).encode()
+    source = figure.dot()
     if format == "gv":
         return source.encode()
     if format == "png":
         source = source.removesuffix("}\n") + _PNG_ATTRIBUTES + "}\n"
     if shutil.which("dot"):
         return _run_dot(source, format)
-    return _run_pygraphviz(source, format, "nop2" if kind == "sequence" else "dot")
+    return _run_pygraphviz(source, format, "nop2" if figure.kind in PLACED_BY_US else "dot")
 
 
 def _run_dot(source: str, format: Format) -> bytes:

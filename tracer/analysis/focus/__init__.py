@@ -72,11 +72,11 @@ def narrow(unchanged: Focused, nodes: list[Node], chosen: Focus) -> Focused:
     """The rest of `focus`, for the nodes of its phase and detail. It uses them up."""
     trace, history, tops = unchanged.whole, unchanged.history, unchanged.tops
     if tops is not None:
-        nodes = _only_modules(nodes, _levels(history, tops))
+        nodes = _only_modules(nodes, history.below(tops))
     if chosen.detail != "all":
         mark_structure(nodes, trace, history)  # before `depth` hides what tells two calls apart
     if chosen.depth is not None:
-        nodes = _only_depth(nodes, trace, None if tops is None else _levels(history, tops), chosen.depth)
+        nodes = _only_depth(nodes, trace, None if tops is None else history.below(tops), chosen.depth)
     if chosen.detail != "all":
         nodes = fold_repeats(nodes, trace)
     if chosen.detail == "story":
@@ -118,18 +118,6 @@ def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
 def _under(parent: Node | None, event: Event) -> Event:
     step = parent.event.step if parent else None
     return event if event.parent == step else event._replace(parent=step)
-
-
-def _levels(history: History, tops: tuple[int, ...]) -> dict[int, int]:
-    """The modules at and below `tops`, and how far below."""
-    levels = dict.fromkeys(tops, 0)
-    pending = list(tops)
-    for module in pending:
-        for child in history.children(module).values():
-            if child not in levels:
-                levels[child] = levels[module] + 1
-                pending.append(child)
-    return levels
 
 
 def _only_modules(nodes: list[Node], modules: Mapping[int, int]) -> list[Node]:

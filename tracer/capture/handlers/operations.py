@@ -8,7 +8,7 @@ import weakref
 from typing import Any, NamedTuple
 
 from tracer.capture import aten, names
-from tracer.capture.describer import ITEMS_AT_DEPTH
+from tracer.capture.describer import MAX_TENSORS
 from tracer.capture.handlers import effects
 from tracer.capture.inspection import is_subclass
 from tracer.capture.log import Call, CallStack
@@ -205,5 +205,5 @@ class Operation:
         ):
             return part.operand
         if type(value) is list:
-            return GroupValue("list", len(value), tuple(map(self._describe, value[: ITEMS_AT_DEPTH[0]])))
+            return GroupValue("list", len(value), tuple(map(self._describe, value[:MAX_TENSORS])))
         return self._stack.describer.describe(value)

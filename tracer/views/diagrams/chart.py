@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from tracer.views.rows import Line, Span
 
 Entry = tuple[Span, ...]  # a line of a card: one cell, or a name and what to say of it
+Direction = Literal["down", "right"]
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Sequence layouts and charts in Graphviz's language. The text depends on nothing but the trace."""
+"""Drawings and charts in Graphviz's language. The text depends on nothing but the trace."""
 
 import itertools
 from html import escape
@@ -7,7 +7,7 @@ import graphviz
 
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry
-from tracer.views.diagrams.sequence_layout import LINE, Box, SequenceLayout, Stroke, Text
+from tracer.views.diagrams.shapes import LINE, Box, Drawing, Stroke, Text
 from tracer.views.rows import Line, Span
 
 FONT = "Arial"
@@ -24,10 +24,10 @@ _LINK_STYLES = {
 }
 
 
-def sequence_dot(layout: SequenceLayout) -> str:
+def drawing_dot(layout: Drawing) -> str:
     """Every position is pinned. `layout=nop2` makes a plain `dot` keep them, as `neato -n2` would."""
     graph = graphviz.Digraph(
-        "sequence",
+        "figure",
         graph_attr={"layout": "nop2", "outputorder": "nodesfirst", "pad": "0", "tooltip": " "},
         node_attr={"shape": "box", "fixedsize": "true", "label": "", "fontname": FONT, "margin": "0"},
         edge_attr={"arrowsize": "0.7"},
@@ -48,8 +48,9 @@ def sequence_dot(layout: SequenceLayout) -> str:
         match shape:
             case Box():
                 style = ["filled"] * (shape.tint is not None) + ["rounded"] * shape.rounded
+                style += ["dashed"] * shape.dashed
                 colours = {
-                    "color": text.colour(shape.role),
+                    "color": text.colour(shape.role, 0.45 if shape.faint else 1),
                     "fillcolor": text.colour(shape.role, shape.tint or 0),
                 }
                 node(
@@ -66,11 +67,10 @@ def sequence_dot(layout: SequenceLayout) -> str:
                 attributes = {"shape": "none", "fixedsize": "shape", "fontsize": str(shape.size)}
                 node(next(names), shape.x, shape.y, shape.width, LINE, label=label, **attributes)
             case Stroke():
-                *corners, (x, y) = shape.points
-                tip = f"e,{point(x, y)} " if shape.head else ""
-                x += 0 if shape.head is None else _ARROW_LENGTH if corners[-1][0] > x else -_ARROW_LENGTH
+                tip = f"e,{point(*shape.points[-1])} " if shape.head else ""
+                corners = [*shape.points[:-1], shape.before_tip(_ARROW_LENGTH if shape.head else 0)]
                 # A straight piece is a curve whose control points lie on its ends.
-                path = [point(*corner) for corner in (*corners, (x, y)) for _ in range(3)][1:-1]
+                path = [point(*corner) for corner in corners for _ in range(3)][1:-1]
                 graph.edge(
                     "pen",
                     "page",

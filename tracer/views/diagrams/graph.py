@@ -115,13 +115,8 @@ class _Drawer:
     def _wanted(self) -> set[int]:
         if self._shown.tops is None:
             return set(self._structure.order)
-        inside = list(self._shown.tops)
-        for module in inside:
-            inside += [
-                child for child in self._shown.history.children(module).values() if child not in inside
-            ]
-        modules = set(inside)
-        wanted = set(self._structure.owners(lambda module: inside[0] if module in modules else None))
+        tops, modules = self._shown.tops, self._shown.history.below(self._shown.tops)
+        wanted = set(self._structure.owners(lambda module: tops[0] if module in modules else None))
         leaves = [number for number in wanted if self._graph.nodes[number].tensor is not None]
         if not self._structure.knows_modules:
             wanted.update(user for leaf in leaves for user in self._structure.users[leaf])

@@ -1,10 +1,11 @@
-"""Sequences and charts in Mermaid's language, for Markdown. Mermaid does the placing."""
+"""Sequences, flows and charts in Mermaid's language, for Markdown. Mermaid does the placing."""
 
 import json
 import re
 
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Chart, Entry
+from tracer.views.diagrams.flow import Block, FlowFigure
 from tracer.views.diagrams.sequence import Call, LoopEnd, LoopStart, Note, Return, Sequence
 from tracer.views.rows import Line
 
@@ -52,24 +53,57 @@ def flowchart_mermaid(chart: Chart, *, ascii: bool = False) -> str:
         rows = [f"<b>{_entry(card.heading, ascii)}</b>"]
         rows += [_entry(entry, ascii) for section in card.sections for entry in section]
         lines.append(f'n{number}["{"<br/>".join(rows)}"]')
-        paint = (
-            f"fill:{text.colour(card.role, 0.1)},stroke:{text.colour(card.role)},color:{text.colour('text')}"
-        )
-        lines.append(f"style n{number} {paint}" + ",stroke-dasharray:5 3" * card.dashed)
+        lines.append(_style(f"n{number}", card.role, card.dashed))
     for link in chart.links:
         label = f'|"{_entry(((link.label, ""),), ascii)}"|' if link.label else ""
         if link.kind == "gradient":
             lines.append(f"n{link.lower} --> n{link.upper}")
         else:
             lines.append(f"n{link.upper} {_LINKS[link.kind]}{label} n{link.lower}")
-    if chart.notes:
-        notes = "<br/>".join(_entry(((note, ""),), ascii) for note in chart.notes)
-        lines += [f'notes["{notes}"]', "style notes fill:none,stroke:none"]
     # Mermaid has no arrow that points at its own start, so the gradient's flow sets the direction.
     is_graph = any(link.kind == "gradient" for link in chart.links)
-    direction = "BT" if is_graph else "LR" if chart.sideways else "TB"
-    config = ["config:", "  flowchart:", "    wrappingWidth: 480"]
-    return _document(text.clean_line(chart.title, ascii), f"flowchart {direction}", lines, config)
+    direction = ("RL" if chart.sideways else "BT") if is_graph else "LR" if chart.sideways else "TB"
+    notes = [text.clean(note, ascii) for note in chart.notes]
+    return _flowchart(text.clean_line(chart.title, ascii), direction, lines, notes)
+
+
+def flow_mermaid(figure: FlowFigure, sideways: bool) -> str:
+    names = {part: f"n{number}" for number, part in enumerate(figure.parts)}
+    lines, open_blocks = [], list[Block]()
+    for part, name in names.items():
+        while list(part.blocks[: len(open_blocks)]) != open_blocks:
+            lines += ["end", _style(f"b{open_blocks.pop().step}", "quiet", False)]
+        for block in part.blocks[len(open_blocks) :]:
+            lines.append(f'subgraph b{block.step}["{_line(list(block.title))}"]')
+            open_blocks.append(block)
+        label = f'"{"<br/>".join(map(_line, part.lines))}"'
+        lines += [
+            f"{name}[{label}]" if part.is_layer else f"{name}({label})",
+            _style(name, part.role, part.is_fold),
+        ]
+    lines += ["end"] * len(open_blocks)
+    for source, target, shape, is_cut in figure.arrows:
+        label = _escape(shape + " no gradient" * is_cut, _MARKDOWN)
+        lines.append(f'{names[source]} {"-.->" if is_cut else "-->"}|"{label}"| {names[target]}')
+    return _flowchart(figure.title, "LR" if sideways else "TB", lines, figure.notes)
+
+
+def _flowchart(title: Line, direction: str, lines: list[str], notes: list[str]) -> str:
+    if notes:
+        words = "<br/>".join(_escape(note, _MARKDOWN) for note in notes)
+        lines = [*lines, f'notes["{words}"]', "style notes fill:none,stroke:none"]
+    return _document(
+        title, f"flowchart {direction}", lines, ["config:", "  flowchart:", "    wrappingWidth: 480"]
+    )
+
+
+def _style(name: str, role: str, is_dashed: bool) -> str:
+    paint = f"fill:{text.colour(role, 0.1)},stroke:{text.colour(role)},color:{text.colour('text')}"
+    return f"style {name} {paint}" + ",stroke-dasharray:5 3" * is_dashed
+
+
+def _line(line: Line) -> str:
+    return _escape(text.plain(line), _MARKDOWN)
 
 
 def classes_mermaid(chart: Chart, *, ascii: bool = False) -> str:

@@ -1,6 +1,6 @@
 """Where everything in a sequence diagram goes. The SVG and DOT emitters only write these shapes down.
 
-Units are points, and y grows downwards. Columns are set first, from the widths of the labels. Then each row
+Columns are set first, from the widths of the labels. Then each row
 sinks until it is below whatever is already drawn above it, so rows in different columns may share a height.
 """
 
@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
-from tracer.analysis.focus import Focused
 from tracer.views.diagrams import text
 from tracer.views.diagrams.sequence import (
     Actor,
@@ -21,13 +19,21 @@ from tracer.views.diagrams.sequence import (
     Note,
     Return,
     Sequence,
-    sequence,
 )
-from tracer.views.diagrams.sequence_fitting import Limits
+from tracer.views.diagrams.shapes import (
+    LINE,
+    MARGIN,
+    TOP,
+    Box,
+    Drawing,
+    Group,
+    Shape,
+    Stroke,
+    Text,
+    captioned,
+)
 from tracer.views.rows import Line
 
-MARGIN = 20
-LINE = 18  # the height of a line of text
 BAR = 5  # half the width of an activation bar, and how far a nested one is shifted
 PAD = 8
 HEAD = 42
@@ -41,56 +47,10 @@ MAX_LABEL = 560
 HEADS_EVERY = 560  # the names are repeated before a phase that starts this far below them
 
 
-class Box(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float
-    role: str
-    tint: float | None = None  # how much of its colour fills it; None for a frame that hides nothing
-    rounded: bool = False
+_BACK_TO_FRONT = ("lifeline", "loop", "activation")
 
 
-class Stroke(NamedTuple):
-    points: tuple[tuple[float, float], ...]
-    role: str
-    dashed: bool = False
-    head: Literal["filled", "open"] | None = None
-    faint: bool = False
-
-
-class Text(NamedTuple):
-    """One line, `LINE` high, with its top left corner at x, y."""
-
-    x: float
-    y: float
-    width: float
-    line: Line
-    size: int = text.FONT_SIZE
-
-
-Shape = Box | Stroke | Text
-GroupKind = Literal["lifeline", "loop", "activation", "head", "message", "return", "note", "caption"]
-_BACK_TO_FRONT: tuple[GroupKind, ...] = ("lifeline", "loop", "activation")
-
-
-class Group(NamedTuple):
-    kind: GroupKind
-    shapes: list[Shape]
-    step: int | None = None
-
-
-@dataclass(frozen=True)
-class SequenceLayout:
-    width: int
-    height: int
-    title: str
-    groups: list[Group]  # back to front
-
-
-def layout_sequence(shown: Focused, *, ascii: bool = False, limits: Limits | None = None) -> SequenceLayout:
-    """`limits` bounds the figure; by default it follows the focus."""
-    told = sequence(shown, ascii=ascii, limits=limits)
+def layout_sequence(told: Sequence) -> Drawing:
     return _Placer(told, _columns(told)).layout()
 
 
@@ -168,15 +128,14 @@ class _Placer:
         self._told, self._xs = told, xs
         self._roles = {lifeline.actor: lifeline.role for lifeline in told.lifelines}
         self._groups: list[Group] = []
-        self._y: float = MARGIN + LINE + 12  # of the latest row
+        self._y: float = TOP  # of the latest row
         self._skyline: list[tuple[float, float, float]] = []  # left, right and bottom of recent shapes
         self._bars: dict[Actor, list[float]] = {actor: [] for actor in xs}  # the tops of the open ones
         self._breaks: dict[Actor, list[tuple[float, float]]] = {actor: [] for actor in xs}
         self._frames: list[_Frame] = []
-        self._right: float = 0
         self._heads_y: float = self._y
 
-    def layout(self) -> SequenceLayout:
+    def layout(self) -> Drawing:
         top = self._y
         self._heads()
         for row in self._told.rows:
@@ -196,10 +155,8 @@ class _Placer:
         if self._y - self._heads_y > 2 * HEADS_EVERY:
             self._heads()
         self._lifelines(top, bottom)
-        self._captions()
         self._groups.sort(key=lambda g: (*_BACK_TO_FRONT, g.kind).index(g.kind))
-        size = math.ceil(self._right + MARGIN), math.ceil(self._y + MARGIN - PAD)
-        return SequenceLayout(*size, text.plain(self._told.title), self._groups)
+        return captioned(self._told.title, self._groups, self._told.notes)
 
     def _heads(self) -> None:
         self._heads_y = self._y
@@ -315,20 +272,6 @@ class _Placer:
                 y = max(y, end)
             self._groups.append(Group("lifeline", shapes))
 
-    def _captions(self) -> None:
-        title = self._told.title
-        shapes: list[Shape] = [
-            Text(MARGIN, MARGIN, text.width(title, text.TITLE_SIZE), title, text.TITLE_SIZE)
-        ]
-        self._right = max(self._right, MARGIN + text.width(title, text.TITLE_SIZE))
-        self._y += 6
-        for note in self._told.notes:
-            for line in text.wrap([(note, "quiet")], max(self._right - MARGIN, MAX_LABEL)):
-                shapes.append(Text(MARGIN, self._y, text.width(line), line))
-                self._right = max(self._right, MARGIN + text.width(line))
-                self._y += LINE
-        self._groups.append(Group("caption", shapes))
-
     def _lines(self, lines: list[Line], left: float, top: float) -> list[Shape]:
         texts = [Text(left, top + n * LINE, text.width(line), line) for n, line in enumerate(lines)]
         for each in texts:
@@ -345,7 +288,6 @@ class _Placer:
     def _occupy(self, left: float, right: float, bottom: float) -> None:
         self._skyline = [each for each in self._skyline if each[2] > self._y - 2 * LINE]
         self._skyline.append((left, right, bottom))
-        self._right = max(self._right, right)
         if self._frames:
             frame = self._frames[-1]
             frame.left, frame.right = min(frame.left, left), max(frame.right, right)

@@ -11,7 +11,7 @@ from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
 from tracer.analysis.words import backend_label, printable
 from tracer.trace import Trace
-from tracer.views.diagrams.sequence_svg import sequence_svg
+from tracer.views.diagrams.svg import drawing_svg
 from tracer.views.page.data import diagram_layout, page_data
 from tracer.views.theme import COLOURS
 
@@ -33,7 +33,7 @@ def page(trace: Trace, chosen: Focus) -> str:
         backend=html.escape(printable(backend_label(trace))),
         style=style,
         script=script,
-        diagram=sequence_svg(layout, themed=True),
+        diagram=drawing_svg(layout, themed=True),
         data=data.replace("<", "\\u003c"),  # neither </script> nor <!-- may end the block
     )
 

@@ -21,8 +21,10 @@ from tracer.diagnoses import diagnose
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import GroupValue, ModuleValue, TensorValue, Value
+from tracer.views.diagrams.sequence import sequence
 from tracer.views.diagrams.sequence_fitting import Limits
-from tracer.views.diagrams.sequence_layout import SequenceLayout, layout_sequence
+from tracer.views.diagrams.sequence_layout import layout_sequence
+from tracer.views.diagrams.shapes import Drawing
 from tracer.views.rows import Line
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords
@@ -51,7 +53,7 @@ _WORDED_FIELDS = operator.itemgetter(
 )
 
 
-def diagram_layout(cursor: Cursor, chosen: Focus) -> SequenceLayout:
+def diagram_layout(cursor: Cursor, chosen: Focus) -> Drawing:
     level = DETAILS.index(cursor.detail)
     steps = [step for step, own in cursor.levels.items() if own <= level]
     modules = {cursor.trace.event(step).module for step in steps}
@@ -60,15 +62,15 @@ def diagram_layout(cursor: Cursor, chosen: Focus) -> SequenceLayout:
         shown = cursor.selection.narrowed(cursor.events(cursor.detail), chosen)
     else:
         shown = cursor.focused(chosen)
-    return layout_sequence(shown, limits=_DIAGRAM_LIMITS)
+    return layout_sequence(sequence(shown, limits=_DIAGRAM_LIMITS))
 
 
-def page_data(cursor: Cursor, diagram: SequenceLayout) -> Json:
+def page_data(cursor: Cursor, diagram: Drawing) -> Json:
     return _Writer(cursor, diagram).data()
 
 
 class _Writer:
-    def __init__(self, cursor: Cursor, diagram: SequenceLayout) -> None:
+    def __init__(self, cursor: Cursor, diagram: Drawing) -> None:
         self._cursor, self._trace, self._words = cursor, cursor.trace, StopWords(cursor)
         self._drawn = {group.step: group.step for group in diagram.groups if group.kind == "message"}
         # Texts repeat a great deal, so each is written once and events refer to its place here.

@@ -116,25 +116,13 @@ class CallRows:
 
     def _is_newly_frozen(self, call: Event) -> bool:
         """Whether all its parameters are frozen, unlike those of the module that called it."""
-        if not self._has_frozen or not self._is_frozen(call):
+        if not self._has_frozen or self._shown.history.frozen(call) != "frozen":
             return False
         while call.parent is not None:
             call = self._shown.whole.event(call.parent)
             if call.kind == "call":
-                return not self._is_frozen(call)
+                return self._shown.history.frozen(call) != "frozen"
         return True
-
-    def _is_frozen(self, call: Event) -> bool:
-        history, modules = self._shown.history, [] if call.module is None else [call.module]
-        moment, parameters, seen = history.after(call), 0, set(modules)
-        for module in modules:
-            own = history.tensors(module, "_parameters", moment).values()
-            if any(parameter.requires_grad for parameter in own):
-                return False
-            parameters += len(own)
-            modules += (new := set(history.children(module, moment).values()) - seen)
-            seen |= new
-        return parameters > 0
 
     def _goes_on(self, chain: list[Event], inside: list[Event]) -> bool:
         last, first = chain[-1], inside[0]

@@ -1,17 +1,18 @@
-"""A sequence layout as SVG. It needs no Graphviz, and has no ids, so a page may hold several."""
+"""A drawing as SVG. It needs no Graphviz, and has no ids, so a page may hold several."""
 
+from collections.abc import Sequence
 from html import escape
 
 from tracer.views.diagrams import text
-from tracer.views.diagrams.sequence_layout import LINE, Box, SequenceLayout, Shape, Stroke, Text
+from tracer.views.diagrams.shapes import LINE, Box, Drawing, Point, Shape, Stroke, Text
 
 FONTS = (
     "Arial, Helvetica, 'Liberation Sans', 'Noto Sans CJK SC', 'PingFang SC', 'Microsoft YaHei', sans-serif"
 )
 
 
-def sequence_svg(layout: SequenceLayout, *, themed: bool = False) -> str:
-    """With `themed`, each colour is the CSS variable `--ROLE`, for the roles of `labels.COLOURS`."""
+def drawing_svg(layout: Drawing, *, themed: bool = False) -> str:
+    """With `themed`, each colour is the CSS variable `--ROLE`, for the roles of `theme.COLOURS`."""
     size = f'width="{layout.width}" height="{layout.height}"'
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {layout.width} {layout.height}" '
@@ -33,6 +34,10 @@ def _number(value: float) -> str:
     return f"{value:.1f}".removesuffix(".0")
 
 
+def _path(points: Sequence[Point]) -> str:
+    return "M" + "L".join(f"{_number(x)} {_number(y)}" for x, y in points)
+
+
 def _shape(shape: Shape, themed: bool) -> str:
     if isinstance(shape, Box):
         return _box(shape, themed)
@@ -42,6 +47,7 @@ def _shape(shape: Shape, themed: bool) -> str:
 def _box(box: Box, themed: bool) -> str:
     x, y, width, height = map(_number, (box.x, box.y, box.width, box.height))
     rect = f'<rect x="{x}" y="{y}" width="{width}" height="{height}"' + (' rx="6"' if box.rounded else "")
+    rect += ' stroke-dasharray="5 3"' * box.dashed + ' stroke-opacity="0.45"' * box.faint
     paint = _paint(box.role, themed)
     if box.tint is None:
         return f'{rect} fill="none" stroke="{paint}"/>'
@@ -51,14 +57,11 @@ def _box(box: Box, themed: bool) -> str:
 
 def _stroke(stroke: Stroke, themed: bool) -> str:
     paint = _paint(stroke.role, themed)
-    path = "M" + "L".join(f"{_number(x)} {_number(y)}" for x, y in stroke.points)
     style = ' stroke-dasharray="5 3"' * stroke.dashed + ' stroke-opacity="0.45"' * stroke.faint
-    line = f'<path d="{path}" fill="none" stroke="{paint}"{style}/>'
+    line = f'<path d="{_path(stroke.points)}" fill="none" stroke="{paint}"{style}/>'
     if stroke.head is None:
         return line
-    (before, _), (x, y) = stroke.points[-2:]
-    back = 8 if before > x else -8
-    head = f"M{_number(x + back)} {_number(y - 3)}l{-back} 3l{back} 3"
+    head = _path([stroke.before_tip(8, -3), stroke.points[-1], stroke.before_tip(8, 3)])
     if stroke.head == "open":
         return f'{line}<path d="{head}" fill="none" stroke="{paint}"/>'
     return f'{line}<path d="{head}z" fill="{paint}"/>'

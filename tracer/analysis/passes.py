@@ -1,0 +1,88 @@
+"""Which forward pass of a trace to show: a model's call, and the calls of its round that it is wired to."""
+
+from collections.abc import Collection, Iterator
+
+from tracer.analysis.state import failing_calls
+from tracer.analysis.wiring import Node, Wirer, is_module_call
+from tracer.errors import TracerError
+from tracer.trace import Trace
+from tracer.trace.events import Event
+
+LACKS_DATA = "This trace is from an older release, which recorded neither data flow nor numbers."
+
+
+def need_data(trace: Trace) -> None:
+    if trace.values is None:
+        raise TracerError(f"{LACKS_DATA[0].lower()}{LACKS_DATA[1:]} Record the program again.")
+
+
+def is_a(trace: Trace, module: int | None, cls: str) -> bool:
+    chain = () if module is None else trace.classes[trace.modules[module].cls].mro
+    return any(trace.classes[number].name == cls for number in chain)
+
+
+def forward_pass(wirer: Wirer, modules: Collection[int] | None = None, at: int | None = None) -> list[Event]:
+    """The calls, and the ops between them. `modules` narrows it to a part of a model.
+
+    The pass is the one at step `at`; else the one that failed; else the first of the largest.
+    """
+    trace = wirer.trace
+    units = wirer.units(None) if modules is None else _units_down_to(wirer, modules)
+    calls = [
+        e for e in units if is_module_call(e) and e.module is not None and not is_a(trace, e.module, "_Loss")
+    ]
+    if not calls:
+        return []
+    failing = {event.step for event in failing_calls(trace)}
+    if at is not None:
+        main = next((call for call in reversed(calls) if call.step <= at), calls[0])
+    else:
+        main = max(calls, key=lambda call: (call.step in failing, _size(wirer, [call])))
+    round, steps = trace.round_of(main.step), {call.step for call in calls}
+    near = [e for e in units if trace.round_of(e.step) == round and (e.step in steps or e.kind == "function")]
+    nodes = [node for node in wirer.wire(near, lambda call: False).nodes if node.event]
+    groups = list(_connected(nodes))
+    if at is not None or main.step in failing:
+        return next(group for group in groups if main in group)
+    return max(groups, key=lambda group: _size(wirer, group))
+
+
+def _units_down_to(wirer: Wirer, modules: Collection[int]) -> list[Event]:
+    found, pending = [], wirer.units(None)[::-1]
+    while pending:
+        event = pending.pop()
+        if is_module_call(event) and event.module not in modules:
+            pending += wirer.units(event)[::-1]
+        else:
+            found.append(event)
+    return found
+
+
+def _size(wirer: Wirer, events: list[Event]) -> int:
+    """How many modules take part. Unlike a count of steps, that is the same in every round."""
+    calls = list(filter(is_module_call, events))
+    for outer in calls:
+        calls += filter(is_module_call, wirer.units(outer))
+    return len({each.module for each in calls})
+
+
+def _connected(nodes: list[Node]) -> Iterator[list[Event]]:
+    """Groups of calls, each with the ops that lead from one to another."""
+    calls = {node for node in nodes if node.event and is_module_call(node.event)}
+    after, before = set(calls), set(calls)
+    for node in nodes:
+        after.update([node] * any(wire.maker in after for wire in node.takes))
+    for node in reversed(nodes):
+        before.update(wire.maker for wire in node.takes if node in before)
+    neighbours: dict[Node, list[Node]] = {node: [] for node in after & before}
+    for node in neighbours:
+        for maker in (wire.maker for wire in node.takes if wire.maker in neighbours):
+            neighbours[node].append(maker)
+            neighbours[maker].append(node)
+    left = {node: place for place, node in enumerate(nodes) if node in neighbours}
+    while left:
+        first = next(iter(left))
+        group = [(left.pop(first), first)]
+        for _, node in group:
+            group += [(left.pop(other), other) for other in neighbours[node] if other in left]
+        yield [node.event for _, node in sorted(group) if node.event]
