@@ -19,7 +19,7 @@ def _tensors(value):
 
 
 def both_answers(torch, model, *inputs, **named):
-    """Pairs of calls, numbered in order, with only ops between them. Calls without a node are seen through."""
+    """Pairs of calls, by number, with only ops between them. A call without a node is seen through."""
     starts, ends, given, handles = {}, {}, [], []
 
     def before(module, args, kwargs):

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from tracer.analysis.names import Labels
 from tracer.analysis.phases import short_name
 from tracer.trace import Trace
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue, tensors_in
+from tracer.trace.values import PlainValue, TensorValue, Value, tensors_in
 
 Version = tuple[int, int | None]  # a tensor's serial number, and the step that last wrote it
 
@@ -23,6 +24,35 @@ def version(tensor: TensorValue) -> Version:
 
 def given(event: Event) -> list[TensorValue]:
     return [tensor for argument in event.args for tensor in tensors_in(argument.value)]
+
+
+def argument(event: Event, name: str) -> Value | None:
+    return next((given.value for given in event.args if given.name == name), None)
+
+
+def literal(value: Value | None) -> str | None:
+    return value.text if isinstance(value, PlainValue) else None
+
+
+def whole_number(value: Value | None) -> int | None:
+    text = literal(value) or ""
+    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 else None
+
+
+def operand_name(tensor: TensorValue, event: Event, labels: Labels) -> str:
+    """The operand's name in the source, where the place of the one is surely that of the other."""
+    expression = labels.expression(event)
+    if expression is None or event.kind != "function":
+        return ""
+    is_operator = short_name(event).startswith("__") and len(expression.operands) == 2
+    if is_operator and len(given(event)) != 2:  # `2 * x` arrives as `x * 2`
+        return ""
+    is_in_order = is_operator or all(argument.name for argument in event.args)
+    arguments = event.args if is_in_order else event.args[: event.namespace == "Tensor"]
+    for argument, text in zip(arguments, expression.operands, strict=False):
+        if tensors_in(argument.value) == [tensor] and text.replace(".", "_").isidentifier():
+            return text
+    return ""
 
 
 class Flow:

@@ -1,8 +1,14 @@
 """Whose code an event is, and whose line made the call."""
 
+import itertools
+from collections.abc import Iterator
+
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import Origin
+
+Place = tuple[str | None, int | None]
+COMMAND_LINE = "<command line>"  # the file of an expression target
 
 
 def origin_of(trace: Trace, file: str | None) -> Origin | None:
@@ -25,3 +31,28 @@ def is_called_by_program(trace: Trace, event: Event) -> bool:
 
 def is_called_by_backend(trace: Trace, event: Event) -> bool:
     return event.parent is not None and origin_of(trace, event.caller_file) == "backend"
+
+
+def is_a(trace: Trace, module: int | None, *class_names: str) -> bool:
+    """Whether a module's class is, or derives from, one of the backend's classes."""
+    chain = () if module is None else trace.classes[trace.modules[module].cls].mro
+    return any(trace.classes[n].name in class_names and trace.classes[n].origin == "backend" for n in chain)
+
+
+def enclosing(trace: Trace, event: Event) -> Iterator[Event]:
+    """The calls around an event, innermost first, across threads."""
+    while (step := event.parent or event.started_by) is not None:
+        event = trace.event(step)
+        yield event
+
+
+def is_users(trace: Trace, file: str | None) -> bool:
+    return origin_of(trace, file) == "user" and file != COMMAND_LINE
+
+
+def users_line(trace: Trace, event: Event) -> Place:
+    """The nearest line of the user's own that led to an event."""
+    for call in itertools.chain([event], enclosing(trace, event)):
+        if is_users(trace, call.caller_file):
+            return call.caller_file, call.caller_line
+    return (event.file, event.line) if is_users(trace, event.file) else (None, None)

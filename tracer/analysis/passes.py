@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from tracer.analysis.origins import is_a
 from tracer.analysis.state import failing_calls
 from tracer.analysis.wiring import Node, Wirer, is_module_call
 from tracer.errors import TracerError
@@ -14,11 +15,6 @@ LACKS_DATA = "This trace is from an older release, which recorded neither data f
 def need_data(trace: Trace) -> None:
     if trace.values is None:
         raise TracerError(f"{LACKS_DATA[0].lower()}{LACKS_DATA[1:]} Record the program again.")
-
-
-def is_a(trace: Trace, module: int | None, cls: str) -> bool:
-    chain = () if module is None else trace.classes[trace.modules[module].cls].mro
-    return any(trace.classes[number].name == cls for number in chain)
 
 
 def forward_pass(wirer: Wirer, modules: Collection[int] | None = None, at: int | None = None) -> list[Event]:

@@ -10,7 +10,7 @@ from tracer.analysis.flow import Flow, Version, given, version
 from tracer.analysis.state import History
 from tracer.trace import Trace
 from tracer.trace.events import Event
-from tracer.trace.values import GroupValue, TensorValue, Value, tensors_in
+from tracer.trace.values import TensorValue, named_tensors, tensors_in
 
 
 @dataclass(eq=False, repr=False)
@@ -169,7 +169,7 @@ class _Graph:
         return list(dict.fromkeys(version(tensor) for call in self._calls for tensor in given(call)))
 
     def _note_outputs(self, event: Event) -> None:
-        for name, tensor in _named(event.result, "output") if event.step in self._outermost else ():
+        for name, tensor in named_tensors(event.result, "output") if event.step in self._outermost else ():
             if maker := self._maker(tensor, event, is_needed=False):
                 self._outputs.append((name, Wire(maker, tensor)))
 
@@ -191,17 +191,11 @@ class _Graph:
             inner = [e for e in self._wirer.trace.children(inner[0].step) if e.kind in ("method", "forward")]
         arguments = [argument for event in (call, *inner[:1]) for argument in event.args]
         return [
-            (version(t), name) for each in arguments for name, t in _named(each.value, each.name or "input")
+            (version(t), name)
+            for each in arguments
+            for name, t in named_tensors(each.value, each.name or "input")
         ]
 
     def _attribute_name(self, tensor: TensorValue, user: Event) -> str:
         entries = {} if user.module is None else self._wirer.history.tensors(user.module, "__dict__")
         return next((name for name, each in entries.items() if each.tensor == tensor.tensor), "a tensor")
-
-
-def _named(value: Value | None, name: str) -> list[tuple[str, TensorValue]]:
-    """The tensors in a value: `output`, or `output[0]`, or a dict's `logits`."""
-    if not isinstance(value, GroupValue):
-        return [(name, value)] if isinstance(value, TensorValue) else []
-    names = value.keys or [f"{name}[{index}]" for index in range(len(value.items))]
-    return [pair for own, item in zip(names, value.items, strict=False) for pair in _named(item, own)]

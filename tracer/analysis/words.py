@@ -37,6 +37,17 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length // 2] + "…" + text[len(text) - (length - 1) // 2 :]
 
 
+def number(value: float | None) -> str:
+    """Three digits, but whole numbers in full as far as they are short."""
+    if value is None:
+        return "?"
+    return (
+        f"{value:.0f}"
+        if 999.5 <= abs(value) < 1e6
+        else f"{value + 0:.3g}".replace("e-0", "e-").replace("e+0", "e+")
+    )
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -13,6 +13,8 @@ COMMANDS = {
     "lesson": "read the course, in English or Chinese",
     "draw": "draw the sequence, the data flow, the tree, the classes or the graph",
     "step": "step through a trace in the terminal, forwards and backwards",
+    "values": "is it learning? The loss, the layers' outputs and the parameters",
+    "why": "the history of a parameter, a module or a step's result",
     "check": "explain the classic mistakes in a program",
     "diff": "align two traces, or one program on minitorch and on PyTorch",
     "exercises": "lay out the exercises, check them, and get hints",

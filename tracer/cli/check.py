@@ -1,6 +1,5 @@
 """`tracer check TARGET`: the classic mistakes, explained."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -8,7 +7,7 @@ from tracer.analysis.focus import Focus, focus
 from tracer.analysis.words import caveats
 from tracer.diagnoses import Finding, diagnose
 from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
+from tracer.output import write_whole
 from tracer.trace import Trace
 from tracer.ui import terminal
 from tracer.ui.answering import answer
@@ -17,6 +16,7 @@ from tracer.ui.options import (
     Parser,
     add_focus_options,
     add_run_options,
+    check_json_output,
     focus_from,
     request_from,
 )
@@ -34,8 +34,7 @@ def main(arguments: Sequence[str]) -> int:
     if options.target is None:
         raise TracerError("name what to check, as in: python -m tracer check train.py")
     request, chosen = request_from(options, options.target), focus_from(options)
-    if options.output is not None:
-        _check_output(options.output, options.target)
+    check_json_output(options)
 
     def respond(trace: Trace) -> int:
         with working("checking"):
@@ -54,14 +53,6 @@ def main(arguments: Sequence[str]) -> int:
 
     # The explanation comes last, and so stays on the screen.
     return answer(request._replace(finds_non_finite=True), respond, traceback_first=True)
-
-
-def _check_output(output: str, target: str) -> None:
-    if not output.lower().endswith(".json"):
-        raise TracerError(f"-o {output}: the name must end in .json.")
-    if os.path.realpath(output) == os.path.realpath(target):
-        raise TracerError(f"-o {output} would overwrite the trace with its findings. Choose another name.")
-    check_writable(output)
 
 
 def _in_focus(findings: list[Finding], trace: Trace, chosen: Focus) -> list[Finding]:

@@ -16,6 +16,7 @@ from tracer.ui.options import (
     Parser,
     add_focus_options,
     add_run_options,
+    check_json_output,
     focus_from,
     request_from,
     whole_number,
@@ -62,7 +63,7 @@ def main(arguments: Sequence[str]) -> int:
     if options.direction == "right" and options.kind == "sequence":
         raise TracerError("time runs down in a sequence diagram. --direction right is for the other kinds.")
     format = drawing.format_of(options.output, options.kind)
-    check_writable(options.output)
+    check_json_output(options) if format == "json" else check_writable(options.output)
     drawing.check_tools(options.kind, format)
 
     def respond(trace: Trace) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.origins import is_backend_code
+from tracer.analysis.origins import Place, is_backend_code
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import shape_label
-from tracer.diagnoses.evidence import Evidence, Place, between
+from tracer.diagnoses.evidence import Evidence, between
 from tracer.diagnoses.finding import Mistake, Severity
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape, layer_misfit, op_misfit

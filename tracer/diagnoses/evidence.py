@@ -4,19 +4,18 @@ import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from tracer.analysis.flow import argument
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import origin_of
+from tracer.analysis.origins import Place, enclosing, is_a, is_users, users_line
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
 from tracer.diagnoses.finding import Mistake, Severity
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import PlainValue, TensorValue, Value, tensors_in
+from tracer.trace.values import TensorValue, Value, tensors_in
 
-Place = tuple[str | None, int | None]
 MAX_LISTED = 3
-COMMAND_LINE = "<command line>"  # the file of an expression target
 
 
 class Evidence:
@@ -44,10 +43,7 @@ class Evidence:
         return self._methods.get(name, [])
 
     def enclosing(self, event: Event) -> Iterator[Event]:
-        """The calls around an event, innermost first, across threads."""
-        while (step := event.parent or event.started_by) is not None:
-            event = self.trace.event(step)
-            yield event
+        return enclosing(self.trace, event)
 
     def nearest(self, event: Event, *kinds: str) -> Event | None:
         return next((outer for outer in self.enclosing(event) if outer.kind in kinds), None)
@@ -119,12 +115,7 @@ class Evidence:
     # ---- Modules
 
     def is_a(self, module: int | None, *class_names: str) -> bool:
-        """Whether a module's class is, or derives from, one of the backend's classes."""
-        if module is None:
-            return False
-        classes = self.trace.classes
-        chain = (classes[number] for number in classes[self.trace.modules[module].cls].mro)
-        return any(cls.name in class_names and cls.origin == "backend" for cls in chain)
+        return is_a(self.trace, module, *class_names)
 
     def original(self, module: int) -> int:
         replica_of = self.trace.modules[module].replica_of
@@ -143,12 +134,7 @@ class Evidence:
         return f"model{dot}{rest}" if head.partition("#")[0] == self.labels.class_of(root) else name
 
     def tree(self, top: int, moment: int | None = None) -> list[int]:
-        modules, seen = [top], {top}
-        for module in modules:
-            new = [child for child in self.history.children(module, moment).values() if child not in seen]
-            seen.update(new)
-            modules += new
-        return modules
+        return list(self.history.below([top], moment))
 
     def ever_below(self, root: int) -> set[int]:
         """A root's tree with the modules that left it. Unlike `ModuleInfo.root`, it allows for sharing."""
@@ -198,16 +184,10 @@ class Evidence:
     # ---- Reporting
 
     def is_users(self, file: str | None) -> bool:
-        return origin_of(self.trace, file) == "user" and file != COMMAND_LINE
+        return is_users(self.trace, file)
 
     def place(self, event: Event) -> Place:
-        """The nearest line of the user's own that led to an event."""
-        if self.is_users(event.caller_file):
-            return event.caller_file, event.caller_line
-        for outer in self.enclosing(event):
-            if self.is_users(outer.caller_file):
-                return outer.caller_file, outer.caller_line
-        return (event.file, event.line) if self.is_users(event.file) else (None, None)
+        return users_line(self.trace, event)
 
     def at(self, event: Event) -> str:
         """` (train.py:12)`, to follow the mention of something that is on another line than the finding."""
@@ -242,23 +222,10 @@ def _by_name(events: Iterable[Event]) -> dict[str, list[Event]]:
     return named
 
 
-def argument(event: Event, name: str) -> Value | None:
-    return next((given.value for given in event.args if given.name == name), None)
-
-
 def first_tensor(event: Event) -> TensorValue | None:
     """A call's first argument, if that is a tensor."""
     first = event.args[0].value if event.args else None
     return first if isinstance(first, TensorValue) else None
-
-
-def literal(value: Value | None) -> str | None:
-    return value.text if isinstance(value, PlainValue) else None
-
-
-def whole_number(value: Value | None) -> int | None:
-    text = literal(value) or ""
-    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 20 else None
 
 
 def between(events: Sequence[Event], first: int, last: int) -> Sequence[Event]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tracer.diagnoses.evidence import Evidence, argument, between, listed
+from tracer.analysis.flow import argument
+from tracer.diagnoses.evidence import Evidence, between, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event

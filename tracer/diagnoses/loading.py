@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from tracer.analysis.flow import argument, literal
 from tracer.analysis.words import plural, shape_label
-from tracer.diagnoses.evidence import Evidence, argument, listed, literal
+from tracer.diagnoses.evidence import Evidence, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape

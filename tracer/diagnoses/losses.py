@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator
 
+from tracer.analysis.flow import argument
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import shape_label
-from tracer.diagnoses.evidence import Evidence, argument, between, first_tensor
+from tracer.diagnoses.evidence import Evidence, between, first_tensor
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Shape, broadcast

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracer.analysis.flow import argument, literal
 from tracer.analysis.phases import short_name
-from tracer.diagnoses.evidence import Evidence, argument, between, listed, literal
+from tracer.diagnoses.evidence import Evidence, between, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from tracer.diagnoses.evidence import Evidence, between, listed, literal
+from tracer.analysis.flow import literal
+from tracer.diagnoses.evidence import Evidence, between, listed
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tracer.analysis.flow import literal, whole_number
 from tracer.analysis.words import plural, shape_label
-from tracer.diagnoses.evidence import Evidence, between, first_tensor, literal, whole_number
+from tracer.diagnoses.evidence import Evidence, between, first_tensor
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, Value, leaves, tensors_in
 

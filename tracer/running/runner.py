@@ -47,6 +47,7 @@ class Request(NamedTuple):
     batches: int | None = None
     thins_early: bool = True  # False: only past `max_events`
     finds_non_finite: bool = False
+    follows_numbers: bool = False
 
 
 class Run(NamedTuple):
@@ -181,6 +182,7 @@ def _recording(request: Request, limit: RoundLimit | None) -> Recording:
         request.values or ("full" if is_example else "summary"),
         whole_up_to=SHOWN_WHOLE if request.thins_early else max_events,
         finds_non_finite=request.finds_non_finite,
+        follows_numbers=request.follows_numbers,
         on_milestone=_progress(request.max_events),
         on_boundary=limit and limit.at_boundary,
         folder=os.getcwd(),

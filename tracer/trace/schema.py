@@ -64,7 +64,7 @@ def _encode(value: object) -> object:
     if isinstance(value, dict):
         return {str(key): _encode(item) for key, item in value.items()}
     if type(value) is float and not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        return strict(value)
     return value
 
 
@@ -247,3 +247,10 @@ def _record(cls: Any) -> Decoder:
         return records
 
     return read
+
+
+def strict(value: object) -> object:
+    """A number that is not finite is spelled as a string."""
+    if not isinstance(value, float) or math.isfinite(value):
+        return value
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"

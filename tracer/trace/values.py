@@ -85,3 +85,20 @@ def leaves(value: Value | None) -> Iterator[Value]:
 
 def tensors_in(value: Value | None) -> list[TensorValue]:
     return [leaf for leaf in leaves(value) if isinstance(leaf, TensorValue)]
+
+
+def named_tensors(value: Value | None, name: str) -> list[tuple[str, TensorValue]]:
+    """The tensors in a value: `output`, or `output[0]`, or a dict's `logits`."""
+    if not isinstance(value, GroupValue):
+        return [(name, value)] if isinstance(value, TensorValue) else []
+    names = value.keys or [f"{name}[{index}]" for index in range(len(value.items))]
+    return [pair for own, item in zip(names, value.items, strict=False) for pair in named_tensors(item, own)]
+
+
+def norm(summary: Summary | None, size: int) -> float | None:
+    """The root of the sum of squares, for a tensor with so many elements."""
+    if summary is None or summary.mean is None:
+        return None
+    if summary.nonfinite:
+        return math.nan if math.isnan(summary.min or 0) else math.inf
+    return math.hypot(summary.mean * math.sqrt(size), (summary.std or 0) * math.sqrt(size - 1))

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from tracer.analysis.focus import Focus
 from tracer.errors import TracerError
+from tracer.output import check_writable
 from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, VALUES
 from tracer.running.runner import Request
 from tracer.running.targets import MODULE_MARK, Module, Script, parse_input, parse_target
@@ -148,6 +149,18 @@ def request_from(options: argparse.Namespace, target: str) -> Request:
 
 def focus_from(options: argparse.Namespace) -> Focus:
     return Focus(options.phase, options.module, options.depth, options.detail)
+
+
+def check_json_output(options: argparse.Namespace) -> None:
+    """Before the program runs."""
+    output = options.output
+    if output is None:
+        return
+    if not output.lower().endswith(".json"):
+        raise TracerError(f"-o {output}: the name must end in .json.")
+    if os.path.realpath(output) == os.path.realpath(options.target):
+        raise TracerError(f"-o {output} would overwrite the trace itself. Choose another name.")
+    check_writable(output)
 
 
 def whole_number(text: str) -> int:

@@ -4,9 +4,11 @@ import contextlib
 import shutil
 import sys
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple, TextIO
 
 from tracer.analysis.cursor import DETAILS, Cursor, Stop
+from tracer.analysis.lookup import look_up
 from tracer.analysis.names import Labels
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import backend_label, caveats, plural, shorten
@@ -16,6 +18,7 @@ from tracer.trace.events import Event
 from tracer.ui import terminal
 from tracer.views.rows import Line
 from tracer.views.text.stop_screen import StopScreen, nearest_source
+from tracer.views.text.why import Why
 
 PROMPT = "(tracer) "
 PIPE_HEIGHT = 32
@@ -33,7 +36,8 @@ class Stepper:
     def __init__(self, cursor: Cursor, output: TextIO, ascii: bool = False) -> None:
         self._cursor, self._trace, self._labels = cursor, cursor.trace, Labels(cursor.trace)
         self._output = output
-        self._screen = StopScreen(cursor, terminal.layout_for(output, ascii))
+        self._layout = terminal.layout_for(output, ascii)
+        self._screen = StopScreen(cursor, self._layout)
         self._detail = cursor.detail
         self._index = 0
         self._frames_up = 0
@@ -55,7 +59,11 @@ class Stepper:
             _Command(("down", "d"), "[N]", "look at the callee's source again", self._down, True),
             _Command(("list", "l", "longlist", "ll"), "", "show the function's whole source", self._list),
             _Command(("args", "a"), "", "show the arguments", self._args),
-            _Command(("registries", "p"), "", "show the registries and __dict__ in full", self._registries),
+            _Command(
+                ("print", "p", "pp"), "[NAME]", "show x or self.weight; alone, the registries", self._print
+            ),
+            _Command(("registries",), "", "show the registries, hook dicts and __dict__", self._registries),
+            _Command(("why",), "[NAME|STEP]", "tell the history of a name, a step, or this one", self._why),
             _Command(
                 ("detail",), "[LEVEL]", "stop at more or fewer calls: story, calls, all", self._set_detail
             ),
@@ -290,6 +298,24 @@ class Stepper:
     def _registries(self, _: str) -> None:
         lines = list(self._screen.registries(self._stop))
         self._write(lines or self._screen.text([("This call belongs to no module.", "")]))
+
+    def _print(self, name: str) -> None:
+        if not name:
+            self._registries("")
+            return
+        frames = self._cursor.stack(self._stop)[: -self._frames_up or None]
+        event = self._trace.event(next((f.step for f in reversed(frames) if f.step), self._stop.step))
+        self._write(self._screen.value(name, look_up(self._cursor, self._labels, self._stop, event, name)))
+
+    def _why(self, question: str) -> None:
+        modules = self._cursor.modules_in_view(self._stop.step)
+        if modules and question.partition(".")[0] == "self":
+            question = self._labels.module(modules[0]) + question.removeprefix("self")
+        self._write(self._history.lines(question or str(self._stop.step)))
+
+    @cached_property
+    def _history(self) -> Why:
+        return Why(self._trace, self._cursor.history, self._layout)
 
     def _help(self, _: str) -> None:
         for command in self._commands:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracer.analysis.words import printable
 
-Span = tuple[str, str]  # text, and a key of labels.STYLES or ""
+Span = tuple[str, str]  # text, and a key of theme.STYLES or ""
 Line = list[Span]
 
 # Applied before measuring, so a replacement may be longer than its glyph.
@@ -21,8 +21,9 @@ _ASCII = str.maketrans(
         "✗": "!",
         "×": "x",
         "–": "-",
-        "·": "-",
+        "·": "*",
         "←": "<-",
+        "−": "-",
     }
 )
 _OURS = frozenset("←→├└│…⋯×–✗" + "".join(map(chr, range(32, 127))))

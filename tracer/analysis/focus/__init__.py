@@ -47,6 +47,11 @@ class Focused(Trace):
         self.closed: Mapping[int, int | None] = {}  # step -> an earlier step just like it
         self.folds: Mapping[int, Fold] = {}  # by the shown step that they follow
 
+    @classmethod
+    def unselected(cls, trace: Trace, chosen: Focus) -> "Focused":
+        """With every event, for a view that applies the focus itself."""
+        return cls(trace, chosen, History(trace), phases(trace))
+
     def narrowed(self, events: Iterable[Event], focus: Focus) -> "Focused":
         narrowed = Focused(self.whole, focus, self.history, self.phases)
         vars(narrowed)["events"] = tuple(events)
@@ -54,8 +59,8 @@ class Focused(Trace):
 
 
 def focus(trace: Trace, chosen: Focus) -> Focused:
-    history, phase_of = History(trace), phases(trace)
-    unchanged = Focused(trace, chosen, history, phase_of)
+    unchanged = Focused.unselected(trace, chosen)
+    history, phase_of = unchanged.history, unchanged.phases
     if chosen == Focus(detail="all"):
         return unchanged
     nodes = outline(trace, join_threads=chosen.detail != "all")

@@ -79,8 +79,8 @@ class Thinner:
             count, lap = self._met[family, shapes]
             count += lap != self._lap
             self._met[family, shapes] = count, self._lap
-            self._keeps_lap |= count <= wanted
-            self._wants_next_lap |= count < wanted
+            self._keeps_lap |= count <= wanted or self._is_sampled(count)
+            self._wants_next_lap |= count < wanted or self._is_sampled(count + 1)
         if self._keeps_lap:
             self.wake()
             self._twins[family] = self._twins[place] = len(self._calls) + 1
@@ -143,6 +143,11 @@ class Thinner:
         """A round's kind shows only at its model's call. To have its start, expect the last one's kind."""
         self._lap, self._lap_start, self._lap_places = self._lap + 1, len(self._calls), set()
         self._keeps_lap, self._wants_next_lap = self._wants_next_lap, False
+
+    def _is_sampled(self, count: int) -> bool:
+        """Laps 4, 6, 8, 12, 16, ...: so one in the last third of any run."""
+        has_room = self.kept_events < self._recorder.max_events // 2
+        return self._recorder.settings.follows_numbers and has_room and count // (count & -count) <= 3
 
     def _admit(self, kind: Hashable, family: Hashable, most: int) -> bool:
         if kind not in self._met and self._variants[family] < most:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracer.capture.loops.rounds import Turn
 from tracer.trace.tables import Checkup, Round
-from tracer.trace.values import Summary
+from tracer.trace.values import Summary, norm
 
 if TYPE_CHECKING:
     from tracer.capture.loops.nonfinite import Birth
@@ -30,6 +30,7 @@ class Vitals:
         self._recorder = recorder
         self._losses: list[Any] = []
         self._checkups: list[tuple[Turn, int, float | None, bool | None]] = []
+        self._latest: list[tuple[Turn, int, float | None, bool | None]] = []  # each pass replaces these
         self._passes: dict[Hashable, tuple[int, int]] = {}  # by line: how many, and when to look next
         self._last_seen: dict[int, Summary | None] = {}
 
@@ -62,17 +63,18 @@ class Vitals:
         if is_kept:
             count = due = 0
         self._passes[site] = count + 1, int(count * _SPACING) + 1 if count >= due else due
-        if count < due or not self._recorder.summaries.are_wanted:
+        is_due = count >= due
+        if not self._recorder.summaries.are_wanted or not (is_due or self._recorder.settings.follows_numbers):
             return
+        self._latest = []
         for known in self._recorder.provenance.parameters():
             parameter, backend = known.reference(), known.backend
             now, before = backend.summary(parameter), self._last_seen.get(known.serial)
-            self._last_seen[known.serial] = now
+            self._last_seen[known.serial] = now if is_due else before
             gradient = backend.grad(parameter)
-            norm = None if gradient is None else _norm(backend.summary(gradient), known.form.numel)
-            self._checkups.append(
-                (turn, known.serial, norm, None if None in (now, before) else now != before)
-            )
+            size = None if gradient is None else norm(backend.summary(gradient), known.form.numel)
+            changed = None if None in (now, before) else now != before
+            (self._checkups if is_due else self._latest).append((turn, known.serial, size, changed))
 
     def losses(self) -> tuple[float | None, ...]:
         self._fetch_losses()
@@ -81,20 +83,12 @@ class Vitals:
     def checkups(self) -> tuple[Checkup, ...]:
         """Of several backward passes in one round, the last counts."""
         merged: dict[tuple[int, int], Checkup] = {}
-        for turn, tensor, norm, changed in self._checkups:
+        for turn, tensor, size, changed in self._checkups + self._latest:
             assert turn.number is not None
             earlier = merged.get((turn.number, tensor))
             changed = changed if earlier is None else earlier.changed or changed
-            merged[turn.number, tensor] = Checkup(turn.number, tensor, norm, changed)
+            merged[turn.number, tensor] = Checkup(turn.number, tensor, size, changed)
         return tuple(merged.values())
 
     def _fetch_losses(self) -> None:
         self._losses[-_MAX_WAITING:] = [n() if callable(n) else n for n in self._losses[-_MAX_WAITING:]]
-
-
-def _norm(summary: Summary | None, size: int) -> float | None:
-    if summary is None or summary.mean is None:
-        return None
-    if summary.nonfinite:
-        return math.nan if math.isnan(summary.min or 0) else math.inf
-    return math.hypot(summary.mean * math.sqrt(size), (summary.std or 0) * math.sqrt(size - 1))

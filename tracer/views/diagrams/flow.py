@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tracer.analysis.flow import given
 from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
-from tracer.analysis.passes import forward_pass, is_a, need_data
+from tracer.analysis.origins import is_a
+from tracer.analysis.passes import forward_pass, need_data
 from tracer.analysis.settings import settings
 from tracer.analysis.wiring import Node, Wire, Wirer, Wiring, is_module_call
 from tracer.analysis.words import plural, round_label, shorten, tensor_label

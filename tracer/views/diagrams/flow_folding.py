@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tracer.analysis.flow import REARRANGING, given
-from tracer.analysis.origins import is_backend_code
-from tracer.analysis.passes import is_a
+from tracer.analysis.origins import is_a, is_backend_code
 from tracer.analysis.phases import short_name
 from tracer.analysis.wiring import Node, Wirer, Wiring, is_module_call
 from tracer.trace.events import Event

@@ -1,5 +1,6 @@
 """The module tree as a chart: each module with its parameters, buffers, hooks and mode."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
@@ -12,6 +13,7 @@ from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
 MAX_ACROSS = 6  # a tree with more leaves grows to the right instead of downwards
 SMALL_TREE = 12  # in a larger one, repeats are folded
 MAX_PERIOD = 6
+MAX_LINES = 34  # that fit a slide, one above the other
 
 
 class _Limits(NamedTuple):
@@ -41,6 +43,7 @@ class _Drawer:
         likeness = Likeness(self._trees, lambda module: self._labels.class_of(module, self._steps))
         self._layouts, self._twins = likeness.layouts, likeness.twins
         self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
+        self._is_compact = False
         self._limits = _LIMITS[shown.focus.detail]
 
     def chart(self) -> Chart:
@@ -54,6 +57,13 @@ class _Drawer:
             chart = self._draw(depth, siblings, most)
             if chart.count_ends() <= most:
                 break
+        if (
+            self._shown.focus.detail == "story"
+            and chart.count_ends() > MAX_ACROSS
+            and _height(chart) > MAX_LINES
+        ):
+            self._is_compact = True
+            chart = self._draw(depth, siblings, most)
         chart.sideways = chart.count_ends() > MAX_ACROSS or depth > 4
         if not self._trees:
             chart.notes.append("No module was built." if self._at is None else "No module exists yet.")
@@ -147,6 +157,9 @@ class _Drawer:
             warning.append(((f"raised {node.error}", "error"),))
         own = [at_most(self._limits.entries, part) for part in (*_tensors(node), self._hooks(node))]
         sections = [section for section in (warning, *own, _summary(node)) if section]
+        if self._is_compact:
+            heading = (heading[0], (f"{cls * (name != cls)} {output_label(node)}", ""))
+            sections = [section for section in (warning + _in_one_line(node) + own[-1],) if section]
         role = "error" if node.is_failing else "module" if node.registered else "warning"
         return Card(heading, role, sections, not node.registered)
 
@@ -172,6 +185,29 @@ def _tensors(node: TreeNode) -> tuple[list[Entry], list[Entry]]:
         for name, tensor in node.buffers.items()
     ]
     return parameters, buffers
+
+
+def _in_one_line(node: TreeNode) -> list[Entry]:
+    parameters, buffers = _tensors(node)
+    words = [
+        " ".join(words for words, _ in entry)
+        for entry in at_most(3, parameters + buffers[: len(buffers) == 1])
+    ]
+    words += [plural(len(buffers), "buffer")] * (len(buffers) > 1)
+    words += [plural(node.count, "parameter")] * bool(node.children and node.count)
+    words += ["eval mode"] * (node.training is False)
+    return [((", ".join(words), "quiet"),)] if words else []
+
+
+def _height(chart: Chart) -> int:
+    """In lines, of the fullest level."""
+    levels, lines = {0: 0}, Counter[int]()
+    levels.update(
+        (link.lower, levels.get(link.upper, 0) + 1) for link in chart.links if link.kind != "shared"
+    )
+    for number, card in enumerate(chart.cards):
+        lines[levels.get(number, 0)] += 2 + sum(map(len, card.sections))
+    return max(lines.values())
 
 
 def _hidden_state(nodes: list[TreeNode]) -> list[Entry]:

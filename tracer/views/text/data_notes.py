@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracer.analysis.flow import Flow, Version, given, results, version
+from tracer.analysis.flow import Flow, Version, given, operand_name, results, version
 from tracer.analysis.focus import Focused
-from tracer.analysis.phases import short_name
 from tracer.analysis.words import shorten
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
@@ -88,7 +87,7 @@ class DataNotes:
             # A layer's further arguments that plain ops made are masks, positions and their like.
             if source and (is_module or not place or event.kind == "function"):
                 is_from_above = self.flow.comes_from(tensor, above.versions, above.end)
-                operands.append(_Operand(source, self._variable(tensor, event), is_from_above))
+                operands.append(_Operand(source, operand_name(tensor, event, self._labels), is_from_above))
         return operands
 
     def running_mean(self, event: Event) -> Line:
@@ -140,18 +139,3 @@ class DataNotes:
         starts = [start for start, part in enumerate(parts) if not part.isdecimal()] or [0]
         start = next((start for start in starts if len(".".join(parts[start:])) <= MAX_NAME), starts[-1])
         return "…" * (start > 0) + shorten(".".join(parts[start:]), MAX_PATH)
-
-    def _variable(self, tensor: TensorValue, event: Event) -> str:
-        """The operand's name in the source, where the place of the one is surely that of the other."""
-        expression = self._labels.expression(event)
-        if expression is None or event.kind != "function":
-            return ""
-        is_operator = short_name(event).startswith("__") and len(expression.operands) == 2
-        if is_operator and len(given(event)) != 2:  # `2 * x` arrives as `x * 2`
-            return ""
-        is_in_order = is_operator or all(argument.name for argument in event.args)
-        arguments = event.args if is_in_order else event.args[: event.namespace == "Tensor"]
-        for argument, text in zip(arguments, expression.operands, strict=False):
-            if tensors_in(argument.value) == [tensor] and text.replace(".", "_").isidentifier():
-                return text
-        return ""

@@ -14,6 +14,7 @@ from tracer.analysis.words import (
 )
 from tracer.diagnoses import diagnose
 from tracer.trace import Trace
+from tracer.views import numbers
 from tracer.views.commands import command_for
 from tracer.views.rows import Layout, Line, Row
 from tracer.views.text.calls import call_rows
@@ -23,6 +24,7 @@ from tracer.views.text.modules import tree_lines
 from tracer.views.text.thinned import rebuilt_failure
 
 RESULT_COLUMN = 0.7  # of the width
+SPARKLINE = 40
 _HOW_TO_KEEP = "--max-events 0 keeps all."
 MAX_SUGGESTION = 96  # a command and its purpose; a longer command is not repeated for each suggestion
 
@@ -51,7 +53,12 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     if tree := list(tree_lines(shown, layout)):
         yield []
         yield from tree
-    for rows in (_problems(whole), _next_steps(shown), note_rows(whole, diagnose(whole))):
+    for rows in (
+        _loss(whole, layout),
+        _problems(whole),
+        _next_steps(shown),
+        note_rows(whole, diagnose(whole)),
+    ):
         if rows:
             yield []
         for row in rows:
@@ -76,6 +83,14 @@ def _why_empty(shown: Focused) -> str:
     if shown.focus.phase == "forward":
         return "No module was called here. To call a model, give --input, such as --input 1x3x32x32."
     return "No step fits this focus. --detail all shows the most."
+
+
+def _loss(trace: Trace, layout: Layout) -> list[Row]:
+    losses = numbers.known_losses(trace)
+    if len(losses) < 2:
+        return []
+    (curve,) = numbers.bars([loss for _, loss in numbers.binned(losses, SPARKLINE)], 1, layout.ascii)
+    return [Row([("LOSS  ", "heading"), (curve, "function"), (f"  {numbers.loss_words(losses)}", "")])]
 
 
 def _problems(trace: Trace) -> list[Row]:

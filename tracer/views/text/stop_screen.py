@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import Cursor, Entry, Frame, Stop
+from tracer.analysis.lookup import Found
+from tracer.analysis.passes import LACKS_DATA
+from tracer.analysis.readings import Reading
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import PHASE_TITLES, round_label
 from tracer.trace import Detail
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
+from tracer.trace.values import TensorValue, named_tensors
+from tracer.views.numbers import reading_words
 from tracer.views.rows import Layout, Line, Row, width_of
 from tracer.views.source import dedented
 from tracer.views.stop import StopWords
@@ -26,8 +31,9 @@ class StopScreen:
         """The source gets as much of the terminal's height as the rest leaves."""
         event, frames = self._cursor.trace.event(stop.step), self._cursor.stack(stop)
         phase = PHASE_TITLES[self._cursor.selection.phases[stop.step]]
-        phase = " · ".join(filter(None, (round_label(self._cursor.trace, stop.step), phase)))
-        place = f" step {stop.step} of {len(self._cursor.trace.events)} · {phase} · {detail} "
+        dot = " - " if self._layout.ascii else " · "
+        phase = dot.join(filter(None, (round_label(self._cursor.trace, stop.step), phase)))
+        place = f" step {stop.step} of {len(self._cursor.trace.events)}{dot}{phase}{dot}{detail} "
         rule = "-" if self._layout.ascii else "─"
         headline = [("RETURN " if stop.returning else "ENTER ", "heading"), *self._words.title(event)]
         if remark := self._words.outcome(event) if stop.returning else self._words.purpose(event):
@@ -53,6 +59,23 @@ class StopScreen:
             line += [(", ", ""), (name and f"{name}=", "quiet"), (value, "shape")]
         if line:
             yield from self.text(line[1:], indent=2)
+
+    def value(self, name: str, found: Found) -> Iterator[Line]:
+        """With the numbers of each tensor in it."""
+        trace, remark = self._cursor.trace, (found.remark and f"  ({found.remark})", "quiet")
+        tensors = named_tensors(found.value, name)
+        if not isinstance(found.value, TensorValue):
+            yield from self.text(
+                [(name, "registry"), (f" = {self._words.labels.value(found.value)}", ""), remark]
+            )
+        for own, tensor in tensors[:MAX_SOURCE_ROWS]:
+            words = reading_words(Reading(own, tensor, trace.summary(tensor)))
+            words += [(", requires grad" * tensor.requires_grad, ""), *[remark] * (tensor is found.value)]
+            yield from self.text([(f"{own} ", "registry"), *words], 2 * (tensor is not found.value))
+        if tensors and trace.values in (None, "none"):
+            yield from self.text(
+                [(LACKS_DATA if trace.values is None else "It was recorded with --values none.", "quiet")]
+            )
 
     def source(self, frame: Frame, limit: int | None = None) -> Iterator[Line]:
         """With a limit, it leaves out documentation and what did not run, and then what is far away."""
@@ -105,7 +128,7 @@ class StopScreen:
             yield from self._frame(frames[index], index == selected)
 
     def registries(self, stop: Stop, limit: int | None = None) -> Iterator[Line]:
-        """With a limit, `__dict__` shows only what is new."""
+        """With a limit, `__dict__` shows only what is new, and an empty hook dict is left out."""
         labels = self._words.labels
         for module in self._cursor.modules_in_view(stop.step):
             name = [(labels.own_name(module), "module"), (f" {labels.classes_of(module)}", "")]
@@ -122,7 +145,7 @@ class StopScreen:
                 entries = [entry for entry in visible if entry.registry == registry]
                 if registry == ATTRIBUTES and limit is not None:
                     entries = [e for e in entries if e.sign(stop) and not e.name.startswith("_")][-1:]
-                if entries or registry in REGISTRIES:
+                if entries or registry in REGISTRIES or limit is None:
                     parts.append(self._registry(registry, entries, stop, limit))
             line, indent = name, 2
             for part in parts:  # a registry is broken across lines only if it needs more than one

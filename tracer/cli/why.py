@@ -1,0 +1,37 @@
+"""`tracer why TARGET NAME|STEP`: ask the history."""
+
+from collections.abc import Sequence
+
+from tracer.analysis.state import History
+from tracer.trace import Trace
+from tracer.ui import terminal
+from tracer.ui.answering import answer
+from tracer.ui.options import TARGETS_HELP, Parser, add_run_options, request_from
+from tracer.ui.progress import working
+from tracer.views.text.why import Why
+
+EXAMPLES = """\
+examples:
+  python -m tracer why lenet conv2.weight   how it was made, filed, changed and used
+  python -m tracer why lenet 194            where that step's operands came from, and why its shape"""
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser(
+        "why", "Tell the history of a name, or of a step's result.", f"{TARGETS_HELP}\n\n{EXAMPLES}"
+    )
+    parser.add_argument("target", metavar="TARGET")
+    parser.add_argument("question", metavar="NAME|STEP", help="a module, an attribute or a step's number")
+    parser.add_argument("--ascii", action="store_true", help="use ASCII characters only")
+    add_run_options(parser)
+    options = parser.parse(arguments)
+
+    def respond(trace: Trace) -> None:
+        stdout = terminal.standard_output()
+        with working("reading the history"):
+            lines = Why(trace, History(trace), terminal.layout_for(stdout, options.ascii)).lines(
+                options.question
+            )
+        terminal.write_lines(lines, stdout)
+
+    return answer(request_from(options, options.target), respond)

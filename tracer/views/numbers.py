@@ -1,0 +1,90 @@
+"""Numbers in words and in small pictures, for the terminal and the page alike."""
+
+import math
+from collections.abc import Sequence
+
+from tracer.analysis.readings import Reading
+from tracer.analysis.words import number, tensor_label
+from tracer.trace import Trace
+from tracer.trace.values import Summary
+from tracer.views.rows import Line
+
+_BARS = {False: " ▁▂▃▄▅▆▇█", True: " _.,-=+*#"}  # by whether it must be ASCII
+MAX_ELEMENTS = 8
+
+Losses = list[tuple[int, float]]  # each with its round
+
+
+def summary_words(summary: Summary | None) -> str:
+    """`-1.2 … 0.9, mean 0.01, std 0.5, 48% zeros`, or the few numbers themselves."""
+    if summary is None or summary.min is None or summary.max is None:
+        return "not read"
+    if summary.std is None:
+        return number(summary.min)
+    if summary.elements and len(summary.elements) <= MAX_ELEMENTS:
+        return f"[{', '.join(map(number, summary.elements))}]"
+    span = f"{number(summary.min)} … {number(summary.max)}"
+    if summary.nonfinite:
+        return f"{summary.nonfinite:,} not finite" + f", {span}" * (summary.min <= summary.max)
+    if summary.min == summary.max:
+        return f"all {number(summary.min)}"
+    zeros = f", {share(summary.zeros)} zeros" if summary.zeros else ""
+    return f"{span}, mean {number(summary.mean)}, std {number(summary.std)}{zeros}"
+
+
+def reading_words(reading: Reading) -> Line:
+    form = [(f"{tensor_label(reading.tensor)} ", "shape")] if reading.tensor else []
+    before = [(summary_words(reading.before), "quiet"), (" → ", "heading")] if reading.before else []
+    return [*form, *before, (summary_words(reading.summary), "")]
+
+
+def share(fraction: float) -> str:
+    """Never 0% or 100% for what is not."""
+    return f"{min(max(round(100 * fraction), fraction > 0), 99 + (fraction == 1))}%"
+
+
+def known_losses(trace: Trace) -> Losses:
+    return [(round, loss) for round, loss in enumerate(trace.losses, start=1) if loss is not None]
+
+
+def binned(losses: Losses, width: int) -> Losses:
+    """At most `width` means, each with its first round."""
+    count = min(width, len(losses))
+    parts = [losses[len(losses) * n // count : len(losses) * (n + 1) // count] for n in range(count)]
+    return [(part[0][0], sum(loss / len(part) for _, loss in part)) for part in parts]
+
+
+def heights(values: Sequence[float]) -> list[float | None]:
+    """From 0 to 1; None for what is not finite."""
+    finite = [value for value in values if math.isfinite(value)] or [0]
+    lift = (
+        math.log if is_logarithmic(values) else lambda value: value / 2
+    )  # halved, so no difference overflows
+    low, high = lift(min(finite)), lift(max(finite))
+    return [
+        (lift(v) - low) / (high - low)
+        if math.isfinite(v) and high > low
+        else 0.5
+        if math.isfinite(v)
+        else None
+        for v in values
+    ]
+
+
+def is_logarithmic(values: Sequence[float]) -> bool:
+    finite = [value for value in values if math.isfinite(value)]
+    return bool(finite) and 0 < 1000 * min(finite) < max(finite)
+
+
+def bars(values: Sequence[float], lines: int, ascii: bool) -> list[str]:
+    """From the top line down. `!` stands for a value that is not finite."""
+    eighths = [None if height is None else 1 + round(height * (8 * lines - 1)) for height in heights(values)]
+    return [
+        "".join("!" if each is None else _BARS[ascii][min(max(each - 8 * line, 0), 8)] for each in eighths)
+        for line in reversed(range(lines))
+    ]
+
+
+def loss_words(losses: Losses) -> str:
+    (first, start), (last, end) = losses[0], losses[-1]
+    return f"{number(start)} in round {first}" + f" → {number(end)} in round {last:,}" * (last > first)

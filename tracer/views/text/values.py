@@ -1,0 +1,206 @@
+"""`tracer values`: the loss curve, each layer's output and each parameter, on one screen."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracer.analysis.focus import Focused
+from tracer.analysis.health import DEAD_SHARE, HUGE, TINY, Health, Output, Parameter
+from tracer.analysis.names import Labels
+from tracer.analysis.passes import need_data
+from tracer.analysis.phases import levels_down
+from tracer.analysis.words import backend_label, caveats, number, plural, round_label, shorten, size
+from tracer.trace.schema import strict
+from tracer.views import numbers
+from tracer.views.rows import Layout, Line, Row, cells
+
+MOST_ROWS = {"story": 20, "calls": 80, "all": math.inf}
+CURVE_LINES = 5
+MAX_NAME = 38
+_MEANINGS = {
+    "non-finite": "it holds a NaN or an infinity; `check` finds the op that made the first",
+    "exploding": f"larger than {HUGE:,.0f}",
+    "vanishing": f"smaller than {TINY:f}",
+    "dead": f"an output that is constant or at least {DEAD_SHARE:.0%} zeros, or a gradient of zero",
+    "no gradient": "it is trainable, but no backward pass was seen to reach it",
+    "in no optimizer": "it has a gradient, but nothing applies that",
+}
+
+
+class _Entry(NamedTuple):
+    name: str
+    cells: list[str]
+    symptom: str = ""
+
+
+class ValuesView:
+    def __init__(self, shown: Focused) -> None:
+        need_data(shown)
+        self._trace, self._focus, self._labels = shown.whole, shown.focus, Labels(shown.whole)
+        self._health = health = Health(shown.whole, shown.history, self._labels)
+        levels: dict[int | None, int] = {None: 0} | {n: levels_down(m) for n, m in enumerate(shown.modules)}
+        if shown.tops is not None:
+            levels = dict(shown.history.below(shown.tops).items())
+        wanted = {m for m, level in levels.items() if shown.focus.depth is None or level <= shown.focus.depth}
+        self._outputs = [output for output in health.outputs if output.module in wanted]
+        self._parameters = [parameter for parameter in health.parameters if parameter.module in wanted]
+
+    def json(self) -> str:
+        facts = ("mean", "std", "min", "max", "zeros", "nonfinite")
+        outputs = [
+            {"path": each.path, "step": each.step}
+            | {key: strict(getattr(each.summary, key)) for key in facts}
+            for each in self._outputs
+        ]
+        facts = ("path", "trainable", "optimizer", "saved", "gradient_norm", "changed")
+        parameters = [{key: strict(getattr(each, key)) for key in facts} for each in self._parameters]
+        losses = list(map(strict, self._trace.losses))
+        return json.dumps({"outputs": outputs, "parameters": parameters, "losses": losses}, indent=1) + "\n"
+
+    def lines(self, layout: Layout) -> Iterator[Line]:
+        trace = self._trace
+        yield from layout.lines(
+            Row([(trace.target or "Trace", "heading"), (f" on {backend_label(trace)}: {size(trace)}", "")])
+        )
+        yield from self._curve(layout)
+        if self._outputs:
+            heading = _Entry("OUTPUTS", ["min", "max", "mean", "std", "zeros"], self._when_called())
+            yield from self._table(heading, list(map(self._output, self._outputs)), layout)
+        if self._parameters:
+            heading = _Entry(
+                "PARAMETERS", ["trainable", "optimizer", "saved", "gradient", "changed"], self._when_learnt()
+            )
+            yield from self._table(heading, list(map(_parameter, self._parameters)), layout)
+        if notes := self._notes():
+            yield []
+        for note in notes:
+            yield from layout.lines(Row(note))
+
+    def _curve(self, layout: Layout) -> Iterator[Line]:
+        if not (losses := numbers.known_losses(self._trace)):
+            return
+        yield []
+        values = [loss for _, loss in numbers.binned(losses, layout.width - 16)]
+        finite = [value for value in values if math.isfinite(value)]
+        remark = "; a bar is the mean of several" * (len(values) < len(losses))
+        remark += "; logarithmic" * numbers.is_logarithmic(values)
+        yield from layout.lines(
+            Row([("LOSS  ", "heading"), (numbers.loss_words(losses), ""), (remark, "quiet")])
+        )
+        wide = [value for value in values for _ in range(max(1, min(3, (layout.width - 16) // len(values))))]
+        for place, line in enumerate(
+            numbers.bars(wide, CURVE_LINES, layout.ascii) if len(values) > 1 else ()
+        ):
+            end = {0: max, CURVE_LINES - 1: min}.get(place)
+            yield [
+                (f"{number(end(finite)) if end and finite else '':>10} ", "quiet"),
+                (line.rstrip(), "function"),
+            ]
+
+    def _output(self, output: Output) -> _Entry:
+        name, cls = (
+            self._labels.path(output.module) or self._labels.module(output.module),
+            self._labels.class_of(output.module),
+        )
+        summary = output.summary
+        figures = [number(each) for each in (summary.min, summary.max, summary.mean, summary.std)]
+        zeros = "?" if summary.zeros is None else numbers.share(summary.zeros)
+        return _Entry(name + f" {cls}" * (cls != name), [*figures, zeros], output.symptom)
+
+    def _when_called(self) -> str:
+        rounds = list(
+            dict.fromkeys(round_label(self._trace, step) for step in sorted(o.step for o in self._outputs))
+        )
+        return (
+            f"{rounds[0]} to {rounds[-1].removeprefix('round ')}"
+            if len(rounds) > 1 and all(rounds)
+            else rounds[-1]
+        )
+
+    def _when_learnt(self) -> str:
+        last = max([round for round, _ in self._health.gradients.values()], default=0)
+        return f"round {last}" if last and len(self._trace.losses) > 1 else ""
+
+    def _table(self, heading: _Entry, entries: list[_Entry], layout: Layout) -> Iterator[Line]:
+        """A long one keeps its ends, and the rows that stand out."""
+        most = MOST_ROWS[self._focus.detail]
+        places = sorted(
+            range(len(entries)), key=lambda n: (not entries[n].symptom, min(n, len(entries) - 1 - n))
+        )
+        chosen = sorted(places if len(entries) <= most + 1 else places[: int(most)])
+        rows = [heading, *[entries[place] for place in chosen]]
+        widths = [
+            max(cells(layout.clean(row.cells[n])) for row in rows) + 2 for n in range(len(heading.cells))
+        ]
+        room = max(12, min(MAX_NAME, layout.width - sum(widths) - max(len(row.symptom) for row in rows) - 4))
+        names = [layout.clean(shorten(row.name, room)) for row in rows]
+        longest = max(map(cells, names))
+
+        def line(row: _Entry, name: str) -> Line:
+            texts = [layout.clean(cell) for cell in row.cells]
+            figures = "".join(
+                " " * (width - cells(text)) + text for width, text in zip(widths, texts, strict=True)
+            )
+            gap, symptom = " " * (longest - cells(name)), row.symptom and f"  {row.symptom}"
+            if row is heading:
+                return [(name, "heading"), (f"  {gap}{figures}{symptom}", "quiet")]
+            return [
+                ("! " if symptom else "  ", "error"),
+                (name, "module"),
+                (gap + figures, ""),
+                (symptom, "error"),
+            ]
+
+        yield from ([], line(heading, names[0]))
+        for previous, place, name in zip(
+            [-1, *chosen], [*chosen, len(entries)], [*names[1:], ""], strict=True
+        ):
+            if hidden := entries[previous + 1 : place]:
+                marked = sum(bool(entry.symptom) for entry in hidden)
+                words = f"  ⋯ {len(hidden):,} more" + f", of which {marked:,} marked" * bool(marked)
+                yield [(layout.clean(f"{words}; see --module or --detail all"), "quiet")]
+            if place < len(entries):
+                yield line(entries[place], name)
+
+    def _notes(self) -> list[Line]:
+        trace = self._trace
+        symptoms = {each.symptom for each in self._outputs} | {each.symptom for each in self._parameters}
+        notes = [
+            [(f"! {word}: ", "error"), (meaning, "")]
+            for word, meaning in _MEANINGS.items()
+            if word in symptoms
+        ]
+        sentences = caveats(trace) if not trace.complete else []
+        if trace.values == "none":
+            sentences.append("This trace has no numbers: it was recorded with --values none.")
+        elif not self._outputs:
+            sentences.append(
+                "No module returned a tensor. To call a model, give --input, such as --input 1x3x32x32."
+            )
+        elif not self._health.has_backward:
+            sentences.append("There was no backward pass, so there are no gradients.")
+        if trace.thinned and any(stretch.first_round for stretch in trace.thinned):
+            sentences.append(
+                f"Of {plural(len(trace.losses), 'round')}, {len(trace.rounds):,} were recorded in full."
+            )
+        if trace.failure:
+            sentences.append(f"The program ended with {trace.failure.type}.")
+        return notes + [[(sentence, "quiet")] for sentence in sentences]
+
+
+def _parameter(parameter: Parameter) -> _Entry:
+    answer = {True: "yes", False: "no", None: "?"}
+    gradient = (
+        "none"
+        if parameter.gradient_norm is None and parameter.changed is not None
+        else number(parameter.gradient_norm)
+    )
+    row = [
+        answer[parameter.trainable],
+        parameter.optimizer or "none",
+        answer[parameter.saved],
+        gradient,
+        answer[parameter.changed],
+    ]
+    return _Entry(parameter.path, row, parameter.symptom)

@@ -1,0 +1,299 @@
+"""`tracer why`: the history of a name, or where a step's operands came from."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tracer.analysis.arithmetic import shape_arithmetic
+from tracer.analysis.flow import Flow, given, version
+from tracer.analysis.health import Health
+from tracer.analysis.life import Episode, Life, Subject, find_subject
+from tracer.analysis.names import Labels
+from tracer.analysis.origins import enclosing, users_line
+from tracer.analysis.passes import LACKS_DATA
+from tracer.analysis.readings import Reading, Readings
+from tracer.analysis.state import History
+from tracer.analysis.wiring import Wirer, is_module_call
+from tracer.analysis.words import caveats, number, plural, round_label, shorten, tensor_label
+from tracer.errors import TracerError
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
+from tracer.trace.values import ModuleValue, TensorValue, Value, leaves, tensors_in
+from tracer.views.numbers import reading_words, summary_words
+from tracer.views.rows import Layout, Line, Row
+
+MAX_EPISODES = 40
+MAX_WAY_BACK = 24
+MAX_READINGS = 12
+VERB = 13
+
+
+class Why:
+    def __init__(self, trace: Trace, history: History, layout: Layout) -> None:
+        self._trace, self._history, self._layout = trace, history, layout
+        self._labels, self._wirer = Labels(trace), Wirer(trace, history)
+        self._flow, self._readings = Flow(trace), Readings(trace, self._labels)
+        self._margin = max(4, len(str(len(trace.events))))
+
+    def lines(self, question: str) -> list[Line]:
+        """A number means a step. `net.0` is the way to name a module that has only a number."""
+        trace, digits = self._trace, question.replace(",", "")
+        if not digits.isdecimal():
+            lines = [
+                line
+                for each in find_subject(trace, self._history, question)
+                for line in ([], *self._life(each))
+            ][1:]
+        elif len(digits) < 19 and 1 <= int(digits) <= len(trace.events):
+            lines = list(self._step(trace.event(int(digits))))
+        else:
+            raise TracerError(f"there is no step {shorten(question, 40)}: the last is {len(trace.events):,}.")
+        notes = caveats(trace) + [LACKS_DATA] * (trace.values is None)
+        return (
+            lines
+            + [[]] * bool(notes)
+            + [line for note in notes for line in self._layout.lines(Row([(note, "quiet")]))]
+        )
+
+    def _row(
+        self, verb: str, text: Line, event: Event | None = None, has_place: bool = True
+    ) -> Iterator[Line]:
+        """The text wraps under itself, and the user's line stands at the right."""
+        file, line = users_line(self._trace, event) if event and has_place else (None, None)
+        where = f"{file.rpartition('/')[2]}:{line}" if file else ""
+        inner = self._layout._replace(
+            width=self._layout.width - self._margin - VERB - 1 - (len(where) + 2) * bool(where)
+        )
+        for place, words in enumerate(inner.lines(Row(text))):
+            head = [
+                (f"{event.step if event and not place else '':>{self._margin}} ", "quiet"),
+                (f"{'' if place else verb:<{VERB}}", "heading"),
+            ]
+            yield from self._layout.lines(Row([*head, *words], where="" if place else where, wraps=False))
+
+    # ---- A name
+
+    def _life(self, subject: Subject) -> Iterator[Line]:
+        life = Life(self._trace, self._history, self._labels, subject)
+        now = self._entry(subject)
+        name = ".".join(filter(None, (self._labels.module(subject.module), subject.attribute)))
+        what = self._labels.classes_of(subject.module) if subject.attribute is None else self._sort(now)
+        yield from self._layout.lines(Row([(name, "module"), (f"  {what}", "")]))
+        repeats: dict[tuple[str, str, object], list[Episode]] = {}
+        for episode in life.episodes():
+            is_routine = episode.verb in ("used", "updated", "called", "changed")
+            place = users_line(self._trace, episode.event) if is_routine else episode.event.step
+            repeats.setdefault((episode.verb, episode.words, place), []).append(episode)
+        told = list(repeats.values())
+        for place, episodes in enumerate(told):
+            if len(told) <= MAX_EPISODES or not MAX_EPISODES // 2 <= place <= len(told) - MAX_EPISODES // 2:
+                yield from self._episode(episodes)
+            elif place == MAX_EPISODES // 2:
+                yield from self._row("", [(f"⋯ {len(told) - MAX_EPISODES + 1:,} more", "quiet")])
+        yield []
+        standing = self._standing(subject, now) if now else iter(())
+        for verb, words in self._standing_of_module(subject) if subject.attribute is None else standing:
+            yield from self._row(verb, [(words, "")])
+
+    def _episode(self, episodes: list[Episode]) -> Iterator[Line]:
+        first, last = episodes[0], episodes[-1]
+        again = f"; {len(episodes):,} times, last at step {last.event.step}" if last is not first else ""
+        yield from self._row(
+            first.verb, [(first.words, ""), (again, "quiet")], first.event, not first.is_noticed
+        )
+        if first.write and last.write and (after := self._trace.summary(last.write.after)):
+            before = self._trace.summary(first.write.before) if first.verb != "initialised" else None
+            yield from self._row(
+                "",
+                [(f"{summary_words(before)} → " if before else "", "quiet"), (summary_words(after), "quiet")],
+            )
+
+    def _entry(self, subject: Subject) -> Change | None:
+        """In the end."""
+        entries = (self._history.entries(subject.module, each) for each in (*REGISTRIES, ATTRIBUTES))
+        return next((each[subject.attribute] for each in entries if subject.attribute in each), None)
+
+    def _sort(self, entry: Change | None) -> str:
+        if entry is None:
+            return "no longer there"
+        sort = {"_parameters": "a parameter", "_buffers": "a buffer"}.get(entry.registry, "a plain attribute")
+        return f"{sort}: {self._labels.value(entry.value)}"
+
+    def _standing_of_module(self, subject: Subject) -> Iterator[tuple[str, str]]:
+        below = self._history.below([subject.module])
+        own = [each for each in self._health.parameters if each.module in below]
+        trainable, changed = sum(each.trainable for each in own), sum(bool(each.changed) for each in own)
+        counts = f"{len(own):,}, of which {trainable:,} trainable" + f", {changed:,} changed" * bool(changed)
+        yield "parameters", counts if own else "none"
+        if own:
+            yield "optimizer", ", ".join(dict.fromkeys(each.optimizer or "none" for each in own))
+        yield "state_dict", self._key(subject)
+
+    def _standing(self, subject: Subject, entry: Change) -> Iterator[tuple[str, str]]:
+        value = entry.value
+        if entry.registry == ATTRIBUTES:
+            yield "not filed", _why_plain(value)
+        if isinstance(value, TensorValue) and (value.requires_grad or value.parameter):
+            yield from self._learning(value, self._health)
+        elif entry.registry == "_buffers":
+            yield "optimizer", "none: parameters() yields no buffer"
+        if entry.registry == ATTRIBUTES or not isinstance(value, TensorValue):
+            yield "state_dict", "no: that has the tensors of _parameters and _buffers"
+        else:
+            yield "state_dict", self._key(subject) if entry.persistent else "no: persistent=False"
+
+    def _key(self, subject: Subject) -> str:
+        info = self._trace.modules[subject.module]
+        root, prefix = self._trace.modules[info.root], info.path and f"{info.path}."
+        if root.holder is not None:
+            return f"no: {self._labels.module(root.holder)} keeps {root.held_as} without registering it"
+        if info.detached:
+            return "no: the module was replaced or deleted"
+        if subject.attribute is None:
+            return f"its keys start with {prefix!r}" if prefix else "its keys have no prefix"
+        return f"under the key {prefix + subject.attribute!r}"
+
+    @cached_property
+    def _health(self) -> Health:
+        return Health(self._trace, self._history, self._labels)
+
+    def _learning(self, tensor: TensorValue, health: Health) -> Iterator[tuple[str, str]]:
+        round, size = health.gradients.get(tensor.tensor, (0, None))
+        if size is not None:
+            yield (
+                "gradient",
+                f"its norm was {number(size)}" + f" in round {round}" * (len(self._trace.losses) > 1),
+            )
+        elif not tensor.requires_grad:
+            yield "gradient", "none: it is frozen, with requires_grad=False"
+        elif not health.has_backward:
+            yield "gradient", "none yet: there was no backward pass"
+        else:
+            is_read = self._trace.values not in (None, "none")
+            yield (
+                "gradient",
+                "none: no backward pass was seen to reach it" if is_read else "this trace has no numbers",
+            )
+        holders = f"it is in none of the program's {plural(len(self._trace.optimizers), 'optimizer')}"
+        yield (
+            "optimizer",
+            health.optimizers.get(tensor.tensor)
+            or (holders if self._trace.optimizers else "the program made none"),
+        )
+
+    # ---- A step
+
+    def _step(self, event: Event) -> Iterator[Line]:
+        when = round_label(self._trace, event.step)
+        yield from self._row("step", [*self._title(event), (when and f", in {when}", "quiet")], event)
+        file, line = users_line(self._trace, event)
+        if file and (source := self._trace.files[file].lines.get(line or 0, "").strip()):
+            yield from self._row("", [(source, "source")])
+        for verb, readings in (
+            ("takes", self._readings.given(event)),
+            ("gives", self._readings.outcome(event)),
+        ):
+            for place, reading in enumerate(readings[:MAX_READINGS]):
+                yield from self._row("" if place else verb, self._reading(reading, verb == "takes"))
+            if readings[MAX_READINGS:]:
+                yield from self._row("", [(f"⋯ {len(readings) - MAX_READINGS:,} more", "quiet")])
+        if event.error:
+            yield from self._row("raised", [(event.error, "error")])
+        for place, words in enumerate(words for op in self._ops(event) for words in shape_arithmetic(op)):
+            yield from self._row(
+                "" if place else "shape", [(words, "quiet" if words.startswith("that is") else "")]
+            )
+        if not given(event) and not tensors_in(event.result):
+            yield from self._row("", [("It neither takes nor gives a tensor.", "quiet")])
+        if way := list(self._way_back(event)):
+            yield from ([], [("BACK TO THE INPUT", "heading")], *way)
+
+    def _reading(self, reading: Reading, is_operand: bool) -> Line:
+        line = [(f"{reading.name} ", "registry"), *reading_words(reading)]
+        tensor = reading.tensor
+        if tensor is None or not is_operand:
+            return line
+        if name := self._labels.tensor_name(tensor.tensor):
+            return [*line, (f"; it is {name}", "quiet")]
+        maker = self._maker(tensor)
+        return [*line, (f"; from step {maker.step}" if maker else "; its maker was not seen", "quiet")]
+
+    def _ops(self, event: Event) -> list[Event]:
+        """The op that a step is, is in, or consists of."""
+        if event.kind in ("function", "kernel"):
+            return [each for each in (event, *enclosing(self._trace, event)) if each.kind == "function"][:1]
+        units = self._wirer.units(event)
+        ops = [op for op in units if op.kind == "function" and tensors_in(op.result)]
+        changing = [
+            op
+            for op in ops
+            if [t.shape for t in given(op)[:1]] != [tensors_in(op.result)[0].shape]
+            and self._flow.operands(op)
+        ]
+        return [] if any(map(is_module_call, units)) or len(changing) > 3 else changing or ops[-1:]
+
+    def _maker(self, tensor: TensorValue) -> Event | None:
+        """The layer or the outermost op that wrote it."""
+        if tensor.source is None:
+            return None
+        maker = self._trace.event(tensor.source)
+        for outer in enclosing(self._trace, maker):
+            is_result = version(tensor) in map(version, tensors_in(outer.result))
+            if outer.kind == "function" or (
+                is_module_call(outer) and is_result and self._wirer.is_layer(outer)
+            ):
+                maker = outer
+        return maker
+
+    def _way_back(self, event: Event) -> Iterator[Line]:
+        """Along the first operand that has a maker. Where others join, their steps are named."""
+        way: list[tuple[Event, TensorValue, list[int]]] = []
+        while sources := [
+            (m, t) for t in self._flow.operands(event) if (m := self._maker(t)) and m.step < event.step
+        ]:
+            event, tensor = max(sources, key=lambda pair: (pair[1].requires_grad, pair[0].step))
+            if way:
+                way[-1][2].extend(dict.fromkeys(maker.step for maker, _ in sources if maker is not event))
+            way.append((event, tensor, []))
+        for place, (maker, tensor, others) in enumerate(way):
+            if len(way) <= MAX_WAY_BACK or not MAX_WAY_BACK - 6 <= place < len(way) - 5:
+                joins = (
+                    f"; also from step {', '.join(map(str, others[:6]))}{', …' * (len(others) > 6)}"
+                    if others
+                    else ""
+                )
+                yield from self._row(
+                    "", [(f"{tensor_label(tensor)} ", "shape"), *self._title(maker), (joins, "quiet")], maker
+                )
+            elif place == MAX_WAY_BACK - 6:
+                yield from self._row(
+                    "", [(f"⋯ {len(way) - MAX_WAY_BACK + 1:,} more; ask why {maker.step}", "quiet")]
+                )
+
+    def _title(self, event: Event) -> Line:
+        if event.module is None or event.kind in ("function", "kernel"):
+            return [(shorten(event.name or self._labels.written(event), 60), "function")]
+        what = (
+            self._labels.class_of(event.module)
+            if event.kind == "call"
+            else event.name
+            if event.kind == "backward"
+            else self._labels.function(event)
+        )
+        return [(self._labels.module(event.module), "module"), (f" {what}", "")]
+
+
+def _why_plain(value: Value | None) -> str:
+    if isinstance(value, TensorValue):
+        return (
+            "it is a tensor but no Parameter, so Module.__setattr__ left it in __dict__. parameters(), "
+            ".to() and state_dict pass it by. nn.Parameter(...) would have it learnt, and register_buffer "
+            "only kept"
+        )
+    holds_module = any(isinstance(each, ModuleValue) for each in leaves(value))
+    if holds_module or any(each.parameter for each in tensors_in(value)):
+        return (
+            "Module.__setattr__ does not look inside a list, tuple or dict, so parameters(), .to() and "
+            "state_dict miss what it holds. nn.ModuleList, nn.ModuleDict and nn.ParameterList register theirs"
+        )
+    return "it is neither a Parameter nor a Module, so it stays in __dict__, as on any other object"
