@@ -210,7 +210,7 @@ class Cursor:
         if file is None or line is None:
             return Frame(None, None, None)
         if (file, line) not in self._sites:
-            self._sites[file, line] = self._around(file, line)
+            self._sites[file, line] = self.around(file, line)
         return Frame(None, self._sites[file, line], line)
 
     def current_line(self, event: Event, returning: bool) -> int | None:
@@ -302,7 +302,8 @@ class Cursor:
             if is_ahead and event(row[_STEP]).thread == event(later[_STEP]).thread:
                 row[_MOMENT] = max(before(row[_STEP]), later[_MOMENT])
 
-    def _around(self, file: str, line: int) -> Excerpt | None:
+    def around(self, file: str, line: int) -> Excerpt | None:
+        """The function that a line is in, or the lines next to it."""
         source = self.trace.files.get(file)
         if source is None or line not in source.lines:
             return None

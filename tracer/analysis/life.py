@@ -171,11 +171,12 @@ class Life:
                 if event.kind == "init" and (outer is None or outer.module != module):
                     yield Episode(event, "made", f"by {self._labels.function(event)}")
                 elif is_module_call(event):
+                    outcome = self._labels.value(event.result) or f"raised {event.error}"
                     shapes = ", ".join(map(tensor_label, given(event)))
                     yield Episode(
                         event,
                         "called",
-                        f"{shapes} → {self._labels.value(event.result) or f'raised {event.error}'}",
+                        f"{shapes} → {outcome}",
                     )
                 elif short_name(event) in ("_load_from_state_dict", "_apply", "requires_grad_"):
                     verb = {"_apply": "moved", "requires_grad_": "grad mode"}.get(short_name(event), "loaded")
@@ -210,4 +211,5 @@ class Life:
     def _cause(self, event: Event) -> str:
         """The call that the program made, inside which this is."""
         calls = [event, *enclosing(self._trace, event)]
-        return f"by {self._labels.function(next((c for c in calls if is_called_by_program(self._trace, c)), calls[-1]))}"
+        cause = next((call for call in calls if is_called_by_program(self._trace, call)), calls[-1])
+        return f"by {self._labels.function(cause)}"

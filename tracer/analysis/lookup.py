@@ -1,5 +1,6 @@
 """What a name in the source stands for at a stop, as far as that was recorded."""
 
+import re
 from typing import NamedTuple
 
 from tracer.analysis.cursor import Cursor, Stop
@@ -22,9 +23,6 @@ def look_up(cursor: Cursor, labels: Labels, stop: Stop, event: Event, name: str)
     trace = cursor.trace
     head, *attributes = name.split(".")
     calls = [event, *enclosing(trace, event)]
-    for tensor in given(event):
-        if operand_name(tensor, event, labels) == name and not attributes:
-            return Found(tensor, f"as {labels.function(event)} got it")
     if name == "result" and event.step == stop.step and stop.returning and event.result is not None:
         return Found(event.result)
     known = ["self"]
@@ -40,14 +38,30 @@ def look_up(cursor: Cursor, labels: Labels, stop: Stop, event: Event, name: str)
             return Found(
                 values[head], f"as {labels.function(call)} got it, at step {call.step}" * (head != "self")
             )
+        if not attributes and (tensor := _spelled(call, name, labels)):
+            return Found(tensor, f"as it was passed at step {call.step}")
         known += filter(None, values)
     for number, info in enumerate(trace.modules):
         if info.variable == head:
             return _attribute(cursor, stop, ModuleValue(number), attributes)
+    advice = ", ".join(near_misses(head, known) or list(dict.fromkeys(known))[:6])
     raise TracerError(
         f"{head!r} was not recorded here. A trace has arguments, operands, results and the attributes of "
-        f"modules, but no other variables. Try {', '.join(near_misses(head, known) or list(dict.fromkeys(known))[:6])}."
+        f"modules, but no other variables. Try {advice}."
     )
+
+
+def _spelled(call: Event, name: str, labels: Labels) -> TensorValue | None:
+    """The operand that the calling line gives by this name: `out + x`, or `self.conv2(x)`."""
+    if (
+        call.kind == "call"
+        and call.path
+        and call.args
+        and isinstance(first := call.args[0].value, TensorValue)
+    ):
+        layer = re.escape(call.path.rpartition(".")[2])
+        return first if re.findall(rf"\.{layer}\(([^,)]*)", labels.caller_text(call)) == [name] else None
+    return next((tensor for tensor in given(call) if operand_name(tensor, call, labels) == name), None)
 
 
 def _attribute(cursor: Cursor, stop: Stop, value: Value, names: list[str]) -> Found:
@@ -61,17 +75,21 @@ def _attribute(cursor: Cursor, stop: Stop, value: Value, names: list[str]) -> Fo
         }
         if name in registries:
             own = {k: c.value for k, c in entries.items() if c.registry == name and c.value is not None}
-            value = GroupValue("dict", len(own), tuple(own.values()), tuple(own))
+            value = GroupValue(
+                "dict", len(own), tuple([_latest(cursor, stop, v) for v in own.values()]), tuple(own)
+            )
         elif name in entries and (held := entries[name].value) is not None:
             value, remark = held, f"in {entries[name].registry}"
         else:
             advice = "".join(f" Did you mean {close}?" for close in near_misses(name, entries))
             raise TracerError(f"At this stop the module has no {name!r}.{advice}")
-    return Found(_latest(cursor, stop, value) if isinstance(value, TensorValue) else value, remark)
+    return Found(_latest(cursor, stop, value), remark)
 
 
-def _latest(cursor: Cursor, stop: Stop, tensor: TensorValue) -> TensorValue:
+def _latest(cursor: Cursor, stop: Stop, tensor: Value) -> Value:
     """A registry holds no numbers. They are those last seen before the stop, with nothing left out since."""
+    if not isinstance(tensor, TensorValue):
+        return tensor
     trace = cursor.trace
     now = (trace.event(stop.step).end or stop.step) if stop.returning else stop.step - 1
     since = max([stretch.after for stretch in trace.thinned if stretch.after <= now], default=0)

@@ -19,7 +19,6 @@ class Reading(NamedTuple):
     tensor: TensorValue | None  # None for a gradient on its way
     summary: Summary | None
     before: Summary | None = None
-    is_change: bool = False
 
 
 class Readings:
@@ -27,7 +26,11 @@ class Readings:
         self._trace, self._labels = trace, labels
 
     def given(self, event: Event) -> list[Reading]:
-        pairs = [pair for each in event.args for pair in named_tensors(each.value, each.name or "input")]
+        pairs = [
+            pair
+            for place, each in enumerate(event.args, start=1)
+            for pair in named_tensors(each.value, each.name or (f"input {place}" if place > 1 else "input"))
+        ]
         gradients = self._gradients.get(event.step, ())
         return [Reading(name, tensor, self._trace.summary(tensor)) for name, tensor in pairs] + [
             Reading("gradient", None, self._trace.summaries[each.summary])
@@ -44,7 +47,7 @@ class Readings:
                 name,
                 tensor,
                 trace.summary(tensor),
-                *((trace.summary(replaced.pop(0)), True) if replaced else ()),
+                trace.summary(replaced.pop(0)) if replaced else None,
             )
             for name, tensor in named_tensors(event.result, "result")
             if tensor.tensor not in writes and (event.kind != "hook" or event.replaced)
@@ -55,7 +58,6 @@ class Readings:
                 after,
                 trace.summary(after),
                 trace.summary(before),
-                True,
             )
             for serial, (step, before, after) in writes.items()
         ]

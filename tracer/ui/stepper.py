@@ -10,13 +10,12 @@ from typing import NamedTuple, TextIO
 from tracer.analysis.cursor import DETAILS, Cursor, Stop
 from tracer.analysis.lookup import look_up
 from tracer.analysis.names import Labels
-from tracer.analysis.phases import short_name
 from tracer.analysis.words import backend_label, caveats, plural, shorten
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail
-from tracer.trace.events import Event
 from tracer.ui import terminal
 from tracer.views.rows import Line
+from tracer.views.stop import StopWords
 from tracer.views.text.stop_screen import StopScreen, nearest_source
 from tracer.views.text.why import Why
 
@@ -35,7 +34,7 @@ class _Command(NamedTuple):
 class Stepper:
     def __init__(self, cursor: Cursor, output: TextIO, ascii: bool = False) -> None:
         self._cursor, self._trace, self._labels = cursor, cursor.trace, Labels(cursor.trace)
-        self._output = output
+        self._output, self._words = output, StopWords(cursor)
         self._layout = terminal.layout_for(output, ascii)
         self._screen = StopScreen(cursor, self._layout)
         self._detail = cursor.detail
@@ -228,7 +227,10 @@ class Stepper:
 
     def _break(self, name: str) -> None:
         if name:
-            names = {event.step: self._names(event) for event in self._cursor.selection.events}
+            names = {
+                event.step: self._words.names(self._trace.event(event.step))
+                for event in self._cursor.selection.events
+            }
             steps = {step for step, own in names.items() if name in own}
             if not steps:
                 close = near_misses(name, sorted(set().union(*names.values())), n=3)
@@ -242,22 +244,6 @@ class Stepper:
             hits = [stop.step for stop in self._stops if stop.first and stop.step in self._breakpoints[shown]]
             listed = ", ".join(map(str, hits[:8])) + (", …" if len(hits) > 8 else "")
             self._say(f"Breakpoint {shown}: {plural(len(hits), 'stop')}{listed and f' (step {listed})'}")
-
-    def _names(self, shown: Event) -> set[str]:
-        """What `break` accepts for a call. A module is met on the way in, not at every inner call."""
-        event = self._trace.event(shown.step)
-        label = self._labels.function(event)
-        names = {event.function, short_name(event), label, label.rpartition(".")[2], event.name or label}
-        if event.file and event.line:
-            file = event.file.rpartition("/")[2]
-            names.add(f"{file}:{event.line}")
-        if event.caller_file and event.caller_line:
-            names.add(f"{event.caller_file.rpartition('/')[2]}:{event.caller_line}")
-        module = event.module
-        if module is not None and not (event.parent and self._trace.event(event.parent).module == module):
-            labels = self._labels
-            names |= {labels.module(module), labels.module(module, module), labels.class_of(module)}
-        return names
 
     def _clear(self, name: str) -> None:
         if name and name not in self._breakpoints:

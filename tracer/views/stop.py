@@ -90,6 +90,21 @@ class StopWords:
             for argument in event.args
         ]
 
+    def names(self, event: Event) -> set[str]:
+        """For `break` and the search. A module is met on the way in, not at every inner call."""
+        label = self.labels.function(event)
+        names = {event.function, short_name(event), label, label.rpartition(".")[2], event.name or label}
+        if event.file and event.line:
+            file = event.file.rpartition("/")[2]
+            names.add(f"{file}:{event.line}")
+        if event.caller_file and event.caller_line:
+            names.add(f"{event.caller_file.rpartition('/')[2]}:{event.caller_line}")
+        module = event.module
+        if module is not None and not (event.parent and self._trace.event(event.parent).module == module):
+            labels = self.labels
+            names |= {labels.module(module), labels.module(module, module), labels.class_of(module)}
+        return names
+
     def held(self, value: Value) -> str:
         """A value in a registry: a module goes by its class, since the key is its name."""
         if isinstance(value, ModuleValue):

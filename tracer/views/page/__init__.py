@@ -1,6 +1,7 @@
 """The stepper page: one HTML file that holds its styles, its scripts and the trace, and loads nothing."""
 
 import base64
+import dataclasses
 import hashlib
 import html
 import json
@@ -10,21 +11,37 @@ from importlib.resources import files
 from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
 from tracer.analysis.words import backend_label, printable
+from tracer.errors import TracerError
 from tracer.trace import Trace
+from tracer.views.diagrams.flow import FlowWriter, Part
+from tracer.views.diagrams.flow_layout import lay_out
 from tracer.views.diagrams.svg import drawing_svg
 from tracer.views.page.data import diagram_layout, page_data
 from tracer.views.theme import COLOURS
 
-_SCRIPTS = ("dom.js", "source.js", "panels.js", "diagram.js", "timeline.js", "search.js", "main.js")
+_SCRIPTS = (
+    "dom",
+    "source",
+    "panels",
+    "tree",
+    "notices",
+    "numbers",
+    "diagram",
+    "timeline",
+    "search",
+    "address",
+    "main",
+)
 FRAME_HEIGHT = 720
 
 
 def page(trace: Trace, chosen: Focus) -> str:
     cursor = Cursor(trace, chosen)
     layout = diagram_layout(cursor, chosen)
-    data = json.dumps(page_data(cursor, layout), separators=(",", ":"))
+    flow, parts = _flow(cursor, chosen)
+    data = json.dumps(page_data(cursor, layout, parts), separators=(",", ":"))
     style = _palette() + _asset("page.css")
-    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     return string.Template(_asset("page.html")).substitute(
         # By their hashes, only our own style and script can run, whatever the trace holds.
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; "
@@ -34,6 +51,7 @@ def page(trace: Trace, chosen: Focus) -> str:
         style=style,
         script=script,
         diagram=drawing_svg(layout, themed=True),
+        flow=flow,
         data=data.replace("<", "\\u003c"),  # neither </script> nor <!-- may end the block
     )
 
@@ -45,6 +63,18 @@ def inline_page(trace: Trace, chosen: Focus) -> str:
         f'style="width:100%;height:{FRAME_HEIGHT}px;border:1px solid #8884;border-radius:8px;'
         f'box-sizing:border-box" srcdoc="{_attribute(page(trace, chosen))}"></iframe>'
     )
+
+
+def _flow(cursor: Cursor, chosen: Focus) -> tuple[str, list[Part]]:
+    """Its markup, or else why there is none; and its parts."""
+    try:
+        shown = cursor.selection.narrowed((), Focus(module=chosen.module, depth=chosen.depth, detail="calls"))
+        figure = FlowWriter(shown).figure()
+    except TracerError as reason:
+        words = printable(str(reason))
+        return f'<p class="nothing">{html.escape(words[0].upper() + words[1:])}</p>', []
+    drawing = lay_out(dataclasses.replace(figure, title=[], notes=[]), "down")
+    return drawing_svg(dataclasses.replace(drawing, title="The data flow"), themed=True), figure.parts
 
 
 def _attribute(text: str) -> str:

@@ -7,34 +7,30 @@ from collections.abc import Hashable, Sequence
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
 from tracer.analysis.focus import Focus
+from tracer.analysis.origins import is_called_by_user
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import (
     PHASE_TITLES,
     printable,
     round_label,
-    shorten,
-    what_was_not_seen,
-    what_was_thinned,
-    why_incomplete,
 )
-from tracer.diagnoses import diagnose
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import GroupValue, ModuleValue, TensorValue, Value
+from tracer.views.diagrams.flow import Part
 from tracer.views.diagrams.sequence import sequence
 from tracer.views.diagrams.sequence_fitting import Limits
 from tracer.views.diagrams.sequence_layout import layout_sequence
 from tracer.views.diagrams.shapes import Drawing
-from tracer.views.rows import Line
+from tracer.views.page.marks import Marks
+from tracer.views.page.notices import Notices
+from tracer.views.page.numbers import NumberTables, loss_curve, why_no_numbers
+from tracer.views.page.pool import Json, Pool
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords
-from tracer.views.text.thinned import rebuilt_failure
-
-Json = dict[str, object]
 
 # The diagram scrolls, so it may be larger than a slide's. Within these limits, every stop has its own arrow.
 _DIAGRAM_LIMITS = Limits(modules=30, messages=700)
-_MAX_MESSAGE = 600
 _COLOUR_OF_KIND = {
     "init": "module", "call": "module", "forward": "module",
     "setattr": "registry", "add_module": "registry", "register": "registry",
@@ -42,7 +38,8 @@ _COLOUR_OF_KIND = {
 }  # fmt: skip
 _EVENT_FIELDS = (
     "title", "purpose", "outcome", "arguments", "colour", "phase", "modules", "excerpt", "branch",
-    "entryLine", "returnLine", "siteExcerpt", "siteLine", "siteStep", "round", "level", "parent", "drawn",
+    "entryLine", "returnLine", "siteExcerpt", "siteLine", "search", "hook",
+    "siteStep", "round", "level", "parent", "given", "came",
 )  # fmt: skip
 _WORDED_FIELDS = operator.itemgetter(
     *[
@@ -65,16 +62,20 @@ def diagram_layout(cursor: Cursor, chosen: Focus) -> Drawing:
     return layout_sequence(sequence(shown, limits=_DIAGRAM_LIMITS))
 
 
-def page_data(cursor: Cursor, diagram: Drawing) -> Json:
-    return _Writer(cursor, diagram).data()
+def page_data(cursor: Cursor, diagram: Drawing, flow: Sequence[Part]) -> Json:
+    return _Writer(cursor, diagram, flow).data()
 
 
 class _Writer:
-    def __init__(self, cursor: Cursor, diagram: Drawing) -> None:
+    def __init__(self, cursor: Cursor, diagram: Drawing, flow: Sequence[Part]) -> None:
         self._cursor, self._trace, self._words = cursor, cursor.trace, StopWords(cursor)
-        self._drawn = {group.step: group.step for group in diagram.groups if group.kind == "message"}
-        # Texts repeat a great deal, so each is written once and events refer to its place here.
-        self._pool: list[object] = [None]
+        self._drawn = {
+            group.step: group.step for group in diagram.groups if group.kind == "message" and group.step
+        }
+        self._flowing = {block.step: block.step for part in flow for block in part.blocks}
+        self._flowing |= {step: part.steps[0] for part in flow for step in part.steps}
+        self._pool = Pool()
+        self._numbers = NumberTables(self._trace, self._words.labels, self._pool)
         # The moment at which each child last left a parent.
         children = sorted(
             (e.end, e.value.module)
@@ -83,13 +84,14 @@ class _Writer:
             if e.registry == "_modules" and isinstance(e.value, ModuleValue)
         )
         self._replaced = {module: moment for moment, module in children}
-        self._places: dict[Hashable, int] = {None: 0}
         self._likenesses: dict[Hashable, int] = {}
         self._likeness: dict[int | None, int] = {}  # by step
         self._wordings: list[tuple[int, ...]] = []  # by likeness
 
     def data(self) -> Json:
         events = [self._event(event) for event in self._trace.events]
+        marks = Marks(self._trace)
+        figures = {"drawn": _packed(marks.of(self._drawn)), "flowing": _packed(marks.of(self._flowing))}
         stops = {detail: self._cursor.stop_rows(detail) for detail in DETAILS}
         last_stop = next((row[0] for row in reversed(stops[self._cursor.detail])), 0)
         return {
@@ -98,12 +100,14 @@ class _Writer:
             "registries": [*REGISTRIES, *HOOK_REGISTRIES, ATTRIBUTES],
             "alwaysShown": REGISTRIES,
             # One column for each field is smaller, and quicker to parse, than one object for each event.
-            "events": _columns(_EVENT_FIELDS, events) if events else {},
+            "events": _columns(_EVENT_FIELDS, events) | figures,
             "stepCount": len(events),
             "stops": {detail: _columns(Stop._fields, rows) for detail, rows in stops.items()},
             "modules": [self._module(number) for number in range(len(self._trace.modules))],
-            "notices": self._notices(last_stop),
-            "pool": self._pool,
+            "notices": Notices(self._cursor, self._excerpt).all(last_stop),
+            "loss": loss_curve(self._trace),
+            "whyNoNumbers": why_no_numbers(self._trace),
+            "pool": self._pool.values,
         }
 
     def _event(self, event: Event) -> tuple[int, ...]:
@@ -128,10 +132,10 @@ class _Writer:
         return (
             *wording,
             (event.parent or 0) * is_called_by_parent,
-            self._pooled(round_label(self._trace, step)),
+            self._pool.place(round_label(self._trace, step)),
             cursor.levels.get(step, len(DETAILS)),
             outer or 0,
-            self._drawn.setdefault(step, self._drawn.get(outer)) or 0,
+            *self._numbers.tables(event),
         )
 
     def _wording(self, event: Event) -> tuple[int, ...]:
@@ -139,59 +143,61 @@ class _Writer:
         arguments = tuple([(printable(name), printable(value)) for name, value in words.arguments(event)])
         colour = "error" if event.error and event.kind != "getattr" else _COLOUR_OF_KIND.get(event.kind)
         return (
-            self._line(words.title(event)),
-            self._line(words.purpose(event)),
-            self._line(words.outcome(event)),
-            self._pooled(arguments),
-            self._pooled(colour or "quiet"),
-            self._pooled(PHASE_TITLES[cursor.selection.phases[event.step]]),
-            self._pooled(cursor.modules_in_view(event.step)),
+            self._pool.line(words.title(event)),
+            self._pool.line(words.purpose(event)),
+            self._pool.line(words.outcome(event)),
+            self._pool.place(arguments),
+            self._pool.place(colour or "quiet"),
+            self._pool.place(PHASE_TITLES[cursor.selection.phases[event.step]]),
+            self._pool.place(cursor.modules_in_view(event.step)),
             self._excerpt(cursor.excerpt(event)),
             self._branch(cursor.branch(event)),
             event.line or 0,
             event.return_line or 0,
             self._excerpt(site.excerpt),
             site.line or 0,
+            self._pool.place(self._searchable(event)),
+            self._pool.place(
+                printable(event.function.rpartition("<locals>.")[2]) if event.kind == "hook" else None
+            ),
             site.step is not None,
         )
 
-    def _pooled(self, value: Hashable) -> int:
-        if value not in self._places:
-            self._add(value, value)
-        return self._places[value]
-
-    def _add(self, key: Hashable, value: object) -> None:
-        self._places[key] = len(self._pool)
-        self._pool.append(value)
-
-    def _line(self, line: Line) -> int:
-        return self._pooled(tuple([(printable(text), role) for text, role in line]))
+    def _searchable(self, event: Event) -> tuple[str, str]:
+        """The names that it answers to; and its own line, if that is the user's."""
+        labels, names = self._words.labels, self._words.names(event)
+        own = [event.name] if event.kind in ("setattr", "getattr") else []
+        own += [event.path.rpartition(".")[2]] if event.path and event.kind in ("call", "init") else []
+        names |= {event.kind, event.hook or "", *[f"self.{name}" for name in own]}
+        line = labels.caller_text(event) if is_called_by_user(self._trace, event) else ""
+        return printable(" ".join(sorted(names)).lower()), printable(line.lower())
 
     def _excerpt(self, excerpt: Excerpt | None) -> int:
-        if excerpt is not None and excerpt not in self._places:
-            entry = {
+        def entry() -> Json:
+            assert excerpt is not None
+            return {
                 "file": printable(excerpt.file),
                 "origin": self._trace.files[excerpt.file].origin,
                 "name": printable(self._words.code_name(excerpt)),
                 "first": excerpt.first,
                 "lines": highlighted(self._cursor.lines(excerpt)),
             }
-            self._add(excerpt, entry)
-        return self._places[excerpt]
+
+        return self._pool.place(excerpt, entry)
 
     def _branch(self, branch: Branch) -> int:
-        if branch not in self._places:
-            entry = {"tests": branch.tests, "skipped": sorted(branch.skipped), "aside": sorted(branch.aside)}
-            self._add(branch, entry)
-        return self._places[branch]
+        return self._pool.place(
+            branch,
+            lambda: {"tests": branch.tests, "skipped": sorted(branch.skipped), "aside": sorted(branch.aside)},
+        )
 
     def _module(self, number: int) -> Json:
         info, labels = self._trace.modules[number], self._words.labels
         entries = [
             (
-                self._pooled(entry.registry),
-                self._pooled(printable(entry.name)),
-                self._pooled(
+                self._pool.place(entry.registry),
+                self._pool.place(printable(entry.name)),
+                self._pool.place(
                     printable(self._words.held(entry.value)) + (not entry.persistent) * " not persistent"
                 ),
                 entry.start,
@@ -211,47 +217,6 @@ class _Writer:
             "isReplica": info.replica_of is not None,
             "entries": entries,
         }
-
-    def _notices(self, last_stop: int) -> list[Json]:
-        """The program's failure, the diagnoses, and gaps in the recording. Step 0 means no step."""
-        trace, notices = self._trace, []
-        if failure := trace.failure:
-            message = shorten(failure.message.strip(), _MAX_MESSAGE)
-            message = "\n".join(filter(None, (message, rebuilt_failure(trace))))
-            notices.append(
-                _notice("error", failure.type, message, failure.file, failure.line)
-                | {"step": self._cursor.failed_step or last_stop, "returning": True}
-            )
-        for found in diagnose(trace):
-            step = found.step if found.step in self._cursor.levels else 0
-            notices.append(
-                _notice(found.severity, found.rule, found.message, found.file, found.line)
-                | {
-                    "step": step,
-                    "why": printable(found.why),
-                    "fix": printable(found.fix),
-                    "lesson": found.lesson,
-                }
-            )
-        for sentence in what_was_not_seen(trace):
-            notices.append(_notice("note", "not seen", sentence) | {"step": 0})
-        for what in what_was_thinned(trace):
-            notices.append(_notice("note", "thinned", what) | {"step": 0})
-        for gap in why_incomplete(trace):
-            notices.append(_notice("warning", "incomplete", gap) | {"step": last_stop, "returning": True})
-        return notices
-
-
-def _notice(
-    severity: str, title: str, message: str, file: str | None = None, line: int | None = None
-) -> Json:
-    return {
-        "severity": severity,
-        "title": printable(title),
-        "message": "\n".join(map(printable, message.split("\n"))),
-        "place": printable(f"{file}:{line}") if file and line else "",
-        "returning": False,
-    }
 
 
 def _form(value: Value | None) -> Hashable:

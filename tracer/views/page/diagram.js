@@ -1,25 +1,42 @@
-// The sequence diagram comes ready drawn. This marks the current message, and keeps the names in sight.
+// The sequence and the flow come ready drawn. This marks the current call in each, and keeps it in sight.
 
 const SVG = "http://www.w3.org/2000/svg";
-const diagram = panelBody("diagram").querySelector("svg");
-const marker = document.createElementNS(SVG, "rect");
 const pinnedHeads = document.createElementNS(SVG, "svg");
+const drawingOf = (id) => panelBody(id).querySelector("svg:not(.heads)");
 
 function setAttributes(node, attributes) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
 }
 
-function setUpDiagram(goToStep) {
-  const { width, height } = diagram.viewBox.baseVal;
-  diagram.classList.add("drawing");
-  setAttributes(marker, { class: "marker", rx: 6 });
-  diagram.append(marker);
-  diagram.onclick = ({ target }) => {
-    const group = target.closest(".message, .return");
+function setUpFigure(id, selector, goToStep) {
+  const drawing = drawingOf(id);
+  if (!drawing) return;
+  drawing.classList.add("drawing");
+  setAttributes(drawing.appendChild(document.createElementNS(SVG, "rect")), { class: "marker", rx: 6 });
+  panelBody(id).style.setProperty("--width", drawing.viewBox.baseVal.width);
+  drawing.onclick = (click) => {
+    const group = nearestShape(drawing.querySelectorAll(`:is(${selector})[data-step] > *`), click)?.parentNode;
     if (group) goToStep(Number(group.dataset.step), group.matches(".return"));
   };
-  panelBody("diagram").style.setProperty("--width", width);
+}
 
+// The boxes of whole messages overlap, so a click goes by single labels and lines. A small one lies on top.
+function nearestShape(shapes, { clientX: x, clientY: y }) {
+  let [nearest, least] = [null, 12];
+  for (const shape of shapes) {
+    const { left, right, top, bottom, height } = shape.getBoundingClientRect();
+    const distance = Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
+    const cost = distance + (shape.matches("text") ? 0 : 1 + height / 1e4);
+    if (cost < least) [nearest, least] = [shape, cost];
+  }
+  return nearest;
+}
+
+function setUpFigures(goToStep) {
+  setUpFigure("diagram", ".message, .return", goToStep);
+  setUpFigure("flow", ".part, .block", goToStep);
+  const diagram = drawingOf("diagram");
+  const { width, height } = diagram.viewBox.baseVal;
   const heads = [...diagram.querySelectorAll(".head")].map((head) => [head, head.getBBox()]);
   if (!heads.length) return;
   const top = Math.min(...heads.map(([, box]) => box.y));
@@ -30,36 +47,50 @@ function setUpDiagram(goToStep) {
   pinnedHeads.append(...firstRow.map(([head]) => head.cloneNode(true)));
   // The pinned names take the place of the title and the first row.
   diagram.setAttribute("viewBox", `0 ${top + band - 4} ${width} ${height - top - band + 4}`);
+  diagram.removeAttribute("height");
   diagram.before(pinnedHeads);
 }
 
-function showDiagram(stop) {
-  const drawn = numberOf(stop.step, "drawn");
-  const find = (kind) => diagram.querySelector(`.${kind}[data-step="${drawn}"]`);
-  const isExact = drawn === stop.step;
-  const group = (isExact && stop.returning && find("return")?.firstChild && find("return")) || find("message");
-  diagram.querySelector(".current")?.classList.remove("current");
-  const note = isExact ? "" : group ? "inside the marked call" : "this call is not drawn";
-  byId("diagram").querySelector(".file").textContent = note;
-  marker.classList.toggle("inside", !isExact);
+function showFigures(stop) {
+  const mark = numberOf(stop.step, "drawn");
+  const find = (id, kind, step) => drawingOf(id)?.querySelector(`${kind}[data-step="${Math.abs(step)}"]`);
+  const answer = mark > 0 && stop.returning && find("diagram", ".return", mark);
+  const message = answer?.firstChild ? answer : find("diagram", ".message", mark);
+  const [round, drawnRound] = [stop.step, Math.abs(mark)].map((step) => valueOf(step, "round"));
+  const notes = [
+    mark < 0 && "inside the marked call",
+    !message && "this call is not drawn",
+    message && round && round !== drawnRound && `${round}, drawn as ${drawnRound || "an earlier call"}`,
+  ];
+  byId("diagram").querySelector(".file").textContent = notes.filter(Boolean).join("; ");
+  showMark("diagram", message, mark < 0, pinnedHeads.getBoundingClientRect().height);
+  showMark("flow", find("flow", ":is(.part, .block)", numberOf(stop.step, "flowing")), false, 0);
+}
+
+function showMark(id, group, isInside, covered) {
+  const marker = drawingOf(id)?.querySelector(".marker");
+  if (!marker) return;
+  drawingOf(id).querySelector(".current")?.classList.remove("current");
+  marker.classList.toggle("inside", isInside || Boolean(group?.matches(".block")));
   if (!group) {
     setAttributes(marker, { width: 0, height: 0 });
     return;
   }
   group.classList.add("current");
   const { x, y, width, height } = group.getBBox();
-  setAttributes(marker, { x: x - 5, y: y - 2, width: width + 10, height: height + 4 });
+  setAttributes(marker, { x: x - 5, y: y - 3, width: width + 10, height: height + 6 });
 
-  const body = panelBody("diagram");
+  const body = panelBody(id);
   const outer = body.getBoundingClientRect();
-  const inner = group.getBoundingClientRect();
-  const top = outer.top + pinnedHeads.getBoundingClientRect().height;
-  if (inner.top < top + 12 || inner.bottom > outer.bottom - 36) {
-    body.scrollTop += (inner.top + inner.bottom - top - outer.bottom) / 2;
+  const whole = group.getBoundingClientRect();
+  const label = (group.querySelector("text") ?? group).getBoundingClientRect();
+  const top = outer.top + covered;
+  const tall = whole.height < outer.bottom - top - 48 ? whole : label;
+  if (tall.top < top + 12 || tall.bottom > outer.bottom - 36) {
+    body.scrollTop += (tall.top + tall.bottom - top - outer.bottom) / 2;
   }
-  if (inner.left < outer.left + 8 || inner.right > outer.right - 20) {
-    const label = (group.querySelector("text") ?? group).getBoundingClientRect();
-    const wanted = inner.width < outer.width - 40 ? inner : label;
-    body.scrollLeft += wanted.left - outer.left - Math.max(12, (outer.width - wanted.width) / 2);
+  const wide = whole.width < outer.width - 24 ? whole : label;
+  if (wide.left < outer.left + 8 || wide.right > outer.right - 16) {
+    body.scrollLeft += wide.left - outer.left - Math.max(12, (outer.width - wide.width) / 2);
   }
 }

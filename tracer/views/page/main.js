@@ -5,7 +5,7 @@ let detail = data.detail;
 let stops = data.stops[detail];
 let position = 0;
 let placedNotices = [];
-let addressTimer;
+let openedNotice = null;
 
 const level = () => data.details.indexOf(detail);
 const lastPosition = () => stops.step.length - 1;
@@ -23,11 +23,15 @@ function show() {
   const stop = currentStop();
   Object.assign(document.body.dataset, { step: stop.step, at: stop.returning ? "return" : "entry", detail });
   showHeadline(stop);
-  showNotices(data.notices.filter(({ step, returning }) => step === stop.step && (stop.returning || !returning)));
+  const here = data.notices.filter(({ step, returning }) => step === stop.step && (stop.returning || !returning));
+  showNotices(openedNotice ? [openedNotice] : here);
+  showNumbers(stop, jumpToStep); // before the source, which fits itself into the rest
   showStack(framesAt(stop));
+  if (openedNotice && !isDiagramWide()) showPlace(openedNotice.place);
   showRegistries(stop);
-  showTree(stop);
-  showDiagram(stop);
+  showTree(stop, jumpToModule);
+  showFigures(stop);
+  showLoss(stop);
   showTimeline(stops, position);
   byId("back").setAttribute("aria-disabled", position === 0);
   for (const id of ["into", "over", "out"]) byId(id).setAttribute("aria-disabled", position === lastPosition());
@@ -35,15 +39,9 @@ function show() {
 
 function go(index) {
   position = Math.max(0, Math.min(index, lastPosition()));
+  openedNotice = null;
   show();
-  // Browsers ration changes of address, and a held key or a drag would use them up.
-  if (!addressTimer) {
-    writeAddress();
-    addressTimer = setTimeout(() => {
-      addressTimer = null;
-      writeAddress();
-    }, 350);
-  }
+  writeAddressSoon();
 }
 
 function useDetail(name) {
@@ -53,7 +51,7 @@ function useDetail(name) {
   placedNotices = data.notices
     .filter((notice) => notice.step)
     .map((notice) => ({ notice, index: locate(notice.step, notice.returning) }));
-  setUpTimeline(stops, placedNotices, goToNotice);
+  setUpTimeline(stops, placedNotices, openNotice);
 }
 
 function changeDetail(name) {
@@ -71,50 +69,44 @@ function goToStep(step, returning) {
   go(locate(step, returning));
 }
 
-const goToNotice = ({ step, returning }) => goToStep(step, returning);
+const jumpToStep = (step, returning) => jump(() => goToStep(step, returning));
 
-function nextNotice() {
-  const inOrder = placedNotices.toSorted((a, b) => a.index - b.index);
-  const isAhead = ({ notice, index }) => index > position || (index === position && notice.step !== stops.step[index]);
-  const next = inOrder.find(isAhead) ?? inOrder[0];
-  if (next) goToNotice(next.notice);
-  else showNotices(data.notices);
+// The first stop among these steps.
+function jumpToSteps(first, last) {
+  const index = stops.step.findIndex((step) => first <= step && step <= last);
+  if (index >= 0) jump(() => go(index));
+  else toast("Nothing of that round is a stop here.");
 }
 
-function fragment() {
-  const { step, first } = currentStop();
-  return `#step=${step}${first ? "" : "&at=return"}${detail === data.detail ? "" : `&detail=${detail}`}`;
+function changeRound(by) {
+  const rounds = data.loss?.rounds ?? [];
+  const step = stops.step[position];
+  const next = by > 0 ? rounds.find(([, first]) => first > step) : rounds.findLast(([, , last]) => last < step);
+  if (next) jumpToSteps(next[1], next[2]);
 }
 
-const isFramed = location.protocol === "about:"; // in a notebook, the page has no address of its own
-
-function writeAddress() {
-  if (!isFramed && location.hash !== fragment()) history.replaceState(null, "", fragment());
+// To where that layer is next entered, or else to where it last was.
+function jumpToModule(module) {
+  const isIn = (step) => step && valueOf(step, "modules")[0] === module;
+  const enters = (step, index) => stops.first[index] && isIn(step) && !isIn(numberOf(step, "parent"));
+  const later = stops.step.findIndex((step, index) => index > position && enters(step, index));
+  const index = later >= 0 ? later : stops.step.findLastIndex(enters);
+  jump(() => go(index >= 0 ? index : position));
 }
 
-function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  const step = Number(wanted.get("step"));
-  const named = data.details.find((name) => name === wanted.get("detail") && data.stops[name].step.length);
-  useDetail(named ?? data.detail);
-  if (isInFocus(step)) {
-    goToStep(step, wanted.get("at") === "return");
-    return;
-  }
-  if (wanted.has("step")) toast("This page has no such step, so it starts at the beginning.");
-  position = 0;
+// A finding outside the focus has no stop, and opens where we are.
+function openNotice(notice) {
+  if (notice.step) jumpToStep(notice.step, notice.returning);
+  openedNotice = notice;
   show();
 }
 
-async function copyLink() {
-  if (isFramed) return;
-  writeAddress();
-  try {
-    await navigator.clipboard.writeText(location.href);
-    toast(`Copied the link to step ${stops.step[position]}`);
-  } catch {
-    toast("The address bar holds the link to this step");
-  }
+function nextNotice() {
+  const inOrder = placedNotices.toSorted((a, b) => a.index - b.index);
+  const all = [...inOrder.map(({ notice }) => notice), ...data.notices.filter(({ step }) => !step)];
+  const ahead = inOrder.findIndex(({ index }) => index >= position);
+  const next = openedNotice ? all.indexOf(openedNotice) + 1 : ahead < 0 ? inOrder.length : ahead;
+  if (all.length) openNotice(all[next % all.length]);
 }
 
 function setTheme(isDark) {
@@ -122,11 +114,22 @@ function setTheme(isDark) {
   drawTimeline(stops);
 }
 
+function setZoom(size) {
+  root.style.setProperty("--zoom", Math.max(0.7, Math.min(size || 1, 2)));
+}
+
 function zoom(factor) {
-  const current = Number(root.style.getPropertyValue("--zoom") || 1);
-  root.style.setProperty("--zoom", Math.max(0.7, Math.min(current * factor, 2)));
+  setZoom(root.style.getPropertyValue("--zoom") * factor);
+  remembered("size", root.style.getPropertyValue("--zoom"));
   refit();
 }
+
+function changeTheme() {
+  setTheme(root.dataset.theme !== "dark");
+  remembered("theme", root.dataset.theme);
+}
+
+const isDiagramWide = () => document.body.classList.contains("wide-diagram");
 
 function enlargeDiagram() {
   byId("enlarge").setAttribute("aria-pressed", document.body.classList.toggle("wide-diagram"));
@@ -145,7 +148,7 @@ const actions = {
   out: () => go(stops.out[position]),
   findings: nextNotice,
   link: copyLink,
-  theme: () => setTheme(root.dataset.theme !== "dark"),
+  theme: changeTheme,
   enlarge: enlargeDiagram,
   help: () => byId("keys").showModal(),
   "close-keys": () => byId("keys").close(),
@@ -158,9 +161,12 @@ const keys = new Map([
   ...["ArrowUp", "r"].map((key) => [key, actions.out]),
   ...data.details.map((name, index) => [String(index + 1), () => changeDetail(name)]),
   ["p", backOver],
-  ["Home", () => go(0)],
-  ["End", () => go(lastPosition())],
+  ["Home", () => jump(() => go(0))],
+  ["End", () => jump(() => go(lastPosition()))],
   ["/", () => byId("search").focus()],
+  ["[", () => changeRound(-1)],
+  ["]", () => changeRound(1)],
+  ["Escape", () => (document.activeElement === document.body ? go(position) : document.activeElement.blur())],
   ["f", nextNotice],
   ["d", enlargeDiagram],
   ["l", copyLink],
@@ -191,11 +197,11 @@ function setUpKeys() {
 
 function start() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  root.dataset.theme = prefersDark.matches ? "dark" : "light";
+  root.dataset.theme = remembered("theme") ?? (prefersDark.matches ? "dark" : "light");
+  setZoom(Number(remembered("size")));
   if (!stops.step.length) {
     document.body.classList.add("no-stops");
     byId("empty").hidden = false;
-    byId("empty").after(byId("notices"));
     showNotices(data.notices);
     return;
   }
@@ -215,8 +221,9 @@ function start() {
   }
   byId("link").hidden = isFramed;
   byId("slider").oninput = () => go(byId("slider").valueAsNumber);
-  setUpDiagram(goToStep);
-  setUpSearch(level, goToStep);
+  setUpFigures(jumpToStep);
+  setUpLoss(jumpToSteps);
+  setUpSearch(level, jumpToStep);
   setUpKeys();
   addEventListener("hashchange", followAddress);
   addEventListener("resize", refit);

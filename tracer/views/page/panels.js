@@ -1,8 +1,6 @@
-// The headline, the registries, the module tree and the findings at a stop.
+// The headline and the registries at a stop.
 
 const MAX_ENTRIES = 12;
-const MAX_SIBLINGS = 24;
-const OPEN_TREE_UP_TO = 40; // modules; a larger tree opens only on the way to the current one
 
 function showHeadline(stop) {
   byId("verb").textContent = stop.returning ? "return" : "enter";
@@ -36,11 +34,20 @@ function entriesAt(module, { moment, since }) {
 
 // At most `size` items around one of them, and how many that leaves out on each side.
 function around(items, index, size) {
-  const start = Math.max(0, Math.min(index - (size >> 1), items.length - size));
+  const start = Math.max(0, Math.min(index - Math.floor(size / 2), items.length - size));
   return [start, items.slice(start, start + size), Math.max(0, items.length - start - size)];
 }
 
-const more = (count, tag = "span") => (count ? [element(tag, "more", `⋯ ${grouped(count)} more`)] : []);
+function more(count, open) {
+  const button = element("button", "more", `⋯ ${grouped(count)} more`);
+  button.onclick = open;
+  return count ? [button] : [];
+}
+
+function runningHook(step) {
+  while (step && !numberOf(step, "hook")) step = numberOf(step, "parent");
+  return step && valueOf(step, "hook");
+}
 
 function showRegistries(stop) {
   const cards = valueOf(stop.step, "modules").map((module) => {
@@ -53,7 +60,10 @@ function showRegistries(stop) {
   const body = panelBody("registries");
   body.replaceChildren(...(cards.length ? cards : [element("p", "nothing", "This call belongs to no module.")]));
   body.scrollTop = 0;
-  reveal(body, body.querySelector(".card:first-child .entry.new"));
+  const hooks = body.querySelectorAll("[data-registry$=_hooks] .value");
+  const running = [...hooks].find((value) => value.textContent === runningHook(stop.step))?.parentElement;
+  running?.classList.add("running");
+  reveal(body, running ?? body.querySelector(".card:first-child .entry.new"));
 }
 
 function registryRow(registry, all) {
@@ -70,12 +80,8 @@ function registryRow(registry, all) {
     const newest = entries.findLastIndex((entry) => entry.sign);
     [before, entries, after] = around(entries, newest, MAX_ENTRIES);
   }
-  const chips = span("entries", ...more(before), ...entries.map(entryChip));
-  if (after) {
-    const button = element("button", "more", `⋯ ${grouped(after)} more`);
-    button.onclick = () => chips.replaceChildren(...opened.map(entryChip));
-    chips.append(button);
-  }
+  const open = () => chips.replaceChildren(...opened.map(entryChip));
+  const chips = span("entries", ...more(before, open), ...entries.map(entryChip), ...more(after, open));
   if (!opened.length) chips.append(span("quiet", "{}"));
   const row = element("div", "registry-row", span("registry", registry), chips);
   row.dataset.registry = registry;
@@ -85,73 +91,4 @@ function registryRow(registry, all) {
 function entryChip({ name, value, sign }) {
   const state = { "+": "new", "-": "gone", "": "" }[sign];
   return span(`entry ${state}`, element("b", "", sign + name), " ", span("value", value));
-}
-
-function showTree(stop) {
-  const nodes = new Map();
-  data.modules.forEach((info, module) => {
-    const entries = info.isReplica ? [] : entriesAt(module, stop).filter((entry) => entry.sign !== "-");
-    const children = entries.filter((entry) => entry.registry === "_modules" && entry.child >= 0);
-    const mode = entries.find((entry) => entry.registry === "__dict__" && entry.name === "training");
-    const isGone = info.goneFrom && stop.moment >= info.goneFrom;
-    if ((mode || children.length) && !isGone) nodes.set(module, { children, isEval: mode?.value === "False" });
-  });
-  const parents = new Map();
-  for (const [module, { children }] of nodes) {
-    for (const { child } of children) if (!parents.has(child)) parents.set(child, module);
-  }
-  const inView = valueOf(stop.step, "modules");
-  const onTheWay = new Set();
-  for (let module of inView) {
-    for (; module !== undefined && !onTheWay.has(module); module = parents.get(module)) onTheWay.add(module);
-  }
-
-  const placed = new Set();
-  function item({ name, child: module, sign }, depth) {
-    const info = data.modules[module];
-    const { children = [], isEval } = nodes.get(module) ?? {};
-    const row = element("div", "node", span("module", sign + name), " ", span("quiet", info.type));
-    row.classList.toggle("current", module === inView[0]);
-    row.classList.toggle("new", sign === "+");
-    if (isEval) row.append(" ", span("tag", "eval"));
-    if (!depth && (info.isHeld || !info.isRoot)) {
-      row.classList.add("loose");
-      row.append(" ", span("tag", info.isHeld ? "not registered" : "not yet assigned"));
-    }
-    if (placed.has(module)) return element("li", "", row, span("more", "shared, see above"));
-    placed.add(module);
-    const isOpen = nodes.size <= OPEN_TREE_UP_TO || onTheWay.has(module) || !depth;
-    if (children.length && isOpen && depth < 64) return element("li", "", row, list(children, depth + 1));
-    if (children.length) row.append(" ", span("more", `⋯ ${grouped(children.length)}`));
-    return element("li", "", row);
-  }
-  function list(entries, depth) {
-    const centre = entries.findLastIndex(({ child, sign }) => onTheWay.has(child) || sign);
-    const [before, shown, after] = around(entries, centre, MAX_SIBLINGS);
-    const items = shown.map((entry) => item(entry, depth));
-    return element("ul", "", ...more(before, "li"), ...items, ...more(after, "li"));
-  }
-
-  const isRoot = (module) => !parents.has(module) || (data.modules[module].isRoot && isInCycle(module));
-  function isInCycle(module) {
-    let above = parents.get(module);
-    for (let hops = nodes.size; hops && above !== undefined && above !== module; hops--) above = parents.get(above);
-    return above === module;
-  }
-  const roots = [...nodes.keys()].filter(isRoot).map((child) => ({ name: data.modules[child].name, child, sign: "" }));
-  const body = panelBody("tree");
-  body.replaceChildren(roots.length ? list(roots, 0) : element("p", "nothing", "No module yet."));
-  reveal(body, body.querySelector(".current"));
-}
-
-function showNotices(notices) {
-  const cards = notices.map(({ severity, title, message, place, why, fix, lesson }) => {
-    const heading = element("h3", "", span("severity", severity), " ", title, " ", span("quiet", place));
-    const card = element("div", `notice is-${severity}`, heading, element("p", "", message));
-    if (why) card.append(element("p", "quiet", why));
-    if (fix) card.append(element("p", "", element("b", "", "Fix: "), fix, span("quiet", ` (Lesson ${lesson})`)));
-    return card;
-  });
-  byId("notices").replaceChildren(...cards);
-  byId("notices").hidden = !cards.length;
 }

@@ -1,22 +1,26 @@
-// Search: every word must occur in a call's title, and a number also means that step.
+// Search: every word must occur in a call's title, its names or its line. A number also means that step.
 
-const MAX_RESULTS = 60;
+const PAGE_OF_RESULTS = 60;
+
+// 0 for exact names, 1 for parts of names, 2 for the user's line, and -1 for no match.
+function closeness(step, words) {
+  const [names, line] = valueOf(step, "search");
+  const known = `${names} ${plainText(valueOf(step, "title")).toLowerCase()}`;
+  const tests = [(word) => ` ${names} `.includes(` ${word} `), (word) => known.includes(word)];
+  return [...tests, (word) => `${known} ${line}`.includes(word)].findIndex((test) => words.every(test));
+}
 
 function matchingSteps(query, level) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const verdicts = new Map(); // by title, since most of them repeat
-  const shown = [];
-  const finer = [];
+  const verdicts = new Map(); // most calls repeat
+  const groups = Array.from({ length: 6 }, () => []); // by closeness, and then by whether they are stops now
   for (let step = 1; step <= data.stepCount && words.length; step++) {
-    const title = numberOf(step, "title");
-    if (!verdicts.has(title)) {
-      const text = plainText(data.pool[title]).toLowerCase();
-      verdicts.set(title, words.every((word) => text.includes(word)));
-    }
-    if (verdicts.get(title) && isInFocus(step)) (numberOf(step, "level") <= level ? shown : finer).push(step);
+    const key = numberOf(step, "title") * data.pool.length + numberOf(step, "search");
+    if (!verdicts.has(key)) verdicts.set(key, closeness(step, words));
+    if (isInFocus(step)) groups[2 * verdicts.get(key) + (numberOf(step, "level") > level)]?.push(step);
   }
   const number = Number(query.trim().replaceAll(",", ""));
-  return [...new Set([...(isInFocus(number) ? [number] : []), ...shown, ...finer])];
+  return [...new Set([...(isInFocus(number) ? [number] : []), ...groups.flat()])];
 }
 
 const isInFocus = (step) => numberOf(step, "level") < data.details.length;
@@ -27,16 +31,24 @@ function setUpSearch(currentLevel, goToStep) {
   let chosen = 0;
 
   function open() {
-    const all = matchingSteps(input.value, currentLevel());
-    steps = all.slice(0, MAX_RESULTS);
-    const rest = all.length ? more(all.length - steps.length, "li") : [element("li", "more", "No call matches.")];
-    list.replaceChildren(...steps.map(option), ...rest);
+    steps = matchingSteps(input.value, currentLevel());
+    listFrom(0);
     setOpen(Boolean(input.value.trim()));
     choose(0);
+  }
+  // Only a page of the results is in the list. It follows the choice, and has a button at either end.
+  function listFrom(start) {
+    const shown = steps.slice(start, start + PAGE_OF_RESULTS);
+    const rest = (count, index) => more(count, () => choose(index)).map((button) => element("li", "", button));
+    const end = start + shown.length;
+    const options = shown.map((step, index) => option(step, start + index));
+    list.replaceChildren(...rest(start, start - 1), ...options, ...rest(steps.length - end, end));
+    if (!steps.length) list.append(element("li", "more", "No call matches."));
   }
   function option(step, index) {
     const item = element("li", "", span("number", step), span("name", ...spans(valueOf(step, "title"))));
     const level = numberOf(step, "level");
+    item.append(span("quiet", valueOf(step, "round")));
     if (level > currentLevel()) item.append(span("tag", data.details[level]));
     item.id = `result-${index}`;
     item.setAttribute("role", "option");
@@ -49,9 +61,12 @@ function setUpSearch(currentLevel, goToStep) {
   }
   function choose(index) {
     chosen = steps.length && (index + steps.length) % steps.length;
-    steps.forEach((_, other) => list.children[other].setAttribute("aria-selected", other === chosen));
+    if (steps.length && !byId(`result-${chosen}`)) listFrom(chosen - (chosen % PAGE_OF_RESULTS));
+    for (const item of list.querySelectorAll("[role=option]")) {
+      item.setAttribute("aria-selected", item.id === `result-${chosen}`);
+    }
     input.setAttribute("aria-activedescendant", steps.length ? `result-${chosen}` : "");
-    reveal(list, list.children[chosen]);
+    reveal(list, byId(`result-${chosen}`));
   }
   function pick(index) {
     if (!steps.length) return;

@@ -50,7 +50,7 @@ function setUpTimeline(stops, notices, goToNotice) {
   byId("slider").max = stops.step.length - 1;
   const markers = notices.map(({ notice, index }) => {
     const button = element("button", `is-${notice.severity}`, notice.severity === "note" ? "i" : "!");
-    button.title = `${notice.title}: ${notice.message}`;
+    button.title = `${notice.title}: ${plainText(notice.message)}`;
     button.setAttribute("aria-label", `${notice.severity} at step ${notice.step}: ${notice.title}`);
     button.style.left = `${100 * fractionOf(index, stops)}%`;
     button.onclick = () => goToNotice(notice);
