@@ -15,6 +15,7 @@ from typing import Any
 
 from tracer.capture.inspection import class_name
 from tracer.capture.listeners.thread import ThreadEvents
+from tracer.capture.log import Call
 from tracer.capture.recorder import STACK_FULL, Recorder
 
 _monitoring: Any = getattr(sys, "monitoring", None)
@@ -33,7 +34,8 @@ class MonitoringListener:
         self._tool_id = tool_id
         self._local = _PerThread(recorder)
         self.thread = self._local.thread
-        self._skimmed_events = 0
+        self._skimmed_events = self._silent_calls = 0
+        self._awaited: CodeType | None = None  # the only code that is heard, while a long import runs
         self._callbacks = self._make_callbacks()
         self._local.thread.hide_from_compiler(*self._callbacks.values())
 
@@ -49,6 +51,8 @@ class MonitoringListener:
 
     def stop(self) -> None:
         listening = False
+        if self._awaited is not None:
+            self._listen_again()
         if _monitoring.get_tool(self._tool_id) is None:
             _monitoring.use_tool_id(self._tool_id, _TOOL_NAME)  # freeing an id leaves its events switched on
         if _monitoring.get_tool(self._tool_id) == _TOOL_NAME:
@@ -79,6 +83,19 @@ class MonitoringListener:
             _monitoring.restart_events()
         self._skimmed_events = 0
 
+    def _pass_over(self, top: Call) -> None:
+        """A call inside an import or the like. After many, only the end of that is listened for."""
+        self._silent_calls += 1
+        if self._silent_calls > _PATIENCE and top.callee and threading.active_count() == 1:
+            self._silent_calls, self._awaited = 0, top.callee.code
+            _monitoring.set_events(self._tool_id, _monitoring.events.PY_UNWIND)
+            _monitoring.set_local_events(self._tool_id, self._awaited, _monitoring.events.PY_RETURN)
+
+    def _listen_again(self) -> None:
+        _monitoring.set_local_events(self._tool_id, self._awaited, 0)
+        _monitoring.set_events(self._tool_id, sum(self._callbacks) * self._recorder.active)
+        self._awaited = None
+
     def _make_callbacks(self) -> dict[int, Callable[..., object]]:
         """These run for every call in the program, so each turns away what it can before it calls `hear`.
 
@@ -96,6 +113,8 @@ class MonitoringListener:
                     recorder.note_gap(STACK_FULL)
                     thread.find_place(frame)
                 handle(thread, frame, detail)
+                if self._awaited is not None and not self.thread.stack.top.silent:
+                    self._listen_again()
             except RecursionError:
                 thread.lost_its_place = True
             except Exception as error:
@@ -103,11 +122,12 @@ class MonitoringListener:
 
         def started(code: CodeType, offset: int) -> object:
             callee = callees.get(id(code))
-            if callee is None and local.thread.stack.top.silent:
+            if (top := local.thread.stack.top).silent:
+                self._pass_over(top)
                 return None
             if callee is not None and recorder.is_skimming and not callee.is_heeded:
                 return skim(code)
-            if callee is None or not callee.is_idle or local.thread.stack.top.may_run_hooks:
+            if callee is None or not callee.is_idle or top.may_run_hooks:
                 hear(ThreadEvents.enter, callee)
                 return None
             return never_again if callee.is_no_hook else None
