@@ -21,10 +21,10 @@ parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forge's PyTorch; needs micromamba
 	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_torch.py operators.py)
 
-# These need Graphviz, Chromium, Node.js and git. What is missing is skipped, except in CI.
-test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules
+# These need Graphviz, Chromium, Firefox, Node.js and git. What is missing is skipped, except in CI.
+test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules $(TORCH_VENV)/.torch
 	$(VENV)/bin/python $(PYTEST) tests/runs tests/render tests/classroom tests/install --dist loadfile
-	$(VENV)/bin/python -m pytest -q tests/browser
+	TORCH_PYTHON=$(abspath $(TORCH_VENV))/bin/python $(VENV)/bin/python -m pytest -q tests/browser
 
 test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13
 	$(VENV)/bin/python $(PIP) hypothesis coverage

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 
 # Tests that run on both backends live in these, and are imported by a file for each.
 pytest.register_assert_rewrite(
+    "tests.tracer.data_scenarios",
     "tests.tracer.loop_scenarios",
     "tests.tracer.run_scenarios",
     "tests.tracer.flow_scenarios",

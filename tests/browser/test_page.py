@@ -92,7 +92,7 @@ def test_search_by_keyboard(visit):
     tab.keyboard.type("fc2 setattr")
     tab.keyboard.press("ArrowDown")
     tab.keyboard.press("Enter")
-    assert headline(tab) == "enter fc2 Module.__setattr__ bias"
+    assert headline(tab) == "enter fc2 Module.__setattr__ weight"  # after the exact name's, in net
     tab.fill("#search", "no such call")
     assert texts(tab, "#results li") == ["No call matches."]
 

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
-from tests.tracer.support import ROOT
+from tests.tracer.support import MODELS, ROOT, trace_of_source
+from tracer.analysis.focus import Focus, focus
 from tracer.analysis.words import printable
 from tracer.ui import drawing
 from tracer.views.diagrams.figure import Figure
@@ -78,3 +79,12 @@ def test_mermaid_parses_every_figure():
     assert done.returncode == 0, done.stderr
     errors = {name: answer for name, answer in json.loads(done.stdout).items() if answer.startswith("error")}
     assert errors.pop("broken") and errors == {}
+
+
+def test_the_tree_of_a_two_block_resnet_fits_a_slide(renderer):
+    blocks = (MODELS / "resnet.py").read_text().partition("def stage")[0].partition("import nn")[2]
+    layers = "nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), BasicBlock(8, 8), BasicBlock(8, 16, 2)"
+    trace = trace_of_source(f"{blocks}\nnet = nn.Sequential({layers}); net(torch.ones(2, 3, 8, 8))")
+    svg = ElementTree.fromstring(drawing.draw(Figure(focus(trace, Focus()), "tree"), "svg"))
+    width, height = (float(svg.get(side).removesuffix("pt")) for side in ("width", "height"))
+    assert width > height and min(1280 / width, 720 / height) >= 0.8

@@ -82,10 +82,10 @@ def shown(name, **flags):
     return focus(trace(name), Focus(**flags))
 
 
-def collisions(layout):
+def collisions(layout, without=None):
     """Whatever leaves the figure, and whatever touches a text other than the box that it labels."""
     texts, obstacles, found = [], [], []
-    for group in layout.groups:
+    for group in (group for group in layout.groups if group.kind != without):
         for shape in group.shapes:
             left, top, right, bottom = box = bounds(shape)
             if min(left, top) < 0 or right > layout.width or bottom > layout.height:

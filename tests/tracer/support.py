@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 CASES = sorted((ROOT / "tests" / "cases").glob("*.py"))
 MODELS = ROOT / "tests" / "models"
 
+INNER_SETTINGS = ("whole_up_to", "finds_non_finite", "follows_numbers")
 _numbers = count(1)
 
 
@@ -55,7 +56,7 @@ def trace_of_source(source, torch=minitorch, *, before="", raises=None, names=No
     setup, program = _compiled(before), _compiled(source)
     exec(setup, names)
     expected = raises or ()
-    inner = {name: options.pop(name) for name in ("whole_up_to", "finds_non_finite") if name in options}
+    inner = {name: options.pop(name) for name in INNER_SETTINGS if name in options}
     recording, error = tracer.record(torch.__name__, **options), None
     recording._settings |= inner  # what only the command line asks for
     try:

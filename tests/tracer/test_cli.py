@@ -11,7 +11,7 @@ import tomllib
 import pytest
 
 import tracer
-from tests.tracer.support import CASES, ROOT, events, run_cli
+from tests.tracer.support import CASES, ROOT, events, example_trace, run_cli
 from tracer import cli, examples
 from tracer.analysis.diff import compare
 from tracer.running.targets import InputSpec, parse_input
@@ -363,3 +363,18 @@ def test_the_version_is_the_projects(capsys):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert cli.main(["--version"]) == 0
     assert capsys.readouterr().out == f"minitorch-tracer {project['version']}\n"
+
+
+def test_the_data_commands_take_a_saved_trace_and_an_older_one_says_what_it_lacks(tmp_path):
+    example_trace("training").save(new := tmp_path / "t.json")
+    old = ROOT / "tests" / "fixtures" / "trace-v1.json"
+    for command, keys in (
+        (["values"], "outputs parameters losses"),
+        (["draw", "--kind", "flow"], "nodes edges"),
+    ):
+        assert run_cli(*command, new, "-o", tmp_path / "out.json").returncode == 0
+        assert list(json.loads((tmp_path / "out.json").read_text())) == keys.split()
+        refused = run_cli(*command, old, "-o", tmp_path / "out.json")
+        assert refused.returncode == 2 and "from an older release" in refused.stderr
+    assert "would overwrite the trace" in run_cli("draw", new, "--kind", "flow", "-o", new).stderr
+    assert "from an older release" in run_cli("why", old, "1").stdout

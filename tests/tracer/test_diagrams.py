@@ -180,3 +180,15 @@ def test_the_dot_text_is_the_same_in_another_process(tmp_path):
     assert run_cli("draw", "lenet", "-o", tmp_path / "a.gv").returncode == 0
     here = focus(dataclasses.replace(example_trace("lenet"), target="lenet"), Focus())
     assert (tmp_path / "a.gv").read_bytes() == drawing.draw(Figure(here, "sequence"), "gv")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_title_takes_the_place_of_the_figures_own(kind):
+    source = drawing.draw(Figure(shown("training"), kind, title="Week 3"), "gv").decode()
+    assert "Week 3" in source and "on minitorch" not in source
+
+
+def test_directions():
+    down, right = (Figure(shown("training"), "flow", direction=way).drawing() for way in ("down", "right"))
+    assert down.height > down.width and right.width > 3 * right.height
+    assert "rankdir=LR" in Figure(shown("training"), "tree", direction="right").dot()

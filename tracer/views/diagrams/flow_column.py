@@ -20,7 +20,7 @@ SMALL = 12  # the font of shapes and of blocks' titles
 LAYER_WIDTH = 112
 PAD = 9
 LANE = 13
-HEAD = 11  # the room for an arrow's head
+HEAD = 10  # the room for an arrow's head
 BEND = 6
 
 
@@ -65,7 +65,7 @@ class Column:
             found.append(Group("wire", [wire([turn(*place) for place in self._route(arrow)], arrow)]))
         for part, label in self._labels.items():
             (along, across), size = self.middle[part], self._label_size(part)
-            start = along + self.size(part)[0] / 2 + (4 if self._sideways else -1)
+            start = along + self.size(part)[0] / 2 + 4 * self._sideways
             found.append(Group("wire", [_text(label, turn, (start, across + 5 - 4 * self._sideways), size)]))
         return found + [self._box(part, turn) for part in self.middle if part.lines]
 
@@ -105,7 +105,7 @@ class Column:
                 self.middle[part] = along + depth / 2, across
                 edge = across + max(half, self._label_size(part)[1] + 5)
             self._reach.append([self.middle[row[0]][1] - self.size(row[0])[1] / 2, edge])
-            along += depth + max(self._label_size(part)[0] for part in row) + (8 if self._sideways else -1)
+            along += depth + max(self._label_size(part)[0] for part in row) + 8 * self._sideways
             for part in reversed(row):
                 self._forks[part] = along
                 along += 4 * (part is not row[0])

@@ -166,9 +166,8 @@ class _Writer:
     def _searchable(self, event: Event) -> tuple[str, str]:
         """The names that it answers to; and its own line, if that is the user's."""
         labels, names = self._words.labels, self._words.names(event)
-        own = [event.name] if event.kind in ("setattr", "getattr") else []
-        own += [event.path.rpartition(".")[2]] if event.path and event.kind in ("call", "init") else []
-        names |= {event.kind, event.hook or "", *[f"self.{name}" for name in own]}
+        attribute = (event.path or "").rpartition(".")[2] if event.kind in ("call", "init") else ""
+        names |= {event.kind, event.hook or "", attribute}
         line = labels.caller_text(event) if is_called_by_user(self._trace, event) else ""
         return printable(" ".join(sorted(names)).lower()), printable(line.lower())
 

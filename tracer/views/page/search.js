@@ -6,8 +6,13 @@ const PAGE_OF_RESULTS = 60;
 function closeness(step, words) {
   const [names, line] = valueOf(step, "search");
   const known = `${names} ${plainText(valueOf(step, "title")).toLowerCase()}`;
-  const tests = [(word) => ` ${names} `.includes(` ${word} `), (word) => known.includes(word)];
-  return [...tests, (word) => `${known} ${line}`.includes(word)].findIndex((test) => words.every(test));
+  const isName = (word) => ` ${names} `.includes(` ${word} `);
+  const tests = [
+    (word) => isName(word) || (line.includes(word) && isName(word.split(".").at(-1))), // as in loss.backward
+    (word) => known.includes(word),
+    (word) => `${known} ${line}`.includes(word),
+  ];
+  return tests.findIndex((test) => words.every(test));
 }
 
 function matchingSteps(query, level) {
