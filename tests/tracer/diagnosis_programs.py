@@ -54,6 +54,7 @@ STALE, LEFT_OUT = "# ! warning stale-gradients", "# ! warning not-optimized"
 BROADCAST, TWICE = "# ! warning broadcast-loss", "# ! warning double-softmax"
 NO_INIT, DIRECT = "# ! error missing-super-init", "# ! warning direct-forward"
 DROPS, UNUSED = "# ! warning functional-dropout", "# ! note unused-module"
+FAILED = "# ! error failed-call"
 IN_TURN = "for layer in self.layers: x = layer(x)\nreturn x"
 CONV = "self.conv = nn.Conv2d(1, 4, 5); self.fc = nn.Linear(100, 2)"
 HOOKED = "net = mlp(); handle = net.register_forward_hook(lambda *a: None)\n"
@@ -75,12 +76,16 @@ PROGRAMS = {
     "registered Parameters also in a list": module(
         "self.w = []; self.fc = nn.Linear(3, 1); self.w.append(self.fc.weight)", "return self.fc(x)"),
     "samples of a generator": loop(
-        f"{LEARN}; other.step()\nwith torch.no_grad(): samples = net(x) {MODE_NOTE}",
-        "net = mlp(nn.BatchNorm1d(3)); opt = SGD(net.parameters(), lr=0.1); other = SGD(mlp().parameters(), lr=0.1)"),
+        "opt.zero_grad(); other.zero_grad(); critic(net(x)).mean().backward(); opt.step(); other.step()\n"
+        f"with torch.no_grad(): samples = net(x) {MODE_NOTE}",
+        "net, critic = mlp(nn.BatchNorm1d(3), out=3), mlp(); opt, other = (SGD(n.parameters(), lr=0.1) for n in (net, critic))"),
+    "two optimizers are no GAN": loop(
+        f"other.zero_grad(); {LEARN}; other.step()\nwith torch.no_grad(): v = net(x) {MODE}",
+        "net = mlp(nn.BatchNorm1d(3)); opt, other = (SGD(n.parameters(), lr=0.1) for n in (net[:2], net[2]))"),
     "closure that never clears": loop(
         f"opt.step(lambda: loss_of(net).backward()) {STALE}", says="inside the closure"),
     "model built again": Program(
-        f"opt = SGD(mlp().parameters(), lr=0.1); net = mlp()\n{LEARN} {LEFT_OUT}", "older than this model"),
+        f"opt = SGD(mlp().parameters(), lr=0.1); net = mlp() {LEFT_OUT}\n{LEARN}", "older than this model"),
     "registered too late": module(
         f"self.layers = [mlp()] {STRAY}", IN_TURN, "n = Net(); n(x); n.layers = nn.ModuleList(n.layers); n(x)"),
     "dict": module(f"self.d = {{'a': mlp()}} {STRAY}", "return self.d['a'](x)", says="ModuleDict"),
@@ -90,7 +95,10 @@ PROGRAMS = {
     "remade": module("pass", f"self.fc = nn.Linear(3, 1) {STRAY}\nreturn self.fc(x)", "n = Net(); n(x); n(x)"),
     "dropout made in forward": module("pass", f"return nn.Dropout()(x) {STRAY}", "Net().eval()(x)"),
     "no parameters": module(
-        f"self.layers = [nn.Linear(3, 1)] {STRAY}", IN_TURN, "SGD(Net().parameters(), lr=1)", raises=ValueError),
+        f"self.layers = [nn.Linear(3, 1)] {STRAY}", IN_TURN, f"SGD(Net().parameters(), lr=1) {FAILED}", raises=ValueError),
+    "appended, and no parameters": module(
+        f"self.layers = [] {STRAY}\nself.layers.append(mlp())", IN_TURN, f"SGD(Net().parameters(), lr=1) {FAILED}",
+        "self.layers, a plain list", ValueError),
     "stray is the cause": module(
         f"self.layers = [mlp(out=3)] {STRAY}\nself.fc = nn.Linear(3, 1)", "return self.fc(self.layers[0](x))",
         f"net = Net(); opt = SGD(net.parameters(), lr=0.1)\n{LEARN}"),
@@ -149,7 +157,7 @@ PROGRAMS = {
         "class A(nn.Linear):\n    def forward(self, x): return super().forward(x)\n"
         "a = A(3, 1); a.register_forward_hook(lambda m, i, o: m.forward(*i)); a(x)"),
 
-    "features": module(CONV, f"return self.fc(self.conv(x).flatten(1)) {SHAPE}", "Net()(image)",
+    "features": module(f"{CONV} {SHAPE}", "return self.fc(self.conv(x).flatten(1))", "Net()(image)",
                        "fc takes 100 features and got 64 = 4×4×4", RuntimeError),
     "no batch": crash(
         f"nn.Sequential(nn.Conv2d(1, 4, 5), nn.Flatten(), nn.Linear(64, 2))(image[0]) {SHAPE}", "x.unsqueeze(0)"),
@@ -163,20 +171,19 @@ PROGRAMS = {
                        raises=RuntimeError),
     "channels": crash(f"nn.Sequential(nn.Conv2d(3, 2, 1))(image) {SHAPE}", "in_channels=1"),
     "F.conv2d": crash(f"w = torch.ones(2, 3, 1, 1)\nF.conv2d(image, w) {SHAPE}", "[2,1,1,1]"),
-    "F.conv2d, other cause": crash("w = torch.ones(2, 1, 1, 1)\nF.conv2d(image, w, stride=0)", ""),
+    "F.conv2d, other cause": crash(f"w = torch.ones(2, 1, 1, 1)\nF.conv2d(image, w, stride=0) {FAILED}", "[2,1,1,1] from `torch.ones"),
     "shrunk": crash(f"nn.Conv2d(1, 2, 9)(image) {SHAPE}", "9×9 window"),
     "norm": crash(f"nn.BatchNorm1d(5)(x) {SHAPE}", "num_features=3"),
     "matmul": crash(f"w = torch.ones(2, 3)\nx @ w {SHAPE}", "Transpose"),
     "cat": crash(f"torch.cat([x, y], dim=0) {SHAPE}", "[4,3] and [4,1]"),
     "batch sizes": crash(f"F.cross_entropy(mlp(out=2)(x), labels[:2]) {SHAPE}", "got [2]", ValueError),
     "BCE": crash(f"nn.BCEWithLogitsLoss()(mlp()(x), labels.float()) {SHAPE}", "squeeze", ValueError),
-    "wrong dtype": crash("mlp()(x.double())", ""),
 
-    "plain tensor stays": module("self.mask = torch.ones(3)", f"return x * self.mask {DEVICE}",
+    "plain tensor stays": module(f"self.mask = torch.ones(3) {DEVICE}", "return x * self.mask",
                                  "Net().to(device)(x.to(device))", "register_buffer('mask'", RuntimeError),
-    "its slice stays": module("self.pe = torch.ones(9, 3)", f"return x + self.pe[:4] {DEVICE}",
+    "its slice stays": module(f"self.pe = torch.ones(9, 3) {DEVICE}", "return x + self.pe[:4]",
                               "Net().to(device)(x.to(device))", "self.pe", RuntimeError),
-    "new tensor": module("pass", f"noise = torch.ones(3)\nreturn x + noise {DEVICE}", "Net()(x.to(device))",
+    "new tensor": module("pass", f"noise = torch.ones(3) {DEVICE}\nreturn x + noise", "Net()(x.to(device))",
                          "device=x.device", RuntimeError),
     "buffer moves": module("self.register_buffer('m', torch.ones(3))", "return x * self.m",
                            "Net().to(device)(x.to(device))"),
@@ -204,6 +211,9 @@ PROGRAMS = {
     "inside training": module("self.d = nn.Dropout()", "with torch.no_grad(): return self.d(x)", f"Net()(x) {MODE_NOTE}"),
     "recalibration": loop(f"with torch.no_grad(): net(x + i) {MODE_NOTE}", "net = mlp(nn.BatchNorm1d(3))", "net.eval()"),
     "MC dropout": Program(f"net = mlp(nn.Dropout()).eval(); net[1].train()\nwith torch.no_grad(): out = net(x) {MODE_NOTE}"),
+    "MC samples, moved one by one": Program(
+        f"net, seen = mlp(nn.Dropout()), []\nfor _ in range(4):\n    with torch.no_grad(): seen.append(net(x[:3]).cpu()) {MODE_NOTE}\n"
+        "for _ in range(20): x.abs()\ntorch.stack(seen)"),
     "MC samples": Program(
         f"net = mlp(nn.Dropout())\nwith torch.no_grad(): torch.stack([net(x) for _ in range(4)]) {MODE_NOTE}"),
 
@@ -223,7 +233,7 @@ PROGRAMS = {
     "closure never clears": loop(f"opt.step(lambda: loss_of(net).backward()) {STALE}"),
     "own optimizer": loop(
         f"loss_of(net).backward()\nopt.step() {STALE}",
-        "class Mine(torch.optim.Optimizer):\n    def step(self): pass\nnet = mlp(); opt = Mine(net.parameters(), {})"),
+        "class Mine(torch.optim.Optimizer):\n    def step(self): self.param_groups[0]['params'][0].data.mul_(0.9)\nnet = mlp(); opt = Mine(net.parameters(), {})"),
     "closure": loop("opt.step(lambda: (opt.zero_grad(), loss_of(net).backward()))"),
     "accumulation": loop("loss_of(net).backward()\nif i % 2: opt.step(); opt.zero_grad()"),
     "model.zero_grad": loop("loss = loss_of(net); net.zero_grad(set_to_none=False); loss.backward(); opt.step()"),
@@ -231,13 +241,13 @@ PROGRAMS = {
         clear: loop(f"loss_of(net).backward(); opt.step()\nfor p in net.parameters(): {clear}")
         for clear in ("p.grad = None", "p.grad.zero_()", "p.grad.data.zero_()", "p.grad = torch.zeros_like(p)")
     },
-    "manual SGD": loop("loss_of(net).backward()\nfor p in net.parameters(): p.data -= p.grad; p.grad = None", "net = mlp()"),
+    "manual SGD": loop("loss_of(net).backward()\nfor p in net.parameters(): p.data -= 0.1 * p.grad; p.grad = None", "net = mlp()"),
 
-    "late head": loop(f"{LEARN} {LEFT_OUT}", f"{DROPPING}\nnet[2] = nn.Linear(3, 1)", says="after the optimizer"),
-    "model made again": loop(f"{LEARN} {LEFT_OUT}", f"{DROPPING}\nnet = mlp()"),
-    "part forgotten": loop(f"{LEARN} {LEFT_OUT}", "net = mlp(); opt = SGD(net[0].parameters(), lr=0.1)", says="1.weight"),
-    "second model forgotten": loop(f"loss_of(b).backward(); loss_of(net).backward(); opt.step(); opt.zero_grad() {LEFT_OUT}",
-                                   f"{DROPPING}; b = nn.Linear(3, 1)", says="b.weight and b.bias"),
+    "late head": loop(LEARN, f"{DROPPING} {LEFT_OUT}\nnet[2] = nn.Linear(3, 1)", says="after the optimizer"),
+    "model made again": loop(LEARN, f"{DROPPING} {LEFT_OUT}\nnet = mlp()"),
+    "part forgotten": loop(LEARN, f"net = mlp(); opt = SGD(net[0].parameters(), lr=0.1) {LEFT_OUT}", says="1.weight"),
+    "second model forgotten": loop("loss_of(b).backward(); loss_of(net).backward(); opt.step(); opt.zero_grad()",
+                                   f"{DROPPING}; b = nn.Linear(3, 1) {LEFT_OUT}", says="b.weight and b.bias"),
     "another model tried": loop("loss_of(net).backward(); opt.step(); opt.zero_grad()", f"{DROPPING}; loss_of(mlp()).backward()"),
     "tried, then a new head": loop("loss_of(net).backward(); opt.step(); opt.zero_grad()",
                                    "net = mlp(); loss_of(net).backward(); net[1] = nn.Linear(3, 1)\nopt = SGD(net.parameters(), lr=0.1)"),
@@ -258,18 +268,20 @@ PROGRAMS = {
     "column against row": loop(f"nn.MSELoss()(net(x), y[:, 0]) {BROADCAST}", says="[4,4]"),
     "row against column": Program(f"F.smooth_l1_loss(x[:, 0], y) {BROADCAST}"),
     "loss by hand, with a penalty": loop(
-        f"fit = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\n(0.5 * fit + net[0].weight.abs().sum()).backward()"),
-    "right loss by hand, with a penalty": loop("(((net(x) - y) ** 2).mean() + net[0].weight.abs().sum()).backward()"),
+        f"fit = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\n(0.5 * fit + net[0].weight.abs().sum()).backward()", "net = mlp()"),
+    "right loss by hand, with a penalty": loop("(((net(x) - y) ** 2).mean() + net[0].weight.abs().sum()).backward()", "net = mlp()"),
     "pairwise penalty": loop(
-        "s = net(x)\n(F.mse_loss(s, y) + 0.1 * ((s - s.detach().view(-1)) ** 2).mean()).backward()"),
-    "sliced on purpose": loop("((net(x)[:, :1] - y[:, 0]) ** 2).mean().backward()"),
-    "loss by hand": loop(f"loss = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\nloss.backward()"),
+        "s = net(x)\n(F.mse_loss(s, y) + 0.1 * ((s - s.detach().view(-1)) ** 2).mean()).backward()", "net = mlp()"),
+    "sliced": Program(f"((mlp(out=2)(x)[:, :1] - y.squeeze()) ** 2).mean().backward() {BROADCAST}"),
+    "all pairs on purpose": Program("(mlp()(x)[:, 0].unsqueeze(1) - y[:, 0]).abs().mean().backward() # ! note broadcast-loss"),
+    "loss by hand": loop(f"loss = ((net(x) - y[:, 0]) ** 2).mean() {BROADCAST}\nloss.backward()", "net = mlp()"),
     "squeezed": Program("F.l1_loss(mlp()(x).squeeze(1), y[:, 0]); F.mse_loss(y[:1], y[0])"),
     "pairwise": Program("out = mlp()(x); ((out - out.t()) ** 2).mean().backward()"),
 
-    "Softmax layer": Program(f"net = nn.Sequential(mlp(out=2), nn.Softmax(1))\nnn.CrossEntropyLoss()(net(x), labels) {TWICE}"),
-    "softmax, reshaped": Program(f"p = mlp(out=2)(x).softmax(-1)\nF.cross_entropy(p.view(-1, 2), labels) {TWICE}"),
+    "Softmax layer": Program(f"net = nn.Sequential(mlp(out=2), nn.Softmax(1)) {TWICE}\nnn.CrossEntropyLoss()(net(x), labels)"),
+    "softmax, reshaped": Program(f"p = mlp(out=2)(x).softmax(-1) {TWICE}\nF.cross_entropy(p.view(-1, 2), labels)"),
     "softmax, no graph": Program(f"F.cross_entropy(F.softmax(x, dim=1), labels) {TWICE}"),
+    "allowed where it shows": Program("p = x.softmax(1)\nF.cross_entropy(p, labels)  # tracer: allow double-softmax"),
     "log_softmax": Program("out = F.log_softmax(mlp(out=2)(x), 1); F.nll_loss(out, labels); F.cross_entropy(out, labels)"),
     "soft targets": Program("out = mlp(out=3)(x); out.softmax(1); F.cross_entropy(out, x.softmax(1))"),
     "attention": Program("F.cross_entropy(mlp(out=4)(x).softmax(1) @ x, labels)"),
@@ -297,9 +309,8 @@ def trace_of(program, torch, **options):
         )
 
 
-def check(name, torch, folder):
-    program = PROGRAMS[name]
-    trace = trace_of(program, torch)
+def check(program, torch, folder, **options):
+    trace = trace_of(program, torch, **options)
     findings = diagnose(trace)
     expected = [
         (*mark.groups(), number)

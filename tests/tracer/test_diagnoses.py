@@ -7,12 +7,16 @@ import pytest
 
 import minitorch
 from tests.minitorch.course import MODEL_NAMES, build
-from tests.tracer import loop_scenarios
+from tests.tracer import learning_programs, loop_scenarios
 from tests.tracer.diagnosis_programs import PROGRAMS, check, trace_of
 from tests.tracer.support import ROOT, run_cli, screen, trace_of_source
 from tracer import examples
 from tracer.diagnoses import diagnose
 from tracer.diagnoses.registry import all_rules
+from tracer.views.rows import Layout
+from tracer.views.text.findings import check_lines
+
+ALL = PROGRAMS | learning_programs.PROGRAMS
 
 
 @pytest.fixture(autouse=True)
@@ -26,9 +30,9 @@ def alarms(trace):
     return [finding for finding in diagnose(trace) if finding.severity != "note"]
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", ALL)
 def test_a_program_gets_exactly_its_findings(name, tmp_path):
-    check(name, minitorch, tmp_path)
+    check(ALL[name], minitorch, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["GAN", "teacher", "recalibration", "groups", "ModuleList", "sampled"])
@@ -56,10 +60,10 @@ def test_no_model_has_a_finding(name):
 
 
 def test_every_rule_is_tested_and_documented():
-    sources = "".join(program.source for program in PROGRAMS.values())
+    sources = "".join(program.source for program in ALL.values())
     sources += inspect.getsource(loop_scenarios)
     manual = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
-    assert [rule for rule, _, _ in all_rules() if sources.count(rule) < 2 or f"`{rule}`" not in manual] == []
+    assert [rule for rule, *_ in all_rules() if sources.count(rule) < 2 or f"`{rule}`" not in manual] == []
 
 
 def test_the_default_view_notes_the_findings():
@@ -78,3 +82,15 @@ def test_the_command_explains_a_crash_and_saves_findings(tmp_path):
     (found,) = json.loads((tmp_path / "found.json").read_text(encoding="utf-8"))
     assert (done.returncode, done.stdout, found["severity"], found["line"]) == (0, "", "note", 5)
     assert {"rule", "severity", "step", "file", "line", "message", "fix"} <= found.keys()
+
+
+def test_the_all_clear_says_what_it_covers_and_never_stands_under_a_crash():
+    def report(source, **options):
+        trace = trace_of_source(source, **options)
+        return " ".join(
+            "".join(text for text, _ in line) for line in check_lines(trace, diagnose(trace), Layout(400))
+        )
+
+    clear = report("nn.Linear(1, 1)(torch.ones(1))")
+    assert "Checked: registration, modes." in clear and "the batch axis" in clear.partition("Not checked")[2]
+    assert "None of" not in report("nn.ReLU(); 1 / 0", raises=ZeroDivisionError)

@@ -132,7 +132,8 @@ class Health:
         }
 
     @cached_property
-    def _changed(self) -> set[int]:
+    def changed(self) -> set[int]:
+        """The tensors whose numbers changed after the first pass."""
         trace = self._trace
         written = {
             write.after.tensor
@@ -147,7 +148,7 @@ class Health:
             ".".join(filter(None, ("" if module is None else self._labels.path(module), name))),
         )
         _, gradient = self.gradients.get(serial, (0, None))
-        changed = None if self._trace.values == "none" else serial in self._changed
+        changed = None if self._trace.values == "none" else serial in self.changed
         return Parameter(
             serial, module, path, tensor.requires_grad, self.optimizers.get(serial), saved, gradient, changed
         )

@@ -3,6 +3,7 @@
 import ast
 import operator
 import sys
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from tracer.capture import names
@@ -18,6 +19,7 @@ from tracer.capture.inspection import (
     traceback_entries,
 )
 from tracer.capture.log import Call
+from tracer.capture.lookalikes import lookalikes
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
@@ -25,7 +27,7 @@ from tracer.capture.registries import Shadow
 from tracer.capture.syntax import CallSites
 from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.tables import ClassInfo, Expression, Failure, ModuleInfo, NonFinite
+from tracer.trace.tables import ClassInfo, Expression, Failure, Lookalike, ModuleInfo, NonFinite
 from tracer.trace.values import make
 
 if TYPE_CHECKING:
@@ -62,10 +64,11 @@ class _Assembler:
         self._homes: dict[Callee, tuple[str, int]] = {}
         self._class_numbers: dict[int, int] = {}
         self._classes: list[ClassInfo] = []
+        self._has_failed = False
 
     def trace(self, error: BaseException | None, rebuilt_after: int | None) -> Trace:
         recorder, vitals, thinner = self._recorder, self._recorder.loops.vitals, self._recorder.loops.thinner
-        calls = list(recorder.calls)
+        calls, self._has_failed = list(recorder.calls), error is not None
         failure = None if error is None else self._failure(error)  # first: it may meet a module
         failure = failure and failure._replace(rebuilt_after=rebuilt_after)
         non_finite = vitals.fatal_birth and self._non_finite(vitals.fatal_birth)
@@ -200,11 +203,22 @@ class _Assembler:
                 else None
             )
             origin = self._origins.of(file) if type(file) is str else "user"
+            near = self._lookalikes(cls, home) if origin == "user" and self._has_failed else ()
             number = self._class_numbers[id(cls)] = len(self._classes)
             self._classes.append(
-                ClassInfo(class_name(cls), home, origin, tuple(direct), (number, *ancestors))
+                ClassInfo(class_name(cls), home, origin, tuple(direct), (number, *ancestors), near)
             )
         return self._class_numbers[id(cls)]
+
+    def _lookalikes(self, cls: type, home: str) -> tuple[Lookalike, ...]:
+        methods = (each for each in class_dict(cls).values() if type(each) is FunctionType)
+        names = next(
+            (method.__globals__ for method in methods), getattr(sys.modules.get(home), "__dict__", {})
+        )
+        return tuple(
+            Lookalike(wanted, code.co_name, where, self._excerpts.add_code(code), code.co_firstlineno)
+            for wanted, where, code in lookalikes(cls, names)
+        )
 
     def _non_finite(self, birth: "Birth") -> NonFinite:
         turn = birth.moment.turn if birth.moment else None

@@ -1,6 +1,8 @@
 """The source lines that a trace carries, so that it can be read on another machine."""
 
+import math
 import operator
+from collections.abc import Iterator
 from types import CodeType
 
 from tracer.capture.origins import Origins
@@ -8,6 +10,18 @@ from tracer.trace.tables import SourceFile
 
 _CONTEXT_LINES = 2
 _last_line = operator.itemgetter(1)
+
+
+def _headers(text: list[str], line: int) -> Iterator[int]:
+    """The lines that open the blocks around one, such as `with torch.no_grad():`."""
+    depth = math.inf
+    for number in range(min(line, len(text)), 0, -1):
+        code = text[number - 1].lstrip()
+        if code and not code.startswith("#") and len(text[number - 1]) - len(code) < depth:
+            depth = len(text[number - 1]) - len(code)
+            yield number
+            if not depth:
+                return
 
 
 class Excerpts:
@@ -35,6 +49,7 @@ class Excerpts:
         key = self.add_code(code)
         if code.co_name == "<module>":
             self._wanted[code.co_filename].update(range(first - _CONTEXT_LINES, last + _CONTEXT_LINES + 1))
+            self._wanted[code.co_filename].update(_headers(self._origins.source(code.co_filename), first))
         return key
 
     def files(self) -> dict[str, SourceFile]:

@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     values: Values
     whole_up_to: int  # events; a longer run is thinned
     finds_non_finite: bool = False
-    follows_numbers: bool = False  # late rounds are recorded too, and the very last gradients are read
+    follows_numbers: bool = False  # the very last gradients are read
     folder: str | None = None  # below which files get short names; else the current one at the end
     on_milestone: Callable[[int], None] | None = None  # gets the count of steps
     on_boundary: Callable[[int], None] | None = None  # between rounds; gets how many are over, and may raise

@@ -17,7 +17,7 @@ from tracer.capture.inspection import class_dict, dict_items, is_subclass
 from tracer.capture.log import Call
 from tracer.capture.provenance import Provenance
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
-from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, make, tensors_in
+from tracer.trace.values import NONE, GroupValue, ModuleValue, TensorValue, Value, leaves, make
 
 # Comparing N entries around each of N calls would cost N². So a module with more entries than this is
 # compared in full only once the events since its last comparison have paid for it.
@@ -198,11 +198,12 @@ class RegistryWatcher:
                 self._note_attribute(shadow, name, value, by)
 
     def read_filled_containers(self, shadow: Shadow, module: object, by: int) -> None:
-        """Plain lists and dicts that were assigned first, and given Parameters afterwards."""
+        """Plain lists and dicts that were assigned first, and given Parameters or modules afterwards."""
         for name, known in list(shadow.entries[ATTRIBUTES].items()):
             if isinstance(known, GroupValue):
                 value = shadow.vars(module).get(name)
-                if any(tensor.parameter for tensor in tensors_in(self.describer.describe(value))):
+                held = leaves(self.describer.describe(value))
+                if any(type(v) is ModuleValue or (type(v) is TensorValue and v.parameter) for v in held):
                     self._note_attribute(shadow, name, value, by)
 
     def _read_appended(self, shadow: Shadow, registry: str, live: Any, by: int | None) -> bool:

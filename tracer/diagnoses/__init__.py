@@ -2,6 +2,7 @@
 
 import re
 
+from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import SEVERITIES, Finding, Severity
 from tracer.diagnoses.registry import all_rules
@@ -18,8 +19,13 @@ def diagnose(trace: Trace) -> list[Finding]:
     A rule reports each line once, however often a loop came by.
     """
     evidence = Evidence(trace)
-    found = [Finding(r.name, *mistake, r.lesson) for r in all_rules() for mistake in r.search(evidence)]
-    found = [finding for finding in found if not _is_allowed(finding, trace)]
+    found, is_explained = [], False
+    for rule in all_rules():
+        for mistake in () if rule.is_last_resort and is_explained else rule.search(evidence):
+            is_explained |= mistake.severity == "error"
+            places = (mistake.file, mistake.line), mistake.seen_at
+            if not any(_is_allowed(rule.name, place, trace) for place in places):
+                found.append(Finding(rule.name, *mistake[:7], rule.lesson))
     found.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.step))
     once: dict[tuple[str, str | None, int | str], Finding] = {}
     for finding in found:
@@ -27,8 +33,8 @@ def diagnose(trace: Trace) -> list[Finding]:
     return list(once.values())
 
 
-def _is_allowed(finding: Finding, trace: Trace) -> bool:
+def _is_allowed(rule: str, place: Place, trace: Trace) -> bool:
     """A line that does it on purpose says so: `# tracer: allow direct-forward`."""
-    source = trace.files.get(finding.file or "")
-    allowance = source and re.search(_ALLOWANCE, source.lines.get(finding.line or 0, ""))
-    return bool(allowance and finding.rule in re.split(r"[, ]+", allowance[1]))
+    source = trace.files.get(place[0] or "")
+    allowance = source and re.search(_ALLOWANCE, source.lines.get(place[1] or 0, ""))
+    return bool(allowance and rule in re.split(r"[, ]+", allowance[1]))

@@ -1,163 +1,138 @@
-"""Rules that explain an exception from the tensors that met in it."""
+"""Rules that explain an exception from the shapes and devices of the tensors that met in it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from tracer.analysis.origins import Place, is_backend_code
-from tracer.analysis.phases import short_name
+from tracer.analysis.flow import given
+from tracer.analysis.origins import Place, is_called_by_program
 from tracer.analysis.words import shape_label
-from tracer.diagnoses.evidence import Evidence, between
+from tracer.diagnoses.batch_axis import wrong_way_round
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.failures import Crash, crashes, link_of
 from tracer.diagnoses.finding import Mistake, Severity
+from tracer.diagnoses.lineage import Link, first_size, op_name
 from tracer.diagnoses.registry import rule
-from tracer.diagnoses.shape_errors import Shape, layer_misfit, op_misfit
+from tracer.diagnoses.shape_errors import Misfit, Shape, layer_misfit, op_misfit
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import UNKNOWN, Argument, TensorValue, Value, tensors_in
+from tracer.trace.values import TensorValue, Value, tensors_in
 
-_ERRORS = ("RuntimeError", "ValueError", "AssertionError")
+_REGROUPING = ("view", "reshape", "flatten")
+_MAKERS = ("zeros", "ones", "full", "randn", "rand", "arange", "eye")
 _COPYING = {"to", "copy", "cuda", "cpu", "type_as", "load_state_dict"}  # these may mix devices
 MAX_TRAIL = 7
-
-
-class _Crash(NamedTuple):
-    event: Event
-    severity: Severity
-    place: Place
-    layer: Event | None  # the `forward` of the library's layer that failed
-    operation: str
-    operands: tuple[Argument, ...]
-
-
-def _crashes(evidence: Evidence) -> Iterator[_Crash]:
-    trace, failure = evidence.trace, evidence.trace.failure
-    explained = False
-    for innermost in evidence.failures:
-        if innermost.error not in _ERRORS:
-            continue
-        inside_library = []
-        for call in (innermost, *evidence.enclosing(innermost)):
-            if not call.error or call.kind in ("call", "init") or not is_backend_code(trace, call):
-                break
-            inside_library.append(call)
-        layer = next((event for event in inside_library if event.kind == "forward"), None)
-        op = next((call for call in reversed(inside_library) if call.kind == "function"), None)
-        if (event := layer or op) is None:
-            continue
-        operands = op.args if op else ()
-        is_fatal = evidence.is_fatal(event)
-        is_native = layer is None and event.file is None
-        if failure and is_fatal and is_native and not _shows_its_operands(event):
-            operands = failure.operands  # as the failing line names them
-        explained |= is_fatal
-        name = _plain_name(short_name(op)) if op else ""
-        yield _Crash(event, "error" if is_fatal else "warning", evidence.place(event), layer, name, operands)
-    # An operator that PyTorch refuses at once is no event, and a trace that was cut short lacks its last.
-    if failure and failure.type in _ERRORS and failure.operation and trace.events and not explained:
-        event = next((e for e in evidence.failures if evidence.is_fatal(e)), trace.events[-1])
-        operands = _with_last_result(failure.operands, (failure.file, failure.line), event, evidence)
-        yield _Crash(event, "error", (failure.file, failure.line), None, failure.operation, operands)
-
-
-def _shows_its_operands(native: Event) -> bool:
-    """One that fails before its main operator has run shows only its tensors, if any."""
-    return len(native.args) > 1 and all(argument.name for argument in native.args)
-
-
-def _plain_name(function: str) -> str:
-    """`add` for `__iadd__` and `add_`."""
-    name = function.strip("_")
-    return name[1:] if function.startswith("__") and name[0] in "ir" else name
-
-
-def _with_last_result(
-    operands: tuple[Argument, ...], place: Place, around: Event, evidence: Evidence
-) -> tuple[Argument, ...]:
-    """In `x + self.block(x)`, the operand that has no name is what the line's last call returned."""
-    calls = evidence.trace.children(around.step if around.error else None)
-    last = next((event for event in reversed(calls) if event.kind != "getattr"), None)
-    unknown = [operand for operand in operands if operand.value == UNKNOWN]
-    if last is None or last.result is None or len(unknown) != 1 or not evidence.trace.complete:
-        return operands
-    if any(stretch.after >= last.step for stretch in evidence.trace.thinned):
-        return operands
-    if (last.caller_file, last.caller_line) != place or not (unknown[0].name or "").endswith(")"):
-        return operands
-    return tuple(Argument(last.result, a.name) if a is unknown[0] else a for a in operands)
 
 
 @rule("shape-mismatch", lesson=1)
 def shape_mismatch(evidence: Evidence) -> Iterator[Mistake]:
     reported: set[tuple[Place, Severity]] = set()
-    for crash in _crashes(evidence):
+    for crash in crashes(evidence):
         if (crash.place, crash.severity) in reported:
             continue
-        trail = _trail(crash, evidence)
+        data = [tensor for tensor in crash.tensors if not evidence.lineage.flow.is_state(tensor)]
+        data = given(crash.layer)[:1] + data if crash.layer else data
+        way = list(evidence.lineage.path(data[0])) if data else []
+        trail = _trail(way, crash, evidence)
         misfit = crash.layer and layer_misfit(crash.layer, [shape for _, shape in trail], evidence)
         if misfit is None and (crash.layer is None or crash.operation not in ("linear", "matmul")):
             misfit = op_misfit(crash.operation, [operand.value for operand in crash.operands])
         if misfit is None:
             continue
         reported.add((crash.place, crash.severity))
+        misfit, cause = _with_its_cause(misfit, crash, data, evidence)
         stops = [f"{name} {shape_label(shape)}" for name, shape in trail]
         if len(stops) > MAX_TRAIL:
             stops[1 : 2 - MAX_TRAIL] = ["…"]
-        way = f" The shapes on the way: {' → '.join(stops)}." if len(stops) > 1 else ""
+        shapes = f" The shapes on the way: {' → '.join(stops)}." if len(stops) > 1 else ""
         yield evidence.mistake(
-            crash.severity,
-            crash.event,
-            misfit.message + way,
-            misfit.why,
-            misfit.fix,
-            crash.place,
-        )
+            crash.severity, crash.event, misfit.message + shapes, misfit.why, misfit.fix, crash.place
+        ).caused_at(cause)
 
 
-def _trail(crash: _Crash, evidence: Evidence) -> list[tuple[str, Shape]]:
-    """The pass's input, and each layer or op that changed the shape. For a loss, the pass before it."""
-    trace, top = evidence.trace, evidence.outermost(crash.event)
-    if top.kind not in ("call", "forward") or evidence.is_a(top.module, "_Loss"):
-        before = between(evidence.of_kind("call"), 0, top.step - 1)
-        operands = {tensor.tensor for operand in crash.operands for tensor in tensors_in(operand.value)}
-        feeding = (e for e in reversed(before) if any(t.tensor in operands for t in tensors_in(e.result)))
-        if (last := next(feeding, None)) is None:
-            return []
-        top = evidence.outermost(last)
-    given = [tensor.shape for argument in top.args for tensor in tensors_in(argument.value)]
-    trail = [("input", shape) for shape in given[:1] if shape is not None]
-    pending = [top]
-    while pending:
-        event = pending.pop()
-        is_layer = (
-            event.kind == "call"
-            and event.module is not None
-            and not evidence.is_a(event.module, "Sequential")
-            and trace.classes[trace.modules[event.module].cls].origin == "backend"
-        )
-        is_op = event.kind == "function" and bool(event.args or event.namespace == "F")
-        if not (is_layer or is_op):
-            pending += reversed(trace.children(event.step))
-            continue
-        shape = next((tensor.shape for tensor in tensors_in(event.result)), None)
-        if shape is not None and (not trail or shape != trail[-1][1]) and _transforms(event):
-            trail.append((_stop_name(event, evidence), shape))
+def _with_its_cause(
+    misfit: Misfit, crash: Crash, data: list[TensorValue], evidence: Evidence
+) -> tuple[Misfit, Place | None]:
+    """An op that lost the batch's size; else the layer that has the wrong size, if that is the advice."""
+    links = [link for tensor in data[:1] if (link := link_of(tensor, crash.op or crash.event, evidence))]
+    way = [link for start in links for link in evidence.lineage.path(start.tensor)]
+    call = crash.layer and evidence.nearest(crash.layer, "call")
+    if worked := evidence.lineage.twins(crash.op or call or crash.event):
+        return _worked_before(misfit, crash, worked[-1], way, evidence)
+    is_loss = crash.operation.endswith(("loss", "entropy", "logits")) and len(data) > 1
+    size = first_size(data[-1] if is_loss else _entry(way, data))
+    if data and size is not None and first_size(data[0]) != size:
+        for op, result in way:
+            before = evidence.lineage.flow.operands(op)[:1]
+            if before and first_size(before[0]) == size and first_size(result) != size:
+                if is_loss or op_name(op) in _REGROUPING:
+                    return _lost_the_batch(misfit, op, size, evidence)
+                break
+    return misfit, evidence.built_place(crash.layer.module) if misfit.blames_layer and crash.layer else None
+
+
+def _lost_the_batch(misfit: Misfit, op: Event, size: int, evidence: Evidence) -> tuple[Misfit, Place]:
+    if op.kind == "call" and evidence.is_a(op.module, "RNNBase"):
+        told = wrong_way_round(op, evidence)
+        return Misfit(f"{misfit.message} {told.message}", told.why, told.fix), evidence.setting_place(op)
+    message = f"{misfit.message} The batch of {size:,} was lost in {evidence.spelled(op)}."
+    return misfit._replace(message=message), evidence.setting_place(op)
+
+
+def _worked_before(
+    misfit: Misfit, crash: Crash, worked: Event, way: list[Link], evidence: Evidence
+) -> tuple[Misfit, Place | None]:
+    """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
+    ops = [*filter(None, [crash.op]), *[link.op for link in way]]
+    fixed = next(
+        (op for op in ops if op_name(op) in (*_REGROUPING, "squeeze") and evidence.is_users(op.caller_file)),
+        None,
+    )
+    operands = [link for tensor in crash.tensors if (link := link_of(tensor, crash.op, evidence))]
+    origins = [evidence.origin_of_numbers(link).op for link in operands if not link.tensor.parameter]
+    fixed = fixed or next((op for op in origins if op_name(op) in _MAKERS), None)
+    before = ", ".join(shape_label(t.shape) for t in evidence.lineage.flow.operands(worked))
+    message = f"{misfit.message} It worked on {before} at step {worked.step}."
+    if fixed is None:
+        return Misfit(
+            message, misfit.why, "Find what is different about this input, before you change a layer."
+        ), None
+    is_squeeze = op_name(fixed) == "squeeze"
+    return Misfit(
+        f"{message} {evidence.spelled(fixed)} {'drops every size of 1' if is_squeeze else 'has a size written into it'}.",
+        "The last batch of an epoch is usually smaller than the others, and an evaluation may use another size.",
+        "Name the dimension: squeeze(-1)."
+        if is_squeeze
+        else "Take the batch size from the data, as x.size(0), and leave the layers as they are.",
+    ), evidence.place(fixed)
+
+
+def _entry(way: list[Link], data: list[TensorValue]) -> TensorValue | None:
+    """What the model was given."""
+    return next((link.tensor for link in way if link.op.module is None), next(iter(data), None))
+
+
+def _trail(way: list[Link], crash: Crash, evidence: Evidence) -> list[tuple[str, Shape]]:
+    """The model's input, and each layer or op on the way that changed the shape."""
+    last = next((link.op for link in way if link.op.module is not None), crash.event)
+    top = evidence.outermost(last)
+    inside = [link for link in way if link.op.step >= top.step]
+    entry = evidence.lineage.flow.operands(inside[-1].op)[:1] if inside else crash.tensors[:1]
+    trail = [("input", tensor.shape) for tensor in entry if tensor.shape is not None]
+    for op, tensor in reversed(inside):
+        if tensor.shape is not None and (not trail or tensor.shape != trail[-1][1]):
+            trail.append((_stop_name(op, evidence), tensor.shape))
     return trail
 
 
-def _transforms(event: Event) -> bool:
-    """False for `torch.zeros(3)` and `self.weight.t()`. A native function shows no arguments at all."""
-    return not event.args or any(not t.parameter for a in event.args for t in tensors_in(a.value))
-
-
-def _stop_name(event: Event, evidence: Evidence) -> str:
-    if event.kind != "call" or event.module is None:
-        return _plain_name(short_name(event)).replace("getitem", "indexing")
-    name = evidence.labels.module(evidence.original(event.module), event.module)
-    return evidence.labels.class_of(event.module) if name[:1].isdecimal() else name
+def _stop_name(op: Event, evidence: Evidence) -> str:
+    if op.module is None or (op.kind != "call" and is_called_by_program(evidence.trace, op)):
+        return op_name(op).replace("getitem", "indexing")
+    name = evidence.labels.module(evidence.original(op.module), op.module)
+    return evidence.labels.class_of(op.module) if name[:1].isdecimal() else name
 
 
 @rule("device-mismatch", lesson=5)
 def device_mismatch(evidence: Evidence) -> Iterator[Mistake]:
-    for crash in _crashes(evidence):
+    for crash in crashes(evidence):
         values: list[Value] = [operand.value for operand in crash.operands]
         if crash.layer and crash.layer.module is not None:
             moment = evidence.history.before(crash.layer.step)
@@ -173,13 +148,17 @@ def device_mismatch(evidence: Evidence) -> Iterator[Mistake]:
             continue  # an index may stay on the CPU
         name, why, fix = _left_behind(behind, crash, evidence)
         message = f"{name} is on {behind.device}, and met a tensor on {device}."
-        yield evidence.mistake(crash.severity, crash.event, message, why, fix, crash.place)
+        *_, whole = evidence.lineage.flow.before_rearranging(behind)
+        maker = None if whole.tensor in evidence.owners else evidence.lineage.maker(whole)
+        mistake = evidence.mistake(crash.severity, crash.event, message, why, fix, crash.place)
+        yield mistake.caused_at(evidence.place(maker) if maker and maker.module is not None else None)
 
 
-def _left_behind(tensor: TensorValue, crash: _Crash, evidence: Evidence) -> tuple[str, str, str]:
+def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple[str, str, str]:
     """What the tensor is called, why it did not move, and the fix."""
     trace = evidence.trace
-    source = _source(tensor, crash, evidence)
+    *_, root_tensor = evidence.lineage.flow.before_rearranging(tensor)
+    source = root_tensor.tensor
     for owner in evidence.owners.get(source, ())[:1]:
         name, root = evidence.labels.tensor_name(source) or "A parameter", trace.modules[owner].root
         if trace.modules[root].holder is not None or evidence.nearest(
@@ -227,17 +206,3 @@ def _left_behind(tensor: TensorValue, crash: _Crash, evidence: Evidence) -> tupl
         "Make it where the data is, with device=x.device. If it is a constant, register it as a buffer in "
         "__init__, and it moves with the model.",
     )
-
-
-def _source(tensor: TensorValue, crash: _Crash, evidence: Evidence) -> int:
-    """The tensor that this one is a slice or a view of, as `self.table` is for `self.table[:n]`."""
-    serial = tensor.tensor
-    for event in reversed(between(evidence.of_kind("function"), 0, crash.event.step)[-200:]):
-        given = [t for argument in event.args for t in tensors_in(argument.value)]
-        if (
-            given
-            and any(t.tensor == serial for t in tensors_in(event.result))
-            and given[0].device == tensor.device
-        ):
-            serial = given[0].tensor
-    return serial

@@ -1,19 +1,31 @@
 """One trace, indexed for the questions that several rules ask."""
 
 import bisect
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from tracer.analysis.flow import argument
+from tracer.analysis.flow import argument, given
+from tracer.analysis.health import Health
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import Place, enclosing, is_a, is_users, users_line
+from tracer.analysis.origins import (
+    Place,
+    enclosing,
+    is_a,
+    is_called_by_program,
+    is_called_by_user,
+    is_users,
+    users_line,
+)
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
+from tracer.analysis.words import shorten
 from tracer.diagnoses.finding import Mistake, Severity
+from tracer.diagnoses.lineage import CASTS, MOVING, Lineage, Link
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import TensorValue, Value, tensors_in
+from tracer.trace.values import NONE, TensorValue, Value, tensors_in
 
 MAX_LISTED = 3
 
@@ -112,6 +124,58 @@ class Evidence:
         """The steps that thinned calls were like."""
         return {repeat.like for stretch in self.trace.thinned for repeat in stretch.repeats}
 
+    def reached(self, first: int, last: int) -> set[int]:
+        """The tensors whose `.grad` was added to between two steps."""
+        graphs = {
+            event.graph
+            for event in between(self.backward_passes, first, last)
+            if event.graph is not None and event.error is None and argument(event, "inputs") in (None, NONE)
+        }
+        return {n.tensor for graph in graphs for n in self.trace.graphs[graph].nodes if n.tensor is not None}
+
+    def creation(self, optimizer: int | None) -> Event | None:
+        return next((e for e in self.methods("__init__") if e.optimizer == optimizer), None)
+
+    def losses(self, *names: str) -> list[Event]:
+        """Not those that another loss function calls."""
+        return [e for e in self.functions(*names) if e.namespace == "F" and self.lineage.op_of(e.step) is e]
+
+    def first_of_each_line(self, events: Iterable[Event]) -> list[Event]:
+        """One turn of a loop stands for the others."""
+        firsts: dict[object, Event] = {}
+        for event in events:
+            firsts.setdefault((self.place(event), event.module), event)
+        return list(firsts.values())
+
+    # ---- Data
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage(self.trace)
+
+    @cached_property
+    def health(self) -> Health:
+        return Health(self.trace, self.history, self.labels)
+
+    @cached_property
+    def in_training(self) -> set[int]:
+        """The steps of the ops that a backward pass went through."""
+        passes = [event for event in self.of_kind("backward") if event.namespace]
+        return {
+            op.step for op in self.lineage.behind([t for e in passes for t in given(e)[:1]], only_graph=True)
+        }
+
+    def origin_of_numbers(self, link: Link) -> Link:
+        """Back through slicing and joining, and through the casts of a loop. One before it makes the data."""
+
+        def hands_on(op: Event, operand: TensorValue) -> bool:
+            is_routine = self.trace.round_of(op.step) is not None or operand.dtype == link.tensor.dtype
+            name = short_name(op)
+            is_source = operand in given(op)[:1] or name in ("stack", "cat")
+            return is_source and (name in MOVING or (name in CASTS and is_routine))
+
+        return self.lineage.origin(link, hands_on)
+
     # ---- Modules
 
     def is_a(self, module: int | None, *class_names: str) -> bool:
@@ -191,8 +255,90 @@ class Evidence:
 
     def at(self, event: Event) -> str:
         """` (train.py:12)`, to follow the mention of something that is on another line than the finding."""
+        return _in_brackets(self.place(event))
+
+    def built_place(self, module: int | None) -> Place | None:
+        """The user's line that made a layer; for a copy, the one that made the only one of its class."""
+        if module in self.built and module is not None:
+            return self.place(self.built[module])
+        twins = [
+            m
+            for m in self.built
+            if module is not None and self.trace.modules[m].cls == self.trace.modules[module].cls
+        ]
+        return self.built_place(twins[0]) if len(twins) == 1 else None
+
+    def built_at(self, module: int) -> str:
+        return _in_brackets(self.built_place(module))
+
+    def optimizer_place(self, optimizer: int) -> Place | None:
+        made = self.creation(optimizer)
+        return made and self.place(made)
+
+    def optimizer_at(self, optimizer: int) -> str:
+        return _in_brackets(self.optimizer_place(optimizer))
+
+    def setting_place(self, op: Event) -> Place:
+        """Where an op got its settings: on its line, or on the one that made the backend's layer that it is."""
+        layer = self._layer_of(op)
+        return (layer and self.built_place(layer.module)) or self.place(op)
+
+    def line_of_use(self, op: Event) -> Place:
+        """The line that puts an op there: its call, or for a layer of a Sequential, the line that lists it."""
+        layer = self._layer_of(op)
+        return (
+            self.setting_place(op) if layer and not is_called_by_user(self.trace, layer) else self.place(op)
+        )
+
+    def lines(self, pattern: str) -> list[Place]:
+        """Those of the user's recorded lines that match, for what is no call: `opt.step` without brackets."""
+        return [
+            (file, number)
+            for file, source in self.trace.files.items()
+            if self.is_users(file)
+            for number, text in source.lines.items()
+            if re.search(pattern, text.partition("#")[0].rstrip())
+        ]
+
+    def line_before(self, event: Event, pattern: str) -> Place | None:
+        """The nearest matching line at or above an event's own, in the same function."""
         file, line = self.place(event)
-        return f" ({file}:{line})" if file else ""
+        functions = self.trace.files[file].functions.items() if file else ()
+
+        def home(number: int | None) -> int:
+            return max([first for first, last in functions if first <= (number or 0) <= last], default=0)
+
+        near = [p for p in self.lines(pattern) if p[0] == file and (p[1] or 0) <= (line or 0)]
+        return next((place for place in reversed(near) if home(place[1]) == home(line)), None)
+
+    def spelled(self, op: Event) -> str:
+        """An op as the source has it, or the backend's layer that it is."""
+        if (layer := self._layer_of(op)) and layer.module is not None:
+            name, cls = self.name(layer.module), self.labels.class_of(layer.module)
+            return name if name.startswith(cls) else f"{cls} {name}"
+        expression = self.labels.expression(op)
+        return f"`{shorten(expression.text, 60)}`" if expression else self.labels.function(op)
+
+    def loss_name(self, loss: Event) -> str:
+        is_layer = loss.module is not None and self.is_a(loss.module, "_Loss")
+        return self.labels.class_of(loss.module or 0) if is_layer else f"F.{short_name(loss)}"
+
+    def tensor_names(self, tensors: Iterable[int]) -> str:
+        def name(tensor: int) -> str:
+            known = self.labels.tensor_name(tensor)
+            if known is None:
+                return "a tensor outside the model"
+            is_ambiguous = "." not in known or known[0].isdecimal()
+            prefix = f"{self.name(self.trace.modules[self.owners[tensor][0]].root)}."
+            return prefix + known.removeprefix(prefix) if is_ambiguous or len(self.models) > 1 else known
+
+        return listed(map(name, tensors))
+
+    def _layer_of(self, op: Event) -> Event | None:
+        """The call of the backend's layer that runs it."""
+        call = op if op.kind == "call" else self.nearest(op, "call")
+        is_own = op.kind != "call" and is_called_by_program(self.trace, op)
+        return None if is_own or call is None or op.namespace == "optim" else call
 
     def mistake(
         self,
@@ -213,6 +359,10 @@ class Evidence:
     @cached_property
     def _methods(self) -> dict[str, list[Event]]:
         return _by_name(self.of_kind("method"))
+
+
+def _in_brackets(place: Place | None) -> str:
+    return f" ({place[0]}:{place[1]})" if place and place[0] else ""
 
 
 def _by_name(events: Iterable[Event]) -> dict[str, list[Event]]:

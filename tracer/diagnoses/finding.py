@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from tracer.analysis.origins import Place
+
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
@@ -16,6 +18,20 @@ class Mistake(NamedTuple):
     message: str  # what happened
     why: str  # the mechanism behind it
     fix: str
+    seen_at: Place = (None, None)  # where it surfaced, if that is not its cause
+
+    def caused_at(self, cause: Place | None) -> "Mistake":
+        """The cause becomes its line, and the message names the other."""
+        here = self.file, self.line
+        if cause is None or cause[0] is None or cause[1] is None or cause == here:
+            return self
+        is_named = self.file is None or f"{self.file}:{self.line})" in self.message
+        surfaced = (
+            ""
+            if is_named
+            else f" It {'fails' if self.severity == 'error' else 'shows'} at {self.file}:{self.line}."
+        )
+        return self._replace(file=cause[0], line=cause[1], message=self.message + surfaced, seen_at=here)
 
 
 class Finding(NamedTuple):

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.flow import argument
-from tracer.diagnoses.evidence import Evidence, between, listed
+from tracer.diagnoses.evidence import Evidence, between
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
-from tracer.trace.values import NONE, TensorValue
+from tracer.trace.values import TensorValue
 
 
 @rule("stale-gradients", lesson=9)
@@ -19,18 +18,19 @@ def stale_gradients(evidence: Evidence) -> Iterator[Mistake]:
         before, previous[step.optimizer] = previous.get(step.optimizer), step
         if before is None or not step.for_rules.stale or step.optimizer in reported:
             continue
-        added_to = _reached(before.end or before.step, step.end or step.step, evidence)
+        added_to = evidence.reached(before.end or before.step, step.end or step.step)
         stale = [tensor for tensor in step.for_rules.stale if tensor in added_to]
         if not stale:
             continue
         reported.add(step.optimizer)
         optimizer = evidence.trace.optimizers[step.optimizer]
-        whose = "" if len(stale) == len(optimizer.parameters) else f" of {_names(stale, evidence)}"
+        last = between(evidence.backward_passes, 0, step.end or step.step)[-1]
+        whose = "" if len(stale) == len(optimizer.parameters) else f" of {evidence.tensor_names(stale)}"
         yield evidence.mistake(
             "warning",
             step,
             f"{optimizer.name} stepped again, but the gradients{whose} from its previous step were never "
-            "cleared.",
+            f"cleared before backward(){evidence.at(last)} added to them.",
             "backward() adds to each parameter's .grad, and step() leaves .grad as it is. So each update "
             "uses the sum of all the gradients so far, and not this batch's.",
             "Call zero_grad() on this optimizer inside the closure, before loss.backward()."
@@ -62,10 +62,10 @@ def not_optimized(evidence: Evidence) -> Iterator[Mistake]:
             groups.setdefault((steps[0].step, modules[evidence.owners[tensor][0]].root), []).append(tensor)
     for (number, root), tensors in groups.items():
         step = evidence.trace.event(number)
-        made = _creation(step, evidence)
+        made = evidence.creation(step.optimizer)
         late = next((e for t in tensors if (e := _built_after(t, made, evidence)) is not None), None)
         verb, them = ("gets", "it") if len(tensors) == 1 else ("get", "them")
-        message = f"{_names(tensors, evidence)} {verb} gradients, but no optimizer holds {them}"
+        message = f"{evidence.tensor_names(tensors)} {verb} gradients, but no optimizer holds {them}"
         if made and late and not _holds_part_of(root, step, evidence):
             message += f": the optimizer{evidence.at(made)} is older than this model, and holds another's."
             fix = "Create the optimizer after the model, and a new one whenever the model is built again."
@@ -86,7 +86,7 @@ def not_optimized(evidence: Evidence) -> Iterator[Mistake]:
             "An optimizer keeps the tensors that it was given when it was created. It never looks at the "
             "model again, and step() updates only those.",
             fix,
-        )
+        ).caused_at(made and evidence.place(made))
 
 
 def _passes_for(step: Event, since: int, evidence: Evidence) -> list[set[int]]:
@@ -99,7 +99,7 @@ def _passes_for(step: Event, since: int, evidence: Evidence) -> list[set[int]]:
         e for e in between(evidence.methods("__init__"), since, passes[-1].step) if e.optimizer is not None
     )
     start = max((event.step for event in starts), default=since)
-    return [_reached(event.step - 1, event.step, evidence) for event in passes if event.step > start]
+    return [evidence.reached(event.step - 1, event.step) for event in passes if event.step > start]
 
 
 def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
@@ -121,7 +121,7 @@ def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
     if holds_the_wrong_ones:
         return owner in evidence.built or len(steps) > 1
     shares_a_tree = _holds_part_of(root, step, evidence)
-    if shares_a_tree and _built_after(tensor, _creation(step, evidence), evidence):
+    if shares_a_tree and _built_after(tensor, evidence.creation(step.optimizer), evidence):
         return True
     if evidence.history.training(owner, evidence.history.before(step.step)) is False:
         return False  # a fixed critic or feature extractor
@@ -136,36 +136,9 @@ def _holds_part_of(root: int, step: Event, evidence: Evidence) -> bool:
     return any(modules[module].root == root for tensor in held for module in evidence.owners.get(tensor, ()))
 
 
-def _creation(step: Event, evidence: Evidence) -> Event | None:
-    return next((e for e in evidence.methods("__init__") if e.optimizer == step.optimizer), None)
-
-
 def _built_after(tensor: int, made: Event | None, evidence: Evidence) -> Event | None:
     """The step that made a parameter's layer, or registered it, if that came after the optimizer."""
     first = next(
         c for c in evidence.trace.changes if isinstance(c.value, TensorValue) and c.value.tensor == tensor
     )
     return evidence.trace.event(first.step) if made and first.step and first.step > made.step else None
-
-
-def _reached(first: int, last: int, evidence: Evidence) -> set[int]:
-    """The tensors whose `.grad` was added to between two steps."""
-    graphs = {
-        event.graph
-        for event in between(evidence.backward_passes, first, last)
-        if event.graph is not None and event.error is None and argument(event, "inputs") in (None, NONE)
-    }
-    nodes = (node for graph in graphs for node in evidence.trace.graphs[graph].nodes)
-    return {node.tensor for node in nodes if node.tensor is not None}
-
-
-def _names(tensors: list[int], evidence: Evidence) -> str:
-    def name(tensor: int) -> str:
-        known = evidence.labels.tensor_name(tensor)
-        if known is None:
-            return "a tensor outside the model"
-        is_ambiguous = "." not in known or known[0].isdecimal()
-        prefix = f"{evidence.name(evidence.trace.modules[evidence.owners[tensor][0]].root)}."
-        return prefix + known.removeprefix(prefix) if is_ambiguous or len(evidence.models) > 1 else known
-
-    return listed(map(name, tensors))

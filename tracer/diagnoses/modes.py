@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.flow import argument, literal
+from tracer.analysis.flow import argument, given, literal
 from tracer.analysis.phases import short_name
 from tracer.diagnoses.evidence import Evidence, between, listed
 from tracer.diagnoses.finding import Mistake
@@ -12,9 +12,7 @@ from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 
 _DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
-_POOLING_SAMPLES = ("stack", "cat", "std", "var")
 _FEW_SAMPLES, _MANY_SAMPLES = 3, 10
-_SOON, _NEVER = 12, 2**62  # steps
 
 
 class _Pass(NamedTuple):
@@ -31,7 +29,9 @@ def functional_dropout(evidence: Evidence) -> Iterator[Mistake]:
     ]
     for run in _runs(_passes(in_eval, evidence), evidence):
         was_cut = not evidence.trace.complete and not between(
-            evidence.of_kind("call"), run[-1].call.end or _NEVER, _NEVER
+            evidence.of_kind("call"),
+            run[-1].call.end or len(evidence.trace.events),
+            len(evidence.trace.events),
         )
         if _is_sampling(run, evidence, on_purpose=True) or (was_cut and len(run) < _FEW_SAMPLES):
             continue
@@ -65,7 +65,11 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
     for run, is_after_learning in runs:
         call, active = run[0]
         excuse = _excuse(run, evidence, is_after_learning)
-        if excuse is None and (*evidence.place(call), False) in reported and _may_be_a_gan(active, evidence):
+        if (
+            excuse is None
+            and (*evidence.place(call), False) in reported
+            and _is_a_generator(run[0], evidence)
+        ):
             continue  # the last of the samples that were drawn all through training
         is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
         previous = None if excuse else run[0]
@@ -99,9 +103,18 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
         )
 
 
-def _may_be_a_gan(active: list[Event], evidence: Evidence) -> bool:
-    """A generator is usually sampled with its BatchNorm in training mode."""
-    return all(map(_is_norm, active)) and len({step.optimizer for step in evidence.optimizer_steps}) > 1
+def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
+    """In training it feeds a model of another optimizer. It is usual to sample one with its BatchNorm as it is."""
+    own = {tensor.tensor for tensor in evidence.tensors_below(sampled.call.module or 0, "_parameters")}
+    others = {
+        t for each in evidence.trace.optimizers if own.isdisjoint(each.parameters) for t in each.parameters
+    }
+    passes = (
+        evidence.reached(e.step - 1, e.step) for e in evidence.first_of_each_line(evidence.backward_passes)
+    )
+    return all(map(_is_norm, sampled.active)) and any(
+        own & reached and others & reached for reached in passes
+    )
 
 
 def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
@@ -189,17 +202,34 @@ def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> st
 def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> bool:
     """One input goes through dropout again and again, and the results are pooled.
 
-    A running sum cannot be seen on PyTorch, so many passes count too, if the dropping may be `on_purpose`.
+    Pooling outside the tensors cannot be seen, so many passes count too, if the dropping may be `on_purpose`.
     """
-    inputs = {tuple(t.tensor for a in each.call.args for t in tensors_in(a.value)) for each in run}
+    inputs = {tuple(evidence.trace.summary(t) or t.tensor for t in given(each.call)) for each in run}
     if len(inputs) * _FEW_SAMPLES > len(run) or all(map(_is_norm, run[0].active)):
         return False
     if run[0].call.for_rules.discarded:
         return False
-    end = run[-1].call.end or len(evidence.trace.events)
-    pooled = any(short_name(event) in _POOLING_SAMPLES for event in evidence.trace.events[end : end + _SOON])
     is_end_unknown = not evidence.trace.complete or run[-1].call.step in evidence.repeated
-    return pooled or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES) or is_end_unknown
+    return (
+        _are_pooled(run, evidence)
+        or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES)
+        or is_end_unknown
+    )
+
+
+def _are_pooled(run: list[_Pass], evidence: Evidence) -> bool:
+    """Whether some op's result was made from several of these passes."""
+    sources: dict[int | None, frozenset[int]] = {}
+    for each in run:
+        sources |= {tensor.source: frozenset([each.call.step]) for tensor in tensors_in(each.call.result)}
+    for op in between(evidence.of_kind("function"), run[0].call.step, len(evidence.trace.events)):
+        if op.step not in sources and (
+            passes := [sources[t.source] for t in given(op) if t.source in sources]
+        ):
+            sources[op.step] = frozenset[int]().union(*passes)
+            if len(sources[op.step]) >= _FEW_SAMPLES:
+                return True
+    return False
 
 
 def _was_switched_back(first: _Pass, evidence: Evidence) -> bool:

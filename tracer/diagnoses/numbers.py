@@ -3,9 +3,13 @@
 import math
 from collections.abc import Iterator
 
+from tracer.analysis.flow import given
+from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.lineage import CASTS, MOVING, op_name
 from tracer.diagnoses.registry import rule
+from tracer.trace.events import Event
 from tracer.trace.tables import BATCH, NonFinite
 from tracer.trace.values import Summary
 
@@ -13,6 +17,7 @@ _SPREADS = (
     "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
     "such a gradient spoils the weights for good."
 )
+_SAME_MASK = {*(name.strip("_") for name in MOVING | CASTS), "invert", "bool", "logical_not"}
 _GROWTH = 1000  # times the first loss
 _FIXES = {
     "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
@@ -40,12 +45,67 @@ def non_finite(evidence: Evidence) -> Iterator[Mistake]:
         )
         yield Mistake("warning", step, None, None, message, _SPREADS, fix)
         return
-    fix, earlier = _FIXES[birth.way], [abs(loss) for _, loss in losses[:first]]
+    fix, cause, earlier = _FIXES[birth.way], None, [abs(loss) for _, loss in losses[:first]]
     if earlier and earlier[-1] > _GROWTH * max(earlier[0], 1e-6):
         message += f" It had grown from {losses[0][1]:.3g} to {losses[first - 1][1]:.3g}."
         fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
+        cause = _rate(evidence)
     message += f" {_birth(birth, evidence)}"
-    yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix)
+    if cause is None and (masking := _masking(birth, evidence)):
+        filling, mask = masking
+        message += f" A whole row was masked by {evidence.spelled(filling)}{evidence.at(filling)}."
+        fix = "Leave each row at least one position. In a causal mask, a position may look at itself."
+        cause = evidence.place(mask)
+    yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix).caused_at(
+        cause
+    )
+
+
+@rule("diverging-loss", lesson=12)
+def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
+    """One that has not overflowed yet."""
+    trace = evidence.trace
+    losses = [trace.losses[number - 1] for number in sorted({each.round for each in trace.checkups})]
+    known = [loss for loss in losses if loss is not None]
+    if not all(math.isfinite(loss or 0) for loss in trace.losses) or len(known) < 3:
+        return
+    if known[0] > 0 and known[-1] > _GROWTH * max(known[0], 1):
+        yield evidence.mistake(
+            "warning",
+            evidence.backward_passes[-1],
+            f"The loss grew from {known[0]:.3g} to {known[-1]:.3g}.",
+            "A step that is too long lands beyond the minimum and higher up, where the next gradient is larger still.",
+            "Lower the learning rate, or scale the data down. In an update by hand, the gradient is subtracted.",
+        ).caused_at(_rate(evidence))
+
+
+def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:
+    """For a softmax's NaN: the op that filled in -inf, and the one that made its mask."""
+    ops = [
+        op
+        for op in evidence.functions("softmax", "log_softmax")
+        if evidence.place(op) == (birth.file, birth.line)
+    ]
+    if (
+        "softmax" not in birth.operation
+        or not ops
+        or not any(each.min == -math.inf for each in birth.operands)
+    ):
+        return None
+    for op, _ in evidence.lineage.path(given(ops[-1])[0]):
+        masks = [link for link in evidence.lineage.links(op) if link.tensor.dtype == "bool"]
+        if masks and op_name(op) in ("masked_fill", "where"):
+            return op, evidence.lineage.origin(masks[0], lambda op, _: op_name(op) in _SAME_MASK).op
+    return None
+
+
+def _rate(evidence: Evidence) -> Place | None:
+    """The line that makes the optimizer, or that updates the parameters by hand."""
+    for step in evidence.optimizer_steps[-1:]:
+        return evidence.optimizer_place(step.optimizer or 0)
+    start = evidence.backward_passes[0].step if evidence.backward_passes else len(evidence.trace.events)
+    updates = (w for w in evidence.trace.writes if w.step > start and w.after.tensor in evidence.in_graphs)
+    return next((evidence.place(evidence.trace.event(update.step)) for update in updates), None)
 
 
 def _birth(birth: NonFinite, evidence: Evidence) -> str:
@@ -62,8 +122,8 @@ def _birth(birth: NonFinite, evidence: Evidence) -> str:
     if birth.way == "backward":
         return f"The first {birth.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
     operands = " and ".join(map(_range, birth.operands))
-    given = operands and f", given {operands}"
-    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{given}."
+    were_given = operands and f", given {operands}"
+    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{were_given}."
 
 
 def _range(summary: Summary) -> str:

@@ -177,7 +177,9 @@ def _kept_outside_modules(
 ) -> Mistake:
     stray, event = members[0]
     change = evidence.history.entries(owner, ATTRIBUTES, _moment_of(event, evidence)).get(attribute)
-    cause = evidence.trace.event(change.step) if change and change.step else evidence.built.get(stray, event)
+    cause = evidence.built.get(stray, event)
+    if change and change.step:
+        cause = _assignment_behind(change, evidence.trace.event(change.step), evidence)
     holder = change.value.type if change and isinstance(change.value, GroupValue) else None
     cls = evidence.labels.class_of(owner)
     layers = listed(evidence.labels.class_of(module) for module, _ in members)

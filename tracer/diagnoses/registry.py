@@ -16,14 +16,15 @@ class Rule(NamedTuple):
     name: str
     lesson: int
     search: Search
+    is_last_resort: bool  # it speaks only if no other rule has found an error
 
 
 _declared: list[Rule] = []
 
 
-def rule(name: str, lesson: int) -> Callable[[Search], Search]:
+def rule(name: str, lesson: int, is_last_resort: bool = False) -> Callable[[Search], Search]:
     def declare(search: Search) -> Search:
-        _declared.append(Rule(name, lesson, search))
+        _declared.append(Rule(name, lesson, search, is_last_resort))
         return search
 
     return declare
@@ -34,4 +35,4 @@ def all_rules() -> list[Rule]:
     for name, ending in map(os.path.splitext, os.listdir(os.path.dirname(__file__))):
         if ending == ".py" and name[0].isalpha():
             importlib.import_module(f"{__package__}.{name}")
-    return sorted(_declared, key=lambda each: each.name)
+    return sorted(_declared, key=lambda each: (each.is_last_resort, each.name))

@@ -38,6 +38,7 @@ class Misfit(NamedTuple):
     message: str
     why: str
     fix: str
+    blames_layer: bool = False  # the fix is on the line that makes the layer
 
 
 def broadcast(first: Shape, second: Shape) -> Shape | None:
@@ -88,8 +89,7 @@ class _Layer:
             ),
             0,
         )
-        built = evidence.built.get(module)
-        self.made_at = evidence.at(built) if built else ""
+        self.made_at = evidence.built_at(module)
         self._module, self._step, self._evidence = module, forward.step, evidence
 
     def setting(self, name: str) -> Value | None:
@@ -115,6 +115,7 @@ class _Layer:
             _SIZES_ARE_FIXED,
             f"Make {self.name}{self.made_at} with {setting}={got}, or change what comes before it to give "
             f"{wanted}.",
+            blames_layer=True,
         )
 
 
@@ -169,7 +170,7 @@ def _linear(layer: _Layer, earlier: Sequence[Shape]) -> Misfit | None:
             f"Keep the batch: x.flatten(1). Each sample then has {math.prod(source[1:])} features.",
         )
     if len(shape) == 1 and wanted == 1:
-        return misfit._replace(fix="Give each sample a row of its own: x.unsqueeze(1).")
+        return misfit._replace(blames_layer=False, fix="Give each sample a row of its own: x.unsqueeze(1).")
     return misfit
 
 
@@ -185,10 +186,14 @@ def _convolution(layer: _Layer) -> Misfit | None:
     wanted = layer.numbers("in_channels")[0]
     why = f"{layer.cls} reads its input as {_layout(dimensions)}, and got {shape_label(shape)}."
     if len(shape) == dimensions + 1 and wanted == 1:
-        return misfit._replace(why=why, fix="Add the missing channel dimension: x.unsqueeze(1).")
+        return misfit._replace(
+            blames_layer=False, why=why, fix="Add the missing channel dimension: x.unsqueeze(1)."
+        )
     if shape[-1] == wanted and len(shape) == dimensions + 2:
         order = ", ".join(map(str, (0, dimensions + 1, *range(1, dimensions + 1))))
-        return misfit._replace(why=why, fix=f"The channels seem to be last. Move them: x.permute({order}).")
+        return misfit._replace(
+            blames_layer=False, why=why, fix=f"The channels seem to be last. Move them: x.permute({order})."
+        )
     return misfit
 
 
@@ -215,6 +220,7 @@ def _layer_norm(layer: _Layer) -> Misfit | None:
         f"{layer.name} takes shapes that end in {shape_label(wanted)} and got {shape_label(layer.shape)}.",
         _SIZES_ARE_FIXED,
         f"Make {layer.name}{layer.made_at} with normalized_shape={list(layer.shape[-len(wanted) :])}.",
+        blames_layer=True,
     )
 
 

@@ -42,6 +42,16 @@ class ModuleInfo(NamedTuple):
     cls_since: int = 0  # ... which was after this many steps
 
 
+class Lookalike(NamedTuple):
+    """A function that resembles the `__init__` or `forward` that a user's class lacks."""
+
+    wanted: str
+    name: str
+    where: Literal["class", "nested", "outside"]
+    file: str
+    line: int
+
+
 class ClassInfo(NamedTuple):
     """A class from some module's chain. `bases` and `mro` index `Trace.classes`, and leave out `object`."""
 
@@ -50,6 +60,7 @@ class ClassInfo(NamedTuple):
     origin: Origin = "user"
     bases: tuple[int, ...] = ()
     mro: tuple[int, ...] = ()
+    lookalikes: tuple[Lookalike, ...] = ()  # only if the program failed
 
 
 class SourceFile(NamedTuple):

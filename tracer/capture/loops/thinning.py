@@ -145,9 +145,14 @@ class Thinner:
         self._keeps_lap, self._wants_next_lap = self._wants_next_lap, False
 
     def _is_sampled(self, count: int) -> bool:
-        """Laps 4, 6, 8, 12, 16, ...: so one in the last third of any run."""
+        """Laps 4, 6, 8, 12, 16, ...: so one in the last third of any run, for `values` and `check`."""
         has_room = self.kept_events < self._recorder.max_events // 2
-        return self._recorder.settings.follows_numbers and has_room and count // (count & -count) <= 3
+        settings = self._recorder.settings
+        return (
+            (settings.follows_numbers or settings.finds_non_finite)
+            and has_room
+            and count // (count & -count) <= 3
+        )
 
     def _admit(self, kind: Hashable, family: Hashable, most: int) -> bool:
         if kind not in self._met and self._variants[family] < most:

@@ -1,5 +1,6 @@
 """Findings in words: in full for `tracer check`, and as the short note that ends the default view."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -13,6 +14,7 @@ from tracer.analysis.words import (
     why_incomplete,
 )
 from tracer.diagnoses import Finding
+from tracer.diagnoses.coverage import coverage
 from tracer.diagnoses.finding import SEVERITIES
 from tracer.trace import Trace
 from tracer.views.commands import command_for
@@ -89,9 +91,18 @@ def _in_full(finding: Finding, trace: Trace, layout: Layout) -> Iterator[Line]:
 def _summary(trace: Trace, findings: Sequence[Finding]) -> Iterator[Row]:
     if findings:
         yield Row([(f"Found {tally(findings)}.", "heading")])
-    elif trace.events or not trace.exit_status:
-        ended_badly = trace.failure or trace.exit_status
-        yield Row([("None of the classic mistakes was found.", "" if ended_badly else "added")])
+    elif (
+        trace.failure is None
+        and not trace.exit_status
+        and all(math.isfinite(loss or 0) for loss in trace.losses)
+    ):
+        checked, unchecked = coverage(trace)
+        yield Row([("None of the classic mistakes was found.", "added")])
+        if checked:
+            yield Row([("Checked: ", "heading"), (f"{', '.join(checked)}.", "")])
+        yield Row([("Not checked: ", "heading"), (f"{'; '.join(unchecked)}.", "")])
+    elif trace.failure is None and not trace.exit_status:
+        yield Row([("The loss is not finite. Its finding is allowed, or outside the focus.", "warning")])
     if failure := trace.failure:
         if not any(finding.severity == "error" for finding in findings):
             place = f" at {failure.file}:{failure.line}" if failure.file else ""

@@ -1,0 +1,151 @@
+"""The round as a protocol: clear, forward, backward, step. And the rate at which it steps."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from tracer.analysis.flow import argument, given, literal
+from tracer.diagnoses.evidence import Evidence, between
+from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.registry import rule
+from tracer.trace.events import Event
+
+_ORDER = (
+    "A round is zero_grad(), the forward pass, backward(), and step(). backward() only fills each .grad, and "
+    "step() only applies what it finds there."
+)
+_FEW = 3  # rounds: fewer may be a trial
+
+
+@rule("never-updated", lesson=12)
+def never_updated(evidence: Evidence) -> Iterator[Mistake]:
+    trace = evidence.trace
+    if trace.values in (None, "none"):
+        return
+    for optimizer, info in enumerate(trace.optimizers):
+        held = set(info.parameters)
+        if not held or not held.isdisjoint(evidence.health.changed):
+            continue
+        steps = [step for step in evidence.optimizer_steps if step.optimizer == optimizer]
+        passes = [
+            e for e in evidence.backward_passes if not held.isdisjoint(evidence.reached(e.step - 1, e.step))
+        ]
+        if steps and len(steps) >= _FEW - 1:
+            yield from _steps_do_nothing(steps, passes, held, evidence)
+        elif not steps and len(passes) >= _FEW and _had_its_chance(passes, evidence):
+            mentioned = evidence.lines(r"\.step\s*(#.*)?$")
+            yield evidence.mistake(
+                "warning",
+                passes[0],
+                f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so {evidence.tensor_names(sorted(held))} "
+                "never change, though backward() fills their gradients.",
+                _ORDER,
+                "Without its brackets, step is not called: write step()."
+                if mentioned
+                else "Call step() on this optimizer after backward().",
+            ).caused_at(mentioned[0] if mentioned else None)
+    yield from _step_outside_the_loop(evidence)
+    if not trace.optimizers and len(evidence.backward_passes) >= _FEW:
+        yield from _updates_a_copy(evidence)
+
+
+def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
+    """Gradients are made and cleared several times, with nothing that reads them, and only the last are used."""
+    for step in evidence.optimizer_steps[:1]:
+        passes = between(evidence.backward_passes, 0, step.step)
+        passes = [each for each in passes if evidence.place(each) == evidence.place(passes[-1])]
+        if len(passes) < _FEW or not evidence.reached(passes[0].step - 1, step.step) <= set(evidence.owners):
+            continue
+        clears = evidence.methods("zero_grad")
+        ops = between(evidence.of_kind("function"), passes[0].step, passes[-1].step)
+        sources = (
+            t.source for op in ops if op.namespace != "nn.utils" and op.parent is None for t in given(op)
+        )
+        is_read = any(source and evidence.trace.event(source).kind == "backward" for source in sources)
+        if not is_read and all(between(clears, a.step, b.step) for a, b in itertools.pairwise(passes)):
+            yield evidence.mistake(
+                "warning",
+                step,
+                f"{step.function} comes only after many backward passes{evidence.at(passes[0])}, and the gradients "
+                "of all but the last were cleared unused.",
+                _ORDER,
+                "Indent the step into the loop, so that it follows each backward().",
+            )
+
+
+def _had_its_chance(passes: Sequence[Event], evidence: Evidence) -> bool:
+    """Else gradients may be adding up for a step that is still to come. Clearing them says that they are not."""
+    clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
+    is_alone = len(evidence.trace.optimizers) == 1
+    return evidence.ran_to_its_end or (is_alone and len(clears) >= _FEW - 1)
+
+
+def _steps_do_nothing(
+    steps: list[Event], passes: list[Event], held: set[int], evidence: Evidence
+) -> Iterator[Mistake]:
+    step, optimizer = steps[-1], steps[0].optimizer or 0
+    start = f"{step.function} changes nothing"
+    if not evidence.backward_passes and not evidence.differentiated:
+        mentioned = evidence.lines(r"\.backward\s*(#.*)?$")
+        fix = (
+            "Without its brackets, backward is not called: write loss.backward()."
+            if mentioned
+            else "Call loss.backward() before it."
+        )
+        message = f"{start}: there is no backward pass, so there are no gradients."
+        yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(
+            mentioned[0] if mentioned else None
+        )
+        return
+    last = between(passes, 0, step.end or step.step)[-1:]
+    if not last:
+        return  # the cause is a cut, or another model
+    sizes = [evidence.health.gradients.get(tensor, (0, 0.0))[1] for tensor in held]
+    made = evidence.creation(optimizer)
+    rate = literal(argument(made, "lr")) if made else None
+    clears = between(evidence.methods("zero_grad"), last[0].step, step.step)
+    if clears and steps[0].step < passes[0].step:
+        message = f"{start}: it comes before backward(){evidence.at(last[0])}, and finds the gradients just cleared."
+        yield evidence.mistake("warning", step, message, _ORDER, "Call step() after backward().")
+    elif clears:
+        message = f"{start}: zero_grad() clears the gradients between backward(){evidence.at(last[0])} and the step."
+        fix = "Call zero_grad() before backward(), or after step()."
+        yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(evidence.place(clears[-1]))
+    elif (
+        any(sizes)
+        and all(map(math.isfinite, sizes))
+        and evidence.ran_to_its_end
+        and not _has_converged(evidence)
+    ):
+        message = f"{start}, though there are gradients." + (f" It was made with lr={rate}." if rate else "")
+        why = "A step is the gradient times the learning rate. One that is too small is lost in float32's rounding."
+        fix = "Raise the learning rate, and see that no scheduler sets it to 0."
+        yield evidence.mistake("warning", step, message, why, fix).caused_at(made and evidence.place(made))
+
+
+def _has_converged(evidence: Evidence) -> bool:
+    losses = [loss for loss in evidence.trace.losses if loss is not None]
+    return bool(losses) and abs(losses[-1]) < 1e-9
+
+
+def _updates_a_copy(evidence: Evidence) -> Iterator[Mistake]:
+    """`p = p - lr * p.grad`, in a loop over the parameters."""
+    reached, first = evidence.reached(0, len(evidence.trace.events)), evidence.backward_passes[0]
+    if not reached.isdisjoint(evidence.health.changed):
+        return
+    for op in between(evidence.functions("__sub__", "__add__"), first.step, evidence.backward_passes[1].step):
+        target = given(op)[0]
+        if (
+            target.parameter
+            and target.tensor in reached
+            and op.module is None
+            and not any(t.requires_grad for t in given(op)[1:])
+        ):
+            yield evidence.mistake(
+                "warning",
+                op,
+                f"{evidence.spelled(op)} makes a new tensor, and {evidence.tensor_names([target.tensor])} never changes.",
+                "An assignment gives a variable another tensor. The model still holds the old one.",
+                "Change it in place, under torch.no_grad(): p -= lr * p.grad.",
+            )
+            return
