@@ -12,7 +12,11 @@ import time
 import zipfile
 from pathlib import Path
 
-SOLUTIONS = sorted((Path(__file__).parents[1] / "tutorials" / "solutions").glob("*.py"))
+from tracer.classroom.catalogue import built_in
+
+SOLUTIONS = [
+    Path(__file__).parents[1] / "tutorials" / "solutions" / each.file for each in built_in(edition=1)
+]
 
 
 def load() -> str:

@@ -97,8 +97,9 @@ def _edge_of(tensor: Tensor, role: str) -> tuple[Op, int]:
     node, index = tensor._edge()
     if node is None:
         raise RuntimeError(
-            f"{role} does not require grad, so it is in no graph. Was it made under no_grad, after "
-            "detach(), or only from tensors with requires_grad=False?"
+            f"{role} does not require grad, so it is in no graph. Something on its way has no "
+            "gradient: an op that gives whole numbers or truths (argmax, >), detach(), item(), no_grad, or "
+            "parameters that are all frozen."
         )
     return node, index
 

@@ -123,8 +123,9 @@ class Op:
     def _check_saved(self) -> tuple[Any, ...]:
         if self._saved is None:
             raise RuntimeError(
-                f"{self.name()} has already run, and has freed the tensors it saved. To go through the same "
-                "graph twice, pass retain_graph=True the first time; to cut the old graph off, use detach()."
+                f"{self.name()} has already run, and has freed the tensors it saved. If it is from an "
+                "earlier round or another model, cut it off with detach(). Only to go through the same graph "
+                "twice on purpose, pass retain_graph=True the first time."
             )
         saved = self._saved
         for array, version, count, reference in self._watched:
@@ -132,7 +133,8 @@ class Op:
                 raise RuntimeError(
                     f"{self.name()} saved a tensor of shape {list(array.shape)} for its gradient, but an "
                     f"in-place operation has changed it since (from version {count} to {version.count}). "
-                    "Write y = y + z instead of y += z, or change a clone()."
+                    "That may be an optimizer's step that came before this backward pass, inplace=True, an "
+                    "assignment to elements, or an operator such as +=."
                 )
             # `tensor.data = ...` goes unnoticed, as in PyTorch: backward computes with the new values.
             if reference and (tensor := reference()) is not None and tensor._array is not array:

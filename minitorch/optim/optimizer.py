@@ -51,9 +51,9 @@ class Optimizer:
         given: list[Any] = list(params)
         if not given:
             raise ValueError(
-                "there are no parameters to optimize. A module finds only those that are registered: "
-                "layers kept in a plain list or dict are not (use nn.ModuleList or nn.ModuleDict). "
-                "Also, the iterator that parameters() returns is empty after one use"
+                "there are no parameters to optimize. A module has none if its __init__ never ran (is it "
+                "spelt so?), or if it keeps its layers where they are not registered, as in a plain list. "
+                "And the iterator that parameters() returns is empty after one use"
             )
         for group in given if isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)

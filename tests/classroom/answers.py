@@ -71,6 +71,12 @@ WRONG = {
     ],
     "fix_broadcast_loss": [("net(x).squeeze(1), target", "net(x), target.unsqueeze(0)")],
     "fix_double_softmax": [("return F.softmax(net(x), dim=1)", "return net(x)")],
+    "fix_round_order": [("    optimizer.zero_grad()\n", "")],
+    "fix_cut_gradient": [("code.detach()", "code")],
+    "fix_dead_output": [("return self.out(x)", "return self.out(x).abs()")],
+    "fix_batch_axis": [("states[:, -1]", "states[:, 0]")],
+    "fix_nan_gradient": [("torch.sqrt(squares + 1e-9)", "squares"), ("1e-9", "0.1")],
+    "fix_carried_state": [("cell(chunk, state)", "cell(chunk)")],
     "fix_unused_layer": [("self.norm2(self.fc2(y))", "self.norm2(self.fc1(y))")],
     "build_attributes": [
         ("place.pop(name, None)", "pass"),

@@ -78,7 +78,7 @@ def test_the_catalogue():
     assert set(EXERCISES) == set(SOLUTIONS) == set(WRONG)
     assert {exercise.kind for exercise in EXERCISES.values()} == set(KINDS)
     assert all(of_lesson(lesson) for lesson in range(1, 11))
-    assert sum(exercise.points for exercise in EXERCISES.values()) == 100
+    assert [(len(built_in(n)), sum(e.points for e in built_in(n))) for n in (1, 2)] == [(34, 100), (40, 112)]
     for exercise in EXERCISES.values():
         assert len(exercise.hints) >= 2 and exercise.name.startswith(exercise.kind)
         assert exercise.own_module == (exercise.kind == "build")
@@ -163,6 +163,12 @@ RULES = {
     "fix_broadcast_loss": "broadcast-loss",
     "fix_double_softmax": "double-softmax",
     "fix_unused_layer": "unused-module",
+    "fix_round_order": "never-updated",
+    "fix_cut_gradient": "cut-gradient",
+    "fix_dead_output": "dead-gradient",
+    "fix_batch_axis": "batch-axis",
+    "fix_nan_gradient": "non-finite",
+    "fix_carried_state": "freed-graph",
 }
 
 

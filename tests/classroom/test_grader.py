@@ -267,3 +267,28 @@ def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
     said = run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
     assert re.search(r"Not from this grading, and left in \S+: bob\.txt$", said)
     assert sorted(os.listdir(tmp_path / "out" / "feedback")) == ["bob.txt", "robert.txt"]
+
+
+@pytest.mark.parametrize(
+    ("with_new", "students", "flags", "edition", "maximum"),
+    [
+        (0, 3, (), 1, "100"),
+        (1, 3, (), 1, "100"),
+        (1, 1, (), 1, "100"),
+        (2, 3, (), 2, "112"),
+        (0, 3, ("--edition", "2"), 2, "112"),
+        (0, 3, ("--only", "fix_*"), 1, "28"),
+        (0, 3, ("--only", "lesson12"), 2, "12"),
+    ],
+)
+def test_a_class_is_graded_on_the_edition_that_most_of_it_has(
+    tmp_path, with_new, students, flags, edition, maximum
+):
+    for number in range(students):
+        write(
+            tmp_path / "class" / f"s{number}",
+            solutions("use_buffer", *["fix_dead_output"] * (number < with_new)),
+        )
+    done = run_cli("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
+    assert f"Graded on edition {edition}" in done.stdout, done.stderr
+    assert {row["max"] for row in rows(tmp_path / "out").values()} == {maximum}

@@ -22,12 +22,12 @@ def work(tmp_path):
 
 def test_plain_pytest_fails_the_starters_and_passes_the_solutions(work):
     done = run_pytest(work)
-    assert done.returncode == 1 and "0 of 34 solved, 0 of 100 points." in done.stdout
+    assert done.returncode == 1 and "0 of 40 solved, 0 of 112 points." in done.stdout
     assert " passed" not in done.stdout and " error" not in done.stdout.splitlines()[-1]
     assert "AssertionError" not in done.stdout
     assert done.stdout.count("See it happen:") == int(done.stdout.splitlines()[-1].split()[1])
     done = run_pytest(write(work, solutions()))
-    assert done.returncode == 0 and "34 of 34 solved, 100 of 100 points." in done.stdout
+    assert done.returncode == 0 and "40 of 40 solved, 112 of 112 points." in done.stdout
 
 
 def test_plain_pytest_survives_a_broken_file_and_leaves_other_tests_alone(work):
@@ -76,8 +76,8 @@ def test_check_and_hint_follow_the_student(work):
         solutions("predict_registries") | {"fix_shapes.py": SOLUTIONS["fix_shapes"].replace("4 * 4", "3")},
     )
     done = run_cli("exercises", "check", cwd=work / "checks")
-    assert done.returncode == 1 and "1 of 34 solved, 2 of 100 points." in done.stdout
-    assert "fix_shapes.py, line 22" in done.stdout and done.stdout.count("not started") == 32
+    assert done.returncode == 1 and "1 of 40 solved, 2 of 112 points." in done.stdout
+    assert "fix_shapes.py, line 22" in done.stdout and done.stdout.count("not started") == 38
     assert run_cli("exercises", "check", "predict_registries.py", cwd=work).returncode == 0
     first = run_cli("exercises", "hint", cwd=work).stdout
     assert "fix_shapes" in first and "Hint 1 of 2" in first and "Hint 2" not in first
@@ -149,7 +149,7 @@ def test_the_wheel_has_the_exercises_and_no_solutions(tmp_path):
     assert not texts & set(SOLUTIONS.values())
     write(tmp_path / "work", solutions("use_buffer"))
     done = run_cli("exercises", "check", cwd=tmp_path / "work", env=installed)
-    assert "1 of 34 solved, 4 of 100 points." in done.stdout, done.stderr
+    assert "1 of 40 solved, 4 of 112 points." in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("name", ["predict_replicas", "use_functional_layer", "fix_missing_init"])

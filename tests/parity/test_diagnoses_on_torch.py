@@ -4,14 +4,15 @@ import pytest
 import torch
 
 import minitorch
-from tests.tracer.diagnosis_programs import PROGRAMS, check
+from tests.tracer.diagnosis_programs import check
+from tests.tracer.learning_programs import ALL
 from tests.tracer.support import run_cli, trace_of_source
 from tracer.analysis.diff import compare
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", ALL)
 def test_a_program_gets_exactly_its_findings(name, tmp_path):
-    check(name, torch, tmp_path)
+    check(ALL[name], torch, tmp_path)
 
 
 @pytest.mark.parametrize("mask", ["None", "torch.tensor([[False, False, False], [False, False, True]])"])

@@ -1,6 +1,7 @@
 """Programs that crash or do not learn, and correct look-alikes. diagnosis_programs.py explains the marks."""
 
 from tests.tracer.diagnosis_programs import FAILED, LEARN, SHAPE, Program, crash, loop, module
+from tests.tracer.diagnosis_programs import PROGRAMS as CLASSIC
 
 # ruff: noqa: E501
 DTYPE, RANGE = "# ! error dtype-mismatch", "# ! error out-of-range"
@@ -52,6 +53,9 @@ PROGRAMS = {
     "a view that loses the batch": crash(
         f"h = nn.Linear(3, 6)(x).view(-1, 3) {SHAPE}\nF.cross_entropy(mlp(out=2)(h), labels)", "batch of 4 was lost", ValueError),
 
+    "a target with an axis too many": crash(
+        f"t = labels.unsqueeze(1) {SHAPE}\nF.cross_entropy(mlp(out=2)(x), t[:4])", "squeeze"),
+
     "added in place": crash(f"h = mlp()(x).relu()\nh += 1 {IN_PLACE}\nh.sum().backward()", "relu()"),
     "in place, after a sigmoid": crash(
         f"net = nn.Sequential(mlp(), nn.Sigmoid(),\n    nn.ReLU(inplace=True)) {IN_PLACE}\nnet(x).sum().backward()", "Sigmoid net.1"),
@@ -63,6 +67,9 @@ PROGRAMS = {
         f"out, h = rnn(x, h) {FREED}\nloss = out.sum(); {UPDATE}", "rnn = nn.GRU(3, 2); opt = SGD(rnn.parameters(), lr=0.1); h = None", says="h.detach()")),
     "carried, with retain_graph": failing(loop(
         f"h = net(x + h) {FREED}\nopt.zero_grad(); h.sum().backward(retain_graph=True); opt.step()", f"{NET}; h = 0".replace("net = mlp()", "net = mlp(out=3)"), says="carried over")),
+    "state kept on the module": module(
+        "self.rnn = nn.GRU(3, 1); self.h = None", f"out, h = self.rnn(x, self.h)\nself.h = h {FREED}\nreturn out",
+        "net = Net()\nfor _ in range(2): loss_of(net).backward()", raises=RuntimeError),
     "detached state": loop(f"out, h = rnn(x, h); h = h.detach(); loss = out.sum(); {UPDATE}", "rnn = nn.GRU(3, 2); opt = SGD(rnn.parameters(), lr=0.1); h = None"),
     "forward outside the loop": failing(loop(f"loss = F.mse_loss(out, y); {UPDATE}", f"{NET}\nout = net(x) {FREED}", says="computed once")),
     "fake not detached": failing(loop(
@@ -70,15 +77,18 @@ PROGRAMS = {
     "total of tensors": loop(f"loss = loss_of(net); {UPDATE}\ntotal += loss {KEPT}", f"{NET}; total = 0"),
     "weighted total": loop(f"loss = loss_of(net); {UPDATE}\ntotal = total + loss * 4 {KEPT}", f"{NET}; total = 0"),
     "total of numbers": loop(f"loss = loss_of(net); {UPDATE}; total += loss.detach()", f"{NET}; total = 0"),
+    "total under no_grad": loop(f"loss = loss_of(net); {UPDATE}\nwith torch.no_grad(): total += loss", f"{NET}; total = torch.zeros(())"),
     "total that is trained": loop(f"loss = 0\nfor _ in range(3): loss = loss + loss_of(net)\n{UPDATE}", NET.replace("0.1", "0.01")),
 
     "argmax": failing(loop(f"guess = net(x).argmax(1) {CUT_FATALLY}\nloss = (guess - labels).float().mean(); {UPDATE}", CLASSIFIER, says="int64")),
     "trained under no_grad": failing(loop(f"with torch.no_grad(): {CUT_FATALLY}\n    a = 1\n    b = 2\n    c = 3\n    loss = F.mse_loss(net(x), y)\n{UPDATE}")),
     "all frozen": failing(loop(LEARN, f"{NET}\nfor p in net.parameters():\n    p.requires_grad = False {CUT_FATALLY}", says="frozen")),
-    "detached between layers": loop(f"h = net[0](x).detach() {CUT}\nloss = F.mse_loss(net[1](h), y); {UPDATE}", says="net.0.weight"),
+    "detached between layers": loop(f"h = net[0](x).detach() {CUT}\nloss = F.mse_loss(net[1](h), y); {UPDATE}", says=".0.weight"),
     "data between layers": loop(f"h = net[0](x).data {CUT}\nloss = F.mse_loss(net[1](h), y); {UPDATE}", says=".data"),
     "through Python": loop(f"number = loss_of(net).item() {CUT}\nloss = torch.tensor(number, requires_grad=True); {UPDATE}", says="makes a new tensor"),
     "rebuilt from a list": loop(f"terms = [loss_of(net), loss_of(net)]\nloss = torch.tensor(terms, requires_grad=True).sum() {CUT}\n{UPDATE}"),
+    "rebuilt, beside a choice": loop(
+        f"out = net(x)[0]; chosen = out[out.argmax().item()]\nloss = torch.tensor([chosen], requires_grad=True).sum() {CUT}\n{UPDATE}", CLASSIFIER),
     "linear probe": loop(f"loss = F.mse_loss(net[1](net[0](x).detach()), y); {UPDATE}", "net = mlp(); opt = SGD(net[1].parameters(), lr=0.1)"),
     "straight through": loop(f"h = net(x); loss = F.mse_loss(h + (h.round() - h).detach(), y); {UPDATE}"),
 
@@ -133,3 +143,4 @@ PROGRAMS = {
     "a method called init": Program("class A(nn.Module):\n    def init(self): pass\n    def forward(self, x): return x\nA()(x)"),
 }
 # fmt: on
+ALL = CLASSIC | PROGRAMS

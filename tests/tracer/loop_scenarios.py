@@ -8,7 +8,8 @@ import textwrap
 import pytest
 
 import tracer
-from tests.tracer.diagnosis_programs import PROGRAMS, trace_of
+from tests.tracer.diagnosis_programs import trace_of
+from tests.tracer.learning_programs import ALL
 from tests.tracer.support import events, screen, trace_of_source
 from tracer.analysis.diff import compare
 from tracer.diagnoses import diagnose
@@ -282,9 +283,9 @@ class TestThinning:
 
 
 class TestRulesOnThinnedRuns:
-    @pytest.mark.parametrize("name", [name for name, each in PROGRAMS.items() if "range(4)" in each.source])
+    @pytest.mark.parametrize("name", [name for name, each in ALL.items() if "in range(4)" in each.source])
     def test_the_findings_are_those_of_the_whole_run(self, torch, name):
-        program = PROGRAMS[name]._replace(source=PROGRAMS[name].source.replace("range(4)", "range(9)"))
+        program = ALL[name]._replace(source=ALL[name].source.replace("range(4)", "range(9)"))
         assert findings(trace_of(program, torch, whole_up_to=1)) == findings(trace_of(program, torch))
 
     @pytest.mark.parametrize(("after", "severity"), [("", "warning"), ("learn(net, opt)", "note")])
@@ -359,6 +360,22 @@ loss = (weights * y).sum()""".replace("-math.inf", "float('-inf')")
         """
         birth = thinned(source, torch, finds_non_finite=True).non_finite
         assert (birth.line, birth.text, birth.round) == (5, "row / row.std()", 31)
+
+    def test_data_that_was_spoilt_before_a_data_loader_sliced_it(self, torch):
+        source = (
+            NET
+            + "bad = x / (x - x)\nfor (b,) in data.DataLoader(data.TensorDataset(bad), 4): learn(net, opt, b)"
+        )
+        assert findings(thinned(source, torch, finds_non_finite=True)) == [("non-finite", "warning", 2)]
+
+    def test_a_row_that_is_masked_whole_blames_the_mask(self, torch):
+        body = (
+            "mask = torch.ones(4, 4).triu().bool()\nscores = (net(x) @ y.t()).masked_fill(mask, "
+            "-float('inf'))"
+        )
+        assert findings(watched(body + "\nloss = scores.softmax(1).sum()", torch)) == [
+            ("non-finite", "warning", 3)
+        ]
 
     def test_a_value_from_outside_is_said_to_be_so(self, torch):
         trace = watched(

@@ -7,16 +7,15 @@ import pytest
 
 import minitorch
 from tests.minitorch.course import MODEL_NAMES, build
-from tests.tracer import learning_programs, loop_scenarios
+from tests.tracer import loop_scenarios
 from tests.tracer.diagnosis_programs import PROGRAMS, check, trace_of
+from tests.tracer.learning_programs import ALL
 from tests.tracer.support import ROOT, run_cli, screen, trace_of_source
 from tracer import examples
 from tracer.diagnoses import diagnose
 from tracer.diagnoses.registry import all_rules
 from tracer.views.rows import Layout
 from tracer.views.text.findings import check_lines
-
-ALL = PROGRAMS | learning_programs.PROGRAMS
 
 
 @pytest.fixture(autouse=True)

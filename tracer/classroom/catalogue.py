@@ -26,6 +26,10 @@ HIDDEN = "hidden.py"
 DATA = "data"
 KINDS = ("predict", "fix", "use", "build")
 
+# A class is graded on the edition that it was handed. A later one adds the exercises of further lessons.
+_LAST_LESSONS = {1: 11, 2: 12}
+EDITIONS = tuple(_LAST_LESSONS)
+
 # Columns of grades.csv, and modules that a student's file of the same name would hide.
 _RESERVED = {
     "student",
@@ -95,8 +99,9 @@ def tutorials_folder() -> Path:
     return package / "tutorials" if (package / "tutorials").is_dir() else package.parent / "tutorials"
 
 
-def built_in() -> list[Exercise]:
-    return read_folder(tutorials_folder() / "exercises")
+def built_in(edition: int = EDITIONS[-1]) -> list[Exercise]:
+    exercises = read_folder(tutorials_folder() / "exercises")
+    return [exercise for exercise in exercises if exercise.lesson <= _LAST_LESSONS[edition]]
 
 
 def of_lesson(lesson: int) -> list[Exercise]:

@@ -1,10 +1,12 @@
 """Grading a class: each submission in a worker of its own, several at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tracer.classroom.answers import Answers, find_answers
+from tracer.classroom.catalogue import Exercise
 from tracer.classroom.examiner import Examiner, Result
 from tracer.classroom.submissions import MAX_MEGABYTES, Refused, Submission
 
@@ -61,3 +63,22 @@ class Grader:
         attempted = [exercise for exercise in exercises if exercise.name not in answers.problems]
         results = {result.exercise.name: result for result in self.examiner.examine(answers.files, attempted)}
         return [results.get(e.name) or self.examiner.not_run(e, answers.problems[e.name]) for e in exercises]
+
+
+def edition_of(
+    submissions: Sequence[Submission],
+    editions: Mapping[int, Sequence[Exercise]],
+    exercise_of: Callable[[str], str | None],
+    megabytes: int,
+) -> int:
+    """The latest whose own exercises most of the class has files for. One submission never decides."""
+    handed_in: list[set[str | None]] = []
+    for submission in submissions if len(editions) > 1 else ():
+        with suppress(Refused):
+            handed_in.append({exercise_of(entry.parts[-1]) for entry in submission.files(megabytes)})
+    chosen = min(editions)
+    for edition in sorted(editions)[1:]:
+        new = {each.name for each in editions[edition]} - {each.name for each in editions[chosen]}
+        if sum(not new.isdisjoint(names) for names in handed_in) > max(len(handed_in) / 2, 1):
+            chosen = edition
+    return chosen

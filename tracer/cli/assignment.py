@@ -6,7 +6,7 @@ import io
 import sys
 from pathlib import Path
 
-from tracer.classroom.catalogue import Exercise, are_valid_points, built_in, read_folder, select
+from tracer.classroom.catalogue import EDITIONS, Exercise, are_valid_points, built_in, read_folder, select
 from tracer.errors import TracerError
 from tracer.ui.options import Parser
 
@@ -28,10 +28,25 @@ def add_assignment_options(parser: Parser) -> None:
         help='other points, as in "use_buffer=10,fix_*=1"',
     )
     group.add_argument("--add", type=Path, metavar="FOLDER", help="your own exercises and hidden tests")
+    group.add_argument("--edition", type=int, choices=EDITIONS, help="of the built-in exercises")
 
 
-def known_exercises(options: argparse.Namespace) -> list[Exercise]:
-    return read_folder(options.add, built_in()) if options.add else built_in()
+def known_exercises(options: argparse.Namespace, edition: int | None = None) -> list[Exercise]:
+    base = built_in(edition or options.edition or EDITIONS[-1])
+    return read_folder(options.add, base) if options.add else base
+
+
+def possible_editions(options: argparse.Namespace) -> list[int]:
+    """Those that have all the exercises that the options name."""
+    possible = []
+    for edition in [options.edition] if options.edition else EDITIONS:
+        try:
+            assigned(known_exercises(options, edition), options)
+            possible.append(edition)
+        except TracerError:
+            if not possible and edition == (options.edition or EDITIONS[-1]):
+                raise
+    return possible
 
 
 def assigned(exercises: list[Exercise], options: argparse.Namespace) -> list[Exercise]:

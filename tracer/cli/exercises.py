@@ -39,9 +39,12 @@ def main(arguments: Sequence[str]) -> int:
     if options.action is None:
         parser.print_help()
         return 0
-    if options.action not in ("init", "list") and (options.only or options.points or options.add):
+    if options.action not in ("init", "list") and (
+        options.only or options.points or options.add or options.edition
+    ):
         raise TracerError(
-            f"--only, --points and --add are for init and list. Give {options.action} a NAME instead."
+            f"--only, --points, --add and --edition are for init and list. Give {options.action} a NAME "
+            "instead."
         )
     tolerate_any_text()
     return actions[options.action](options)
@@ -56,7 +59,7 @@ def _init(options: argparse.Namespace) -> int:
         # An existing workspace keeps its own versions, and grows only on request.
         own = Workspace(root).exercises()
         names = {exercise.name for exercise in own}
-        is_asked = bool(options.only or options.add)
+        is_asked = bool(options.only or options.add or options.edition)
         exercises = own + [
             e for e in exercises if e.name not in names and (is_asked or (root / e.file).exists())
         ]
@@ -73,7 +76,7 @@ def _init(options: argparse.Namespace) -> int:
 
 
 def _list(options: argparse.Namespace) -> int:
-    is_inside = Path(MARKER).exists() and not options.add
+    is_inside = Path(MARKER).exists() and not (options.add or options.edition)
     exercises = assigned(
         Workspace(Path.cwd()).exercises() if is_inside else known_exercises(options), options
     )

@@ -16,10 +16,16 @@ from rich.progress import MofNCompleteColumn, Progress
 from tracer.classroom import reports
 from tracer.classroom.answers import exercise_of
 from tracer.classroom.examiner import examining
-from tracer.classroom.grading import Grade, Grader
+from tracer.classroom.grading import Grade, Grader, edition_of
 from tracer.classroom.processes import Limits
 from tracer.classroom.submissions import MAX_MEGABYTES, open_submissions
-from tracer.cli.assignment import add_assignment_options, assigned, known_exercises, tolerate_any_text
+from tracer.cli.assignment import (
+    add_assignment_options,
+    assigned,
+    known_exercises,
+    possible_editions,
+    tolerate_any_text,
+)
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
 from tracer.ui.options import Parser
@@ -32,8 +38,8 @@ The limits keep an accident from spreading. They are no sandbox: the students' c
 
 def main(arguments: Sequence[str]) -> int:
     options = _parser().parse(arguments)
-    known = known_exercises(options)
-    exercises, names = assigned(known, options), [exercise.name for exercise in known]
+    editions = {edition: known_exercises(options, edition) for edition in possible_editions(options)}
+    names = [exercise.name for exercise in editions[max(editions)]]
     source, folder = options.submissions, options.output
     if folder.resolve().is_relative_to(source.resolve()):
         raise TracerError(
@@ -43,9 +49,12 @@ def main(arguments: Sequence[str]) -> int:
     with (
         _terminating_like_ctrl_c(),
         open_submissions(source, recognise, single=options.single or options.gradescope) as submissions,
-        examining(exercises, Limits(options.timeout, options.memory)) as examiner,
+        contextlib.ExitStack() as stack,
     ):
         _prepare(folder)
+        edition = edition_of(submissions, editions, recognise, options.max_archive)
+        exercises = assigned(editions[edition], options)
+        examiner = stack.enter_context(examining(exercises, Limits(options.timeout, options.memory)))
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -54,6 +63,8 @@ def main(arguments: Sequence[str]) -> int:
             grades = grader.grade_all(submissions, options.jobs, lambda: bar.advance(task))
     written = _write(grades, folder, gradescope=options.gradescope)
     _sum_up(grades)
+    advice = "" if options.edition else " If the class was handed another, name it with --edition."
+    print(f"Graded on edition {edition} of the exercises.{advice}")
     print(f"Wrote {', '.join(written)} in {folder}")
     _point_out_older_feedback(grades, folder / "feedback")
     return 0

@@ -95,7 +95,8 @@ def _softmax(visit: _Visit, evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake(
             "note" if is_column else "warning",
             visit.op,
-            f"{evidence.spelled(visit.op)} runs along dimension {visit.axis} of {shape_label(shape)}, which holds the "
+            f"{evidence.spelled(visit.op)} runs along dimension {visit.axis} of {shape_label(shape)}, which "
+            "holds the "
             f"{visit.size:,} samples of the batch.",
             f"A softmax makes the numbers along its dimension add up to 1. {_MIXED}",
             "Name the dimension of the classes or positions: usually dim=1, or dim=-1.",
@@ -118,8 +119,10 @@ def mixing_view(op: Event, size: int, evidence: Evidence) -> Mistake:
     return evidence.mistake(
         "warning",
         op,
-        f"{evidence.spelled(op)} turns {before} into {after}, and so mixes the {size:,} samples of the batch.",
-        "view and reshape keep the elements in their order, and only cut them into new rows. They move no axis.",
+        f"{evidence.spelled(op)} turns {before} into {after}, and so mixes the {size:,} samples of "
+        "the batch.",
+        "view and reshape keep the elements in their order, and only cut them into new rows. They move "
+        "no axis.",
         "Move the axes with transpose or permute first, and reshape after that.",
     )
 
@@ -160,7 +163,8 @@ def wrong_way_round(call: Event, evidence: Evidence) -> Mistake:
         "warning",
         call,
         f"{evidence.name(call.module or 0)} has batch_first={is_first}, so it takes {shape_label(shape)} for "
-        f"{shape[not is_first]:,} sequences of length {shape[is_first]:,}. But {shape[is_first]:,} is the size of the batch.",
+        f"{shape[not is_first]:,} sequences of length {shape[is_first]:,}. But {shape[is_first]:,} is the "
+        "size of the batch.",
         f"It then runs across the samples instead of along each one. {_MIXED}",
         f"Make it with batch_first={not is_first}, or swap the first two axes of its input.",
     ).caused_at(evidence.setting_place(call))

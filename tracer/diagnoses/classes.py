@@ -39,7 +39,8 @@ def misplaced_method(evidence: Evidence) -> Iterator[Mistake]:
             "error",
             forwards[-1],
             f"{forwards[-1].function} returned None, and the program then failed on a None.",
-            "A function that ends without `return` gives None, and calling a module gives what its forward gives.",
+            "A function that ends without `return` gives None, and calling a module gives what its "
+            "forward gives.",
             "End it with `return` and the result.",
             place,
         ).caused_at((forwards[-1].file, forwards[-1].return_line))

@@ -55,9 +55,12 @@ def _with_its_cause(
     links = [link for tensor in data[:1] if (link := link_of(tensor, crash.op or crash.event, evidence))]
     way = [link for start in links for link in evidence.lineage.path(start.tensor)]
     call = crash.layer and evidence.nearest(crash.layer, "call")
-    if worked := evidence.lineage.twins(crash.op or call or crash.event):
+    layers = [e for e in evidence.of_kind("call") if call and e.module == call.module and not e.error]
+    if worked := layers or evidence.lineage.twins(crash.op or crash.event):
         return _worked_before(misfit, crash, worked[-1], way, evidence)
     is_loss = crash.operation.endswith(("loss", "entropy", "logits")) and len(data) > 1
+    if is_loss and (widening := _extra_axis(data[1], crash, evidence)):
+        return misfit, evidence.place(widening)
     size = first_size(data[-1] if is_loss else _entry(way, data))
     if data and size is not None and first_size(data[0]) != size:
         for op, result in way:
@@ -67,6 +70,21 @@ def _with_its_cause(
                     return _lost_the_batch(misfit, op, size, evidence)
                 break
     return misfit, evidence.built_place(crash.layer.module) if misfit.blames_layer and crash.layer else None
+
+
+def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event | None:
+    """The user's op that gave a target an axis of size 1, if it has one too many."""
+    is_paired = crash.operation.startswith("binary")
+    link = link_of(target, crash.op, evidence)
+    if link is None or len(target.shape or ()) <= len(crash.tensors[0].shape or ()) - (not is_paired):
+        return None
+    for op, result in evidence.lineage.path(link.tensor):
+        is_own = op_name(op) in ("unsqueeze", "getitem", *_REGROUPING) and is_called_by_program(
+            evidence.trace, op
+        )
+        if is_own and (result.shape or ()).count(1) > (given(op)[0].shape or ()).count(1):
+            return op
+    return None
 
 
 def _lost_the_batch(misfit: Misfit, op: Event, size: int, evidence: Evidence) -> tuple[Misfit, Place]:
@@ -97,8 +115,10 @@ def _worked_before(
         ), None
     is_squeeze = op_name(fixed) == "squeeze"
     return Misfit(
-        f"{message} {evidence.spelled(fixed)} {'drops every size of 1' if is_squeeze else 'has a size written into it'}.",
-        "The last batch of an epoch is usually smaller than the others, and an evaluation may use another size.",
+        f"{message} {evidence.spelled(fixed)} "
+        f"{'drops every size of 1' if is_squeeze else 'has a size written into it'}.",
+        "The last batch of an epoch is usually smaller than the others, and an evaluation may use "
+        "another size.",
         "Name the dimension: squeeze(-1)."
         if is_squeeze
         else "Take the batch size from the data, as x.size(0), and leave the layers as they are.",

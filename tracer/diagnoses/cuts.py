@@ -17,7 +17,8 @@ _NO_GRAD = r"no_grad|inference_mode|set_grad_enabled"
 _MAX_EXITS = 8
 _STAY = "Compute the loss from the tensor itself: setting requires_grad afterwards only starts a new graph."
 _WHY = (
-    "backward() follows the graph, and only ops on tensors that require gradients are in it. What comes before "
+    "backward() follows the graph, and only ops on tensors that require gradients are in it. What "
+    "comes before "
     "a cut gets no gradient, and so never learns."
 )
 
@@ -73,11 +74,13 @@ def _cuts(backward: Event, evidence: Evidence) -> Iterator[_Cut]:
     since = max([each.step for each in between(evidence.backward_passes, 0, backward.step - 1)], default=0)
     entries = {crossing.step for crossing in crossings if crossing.way.startswith("from")}
     calls = between(evidence.of_kind("call"), since, backward.step)
-    entry = next((op for op in ops if op.step in entries and calls and op.step > calls[0].step), None)
+    made_anew = [op for op in ops if op.step in entries and calls and op.step > calls[0].step]
+    entry = max(made_anew, key=lambda op: _any_gradient(tensors_in(op.result)), default=None)
     # The trace cannot follow numbers outside the tensors. Those that left just before are what it has.
     exits = [c.step for c in crossings if entry and c.way.startswith("to") and since < c.step < entry.step]
     for exit in map(lineage.op_of, exits[:-_MAX_EXITS:-1]):
-        ops += [exit, *lineage.behind(given(exit))]
+        if any("float" in tensor.dtype for tensor in given(exit)):  # else it is a choice, such as an action
+            ops += [exit, *lineage.behind(given(exit))]
     for op in [backward, *ops]:
         for maker, tensor in lineage.links(op):
             made = {each.tensor: each for each in tensors_in(maker.result)}
@@ -154,5 +157,6 @@ def _all_frozen(backward: Event, evidence: Evidence) -> Iterator[Mistake]:
             backward,
             f"Every parameter behind the loss is frozen: {evidence.tensor_names([p.tensor for p in used])}.",
             _WHY,
-            "Leave something to train: freeze first and then add the new head, or call requires_grad_() on it.",
+            "Leave something to train: freeze first and then add the new head, or call "
+            "requires_grad_() on it.",
         ).caused_at(freezes[-1] if freezes else None)

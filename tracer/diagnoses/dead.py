@@ -12,7 +12,10 @@ from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
 _STEPWISE = ("round", "floor", "ceil", "sign", "trunc", "heaviside")
-_FLATTENING = ("relu", "relu6", "clamp", "clip", "clamp_min", "hardtanh", "softmax", "log_softmax", "sigmoid", "tanh", "layer_norm", "normalize", "dropout")  # fmt: skip
+_FLATTENING = (
+    "relu", "relu6", "clamp", "clip", "clamp_min", "hardtanh", "softmax", "log_softmax", "sigmoid", "tanh",
+    "layer_norm", "normalize", "dropout",
+)  # fmt: skip
 _WEIGHING = ("linear", "conv1d", "conv2d", "conv3d", "matmul", "mm")
 _LOOKS = 3  # at a gradient, in a row
 
@@ -51,22 +54,34 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
     op, name, lineage = link.op, op_name(link.op), evidence.lineage
     summary, cause = evidence.trace.summary(link.tensor), evidence.line_of_use(op)
     spelled = evidence.spelled(op)
-    message = f"{spelled} gives {number(summary.min if summary else None)} for every element of {shape_label(link.tensor.shape)}"
+    message = (
+        f"{spelled} gives {number(summary.min if summary else None)} for every element of "
+        f"{shape_label(link.tensor.shape)}"
+    )
     is_last = not lineage.parameters(e for e in lineage.behind(given(backward)[:1], True, op.step))
     first = next(iter(lineage.twins(op)), op)
     was_alive = isinstance(first.result, TensorValue) and not _blocks(Link(first, first.result), evidence)
     if name in _STEPWISE:
         message, fix = f"{spelled} is flat between its steps", "Give the loss the value before that op."
     elif "softmax" in name or "norm" in name:
-        fix = "Over a single number its result is always the same. Remove it; for one probability, use a sigmoid."
+        fix = (
+            "Over a single number its result is always the same. Remove it; for one probability, use a "
+            "sigmoid."
+        )
     elif is_last:
         fix = "Remove it from the model's output, or use something that always has a slope, such as softplus."
     elif was_alive and (step := next(iter(evidence.optimizer_steps), None)):
         message += ", though it did not at first"
-        fix = "Large steps have pushed all its inputs to where it is flat. Lower the learning rate, or scale the data down."
+        fix = (
+            "Large steps have pushed all its inputs to where it is flat. Lower the learning rate, or scale "
+            "the data down."
+        )
         cause = evidence.optimizer_place(step.optimizer or 0) or cause
     else:
-        fix = "Its inputs start where it is flat. Look at the initialisation before it, and at the scale of the data."
+        fix = (
+            "Its inputs start where it is flat. Look at the initialisation before it, and at the scale of "
+            "the data."
+        )
         writes = filter(
             None, map(lineage.maker, lineage.parameters(each.op for each in lineage.links(first)))
         )
@@ -82,7 +97,8 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
         "warning",
         op,
         f"{message}, so the gradient of {evidence.tensor_names(before)} is zero.",
-        "Where an op is flat, a small change of its input changes nothing. No gradient passes it, so no step can "
+        "Where an op is flat, a small change of its input changes nothing. No gradient passes it, so no "
+        "step can "
         "bring the layers before it back.",
         fix,
     ).caused_at(cause)
@@ -102,11 +118,14 @@ def identical_units(evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake(
             "warning",
             op,
-            f"Every element of {evidence.tensor_names([weight.tensor])} starts as {number(summary.min if summary else None)}, "
+            f"Every element of {evidence.tensor_names([weight.tensor])} starts as "
+            f"{number(summary.min if summary else None)}, "
             "and the layer after it is uniform too.",
-            "Units with the same weights compute the same, get the same gradient, and so stay the same. The layer "
+            "Units with the same weights compute the same, get the same gradient, and so stay the same. "
+            "The layer "
             "works as a single unit, or with zeros as none.",
-            "Start the weights at random, as the layer does by itself. Only biases, or a last layer, can start at zero.",
+            "Start the weights at random, as the layer does by itself. Only biases, or a last layer, can "
+            "start at zero.",
         ).caused_at(writer and evidence.place(writer))
 
 

@@ -279,12 +279,12 @@ class Evidence:
         return _in_brackets(self.optimizer_place(optimizer))
 
     def setting_place(self, op: Event) -> Place:
-        """Where an op got its settings: on its line, or on the one that made the backend's layer that it is."""
+        """Where an op got its settings: on its line, or where its layer was made."""
         layer = self._layer_of(op)
         return (layer and self.built_place(layer.module)) or self.place(op)
 
     def line_of_use(self, op: Event) -> Place:
-        """The line that puts an op there: its call, or for a layer of a Sequential, the line that lists it."""
+        """The line that puts an op there: its call, or for a layer of a Sequential, where it is listed."""
         layer = self._layer_of(op)
         return (
             self.setting_place(op) if layer and not is_called_by_user(self.trace, layer) else self.place(op)

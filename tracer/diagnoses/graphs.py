@@ -29,7 +29,8 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
     name = evidence.labels.tensor_name(write.after.tensor) or "a tensor"
     needs = f"{evidence.spelled(user)}{evidence.at(user)} had saved for its gradient"
     why = (
-        "Many ops keep their input or their result for the backward pass. Each tensor counts its changes, and "
+        "Many ops keep their input or their result for the backward pass. Each tensor counts its "
+        "changes, and "
         "backward() refuses one that is no longer what was saved."
     )
     step = next((e for e in (writer, *evidence.enclosing(writer)) if e.optimizer is not None), None)
@@ -37,7 +38,10 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
         return  # freed-graph names the cause
     if step is not None:
         message = f"{step.function} changed {name}, which {needs}, before this backward pass had used it."
-        fix = "Step only after the last backward pass through this graph, or run the forward pass again after the step."
+        fix = (
+            "Step only after the last backward pass through this graph, or run the forward pass again "
+            "after the step."
+        )
     else:
         message = f"{evidence.spelled(writer)} changed in place {name} that {needs}."
         fix = "Make a new tensor instead: y = y + x for y += x, no inplace=True, or change a clone()."
@@ -47,7 +51,7 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _overwritten(backward: Event, evidence: Evidence) -> tuple[Event, Write] | None:
-    """An op of the graph, and a later write to its operand or result. Best if the failing node is that op's."""
+    """An op of the graph, and a later write to its operand or result: the best fit to the failing node."""
     trace, lineage = evidence.trace, evidence.lineage
     node = next((e for e in reversed(evidence.failures) if e.kind == "backward" and e.name), None)
     wanted = (node.name or "").partition("Backward")[0].lower() if node else ""
@@ -94,7 +98,10 @@ def freed_graph(evidence: Evidence) -> Iterator[Mistake]:
         message = (
             f"A result of {made} is carried over from the previous round, together with that round's graph."
         )
-        fix = "Cut it off between rounds, as in h = h.detach(), or start each round afresh. retain_graph=True is no cure."
+        fix = (
+            "Cut it off between rounds, as in h = h.detach(), or start each round afresh. "
+            "retain_graph=True is no cure."
+        )
     elif is_loop:
         cause = evidence.outermost(maker)
         message = f"The result of {made} was computed once, but every round goes backward through it."
@@ -108,7 +115,7 @@ def freed_graph(evidence: Evidence) -> Iterator[Mistake]:
 def _reused(
     backward: Event, evidence: Evidence, must_be_old: bool
 ) -> tuple[Event, Event, TensorValue, Event] | None:
-    """The pass that was there first, the last op that both go through, its result, and this pass's use of it."""
+    """The earlier pass, the last op that both go through, its result, and this pass's use of that."""
     lineage = evidence.lineage
     ops = [backward, *lineage.behind(given(backward)[:1], only_graph=True)]
     for first in reversed(between(evidence.backward_passes, 0, backward.step - 1)[-8:]):
@@ -127,8 +134,12 @@ def _reused(
 
 
 def _handed_over(tensor: TensorValue, user: Event, evidence: Evidence) -> Event:
-    """The outermost call that was given it."""
-    calls = [user, *evidence.enclosing(user)]
+    """The assignment that kept it on a module, or else the outermost call that was given it."""
+    calls = [
+        user,
+        *evidence.enclosing(user),
+        *between(evidence.of_kind("setattr"), tensor.source or 0, user.step),
+    ]
     return next((c for c in reversed(calls) if version(tensor) in map(version, given(c))), user)
 
 
@@ -152,7 +163,7 @@ def _shared_by_two(first: Event, second: Event, evidence: Evidence) -> tuple[Eve
 
 @rule("kept-graph", lesson=12)
 def kept_graph(evidence: Evidence) -> Iterator[Mistake]:
-    """A running total is an op that takes its own line's earlier result, and that no backward pass goes through."""
+    """A running total takes its own line's earlier result, and no backward pass goes through it."""
     lineage = evidence.lineage
     totals = [
         op
@@ -180,8 +191,10 @@ def kept_graph(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 total,
-                f"{evidence.spelled(total)} adds up the loss as a tensor, so the total keeps every round's graph.",
-                "A tensor that requires gradients holds on to the nodes behind it. Memory then grows with every "
+                f"{evidence.spelled(total)} adds up the loss as a tensor, so the total keeps every "
+                "round's graph.",
+                "A tensor that requires gradients holds on to the nodes behind it. Memory then grows "
+                "with every "
                 "round, though the numbers are right.",
                 "Add the number instead: total += loss.item().",
             )

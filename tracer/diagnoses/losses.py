@@ -62,7 +62,10 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Mistake]:
         )
         is_in_model = op.module is not None and bool(evidence.tensors_below(op.module, "_parameters"))
         if not (is_against_itself or is_in_model):
-            message = f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they broadcast to {shape_label((size, size))}."
+            message = (
+                f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
+                f"broadcast to {shape_label((size, size))}."
+            )
             mistake = _broadcast(op, message, first, second, evidence)
             reduction = next(
                 iter(between(evidence.functions("mean", "sum"), op.step, len(evidence.trace.events))), op

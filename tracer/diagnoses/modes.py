@@ -104,7 +104,7 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
-    """In training it feeds a model of another optimizer. It is usual to sample one with its BatchNorm as it is."""
+    """In training it feeds a model of another optimizer. Its BatchNorm is usually left as it is."""
     own = {tensor.tensor for tensor in evidence.tensors_below(sampled.call.module or 0, "_parameters")}
     others = {
         t for each in evidence.trace.optimizers if own.isdisjoint(each.parameters) for t in each.parameters

@@ -74,8 +74,10 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
             "warning",
             evidence.backward_passes[-1],
             f"The loss grew from {known[0]:.3g} to {known[-1]:.3g}.",
-            "A step that is too long lands beyond the minimum and higher up, where the next gradient is larger still.",
-            "Lower the learning rate, or scale the data down. In an update by hand, the gradient is subtracted.",
+            "A step that is too long lands beyond the minimum and higher up, where the next gradient is "
+            "larger still.",
+            "Lower the learning rate, or scale the data down. In an update by hand, the gradient is "
+            "subtracted.",
         ).caused_at(_rate(evidence))
 
 
@@ -101,8 +103,9 @@ def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None
 
 def _rate(evidence: Evidence) -> Place | None:
     """The line that makes the optimizer, or that updates the parameters by hand."""
-    for step in evidence.optimizer_steps[-1:]:
-        return evidence.optimizer_place(step.optimizer or 0)
+    for step in evidence.optimizer_steps[-1:]:  # gradients that pile up make any rate too high
+        is_stale = any(each.stale for each in evidence.optimizer_steps)
+        return evidence.place(step) if is_stale else evidence.optimizer_place(step.optimizer or 0)
     start = evidence.backward_passes[0].step if evidence.backward_passes else len(evidence.trace.events)
     updates = (w for w in evidence.trace.writes if w.step > start and w.after.tensor in evidence.in_graphs)
     return next((evidence.place(evidence.trace.event(update.step)) for update in updates), None)

@@ -25,10 +25,14 @@ _DTYPE_WORDS = (
 )
 # What to do about some exceptions, by their words on either backend.
 _ADVICE = {
-    r"numpy\(\)": "Take the tensor out of the graph first: x.detach().numpy(). To compute a loss, stay in torch.",
+    r"numpy\(\)": (
+        "Take the tensor out of the graph first: x.detach().numpy(). To compute a loss, stay in torch."
+    ),
     r"leaf|in.place": "Change a parameter inside `with torch.no_grad():`, or make a new tensor instead.",
     r"scalar outputs|from a single number": "Reduce the loss to one number, as with loss.mean().",
-    r"empty parameter list|no parameters": "Register the layers, and give the optimizer a fresh model.parameters().",
+    r"empty parameter list|no parameters": (
+        "Register the layers, and give the optimizer a fresh model.parameters()."
+    ),
     r"more than (1|one) value": "Use drop_last=True, or call eval() for a single sample.",
     r"not compatible with|contiguous": "Use reshape(), which copies where view() cannot.",
 }
@@ -56,7 +60,8 @@ def dtype_mismatch(evidence: Evidence) -> Iterator[Mistake]:
         f"{_subject(crash, evidence)} takes {wanted}, and got {what} as {tensor.dtype}."
         + (f" It has had that type since {_made_by(origin, evidence)}." if origin else ""),
         why,
-        f"Make it {wanted} where it is made, or convert it with .{'long' if wanted == 'int64' else 'float'}().",
+        f"Make it {wanted} where it is made, or convert it with "
+        f".{'long' if wanted == 'int64' else 'float'}().",
         crash.place,
     ).caused_at(origin and _line_of(origin, evidence))
 

@@ -37,7 +37,8 @@ def never_updated(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 passes[0],
-                f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so {evidence.tensor_names(sorted(held))} "
+                f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so "
+                f"{evidence.tensor_names(sorted(held))} "
                 "never change, though backward() fills their gradients.",
                 _ORDER,
                 "Without its brackets, step is not called: write step()."
@@ -50,7 +51,7 @@ def never_updated(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
-    """Gradients are made and cleared several times, with nothing that reads them, and only the last are used."""
+    """Gradients are made and cleared several times, unread, and only the last are used."""
     for step in evidence.optimizer_steps[:1]:
         passes = between(evidence.backward_passes, 0, step.step)
         passes = [each for each in passes if evidence.place(each) == evidence.place(passes[-1])]
@@ -66,7 +67,8 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 step,
-                f"{step.function} comes only after many backward passes{evidence.at(passes[0])}, and the gradients "
+                f"{step.function} comes only after many backward passes{evidence.at(passes[0])}, and the "
+                "gradients "
                 "of all but the last were cleared unused.",
                 _ORDER,
                 "Indent the step into the loop, so that it follows each backward().",
@@ -74,7 +76,7 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _had_its_chance(passes: Sequence[Event], evidence: Evidence) -> bool:
-    """Else gradients may be adding up for a step that is still to come. Clearing them says that they are not."""
+    """Gradients may be adding up for a step that is still to come, unless they are cleared."""
     clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
     is_alone = len(evidence.trace.optimizers) == 1
     return evidence.ran_to_its_end or (is_alone and len(clears) >= _FEW - 1)
@@ -105,10 +107,16 @@ def _steps_do_nothing(
     rate = literal(argument(made, "lr")) if made else None
     clears = between(evidence.methods("zero_grad"), last[0].step, step.step)
     if clears and steps[0].step < passes[0].step:
-        message = f"{start}: it comes before backward(){evidence.at(last[0])}, and finds the gradients just cleared."
+        message = (
+            f"{start}: it comes before backward(){evidence.at(last[0])}, and finds the gradients just "
+            "cleared."
+        )
         yield evidence.mistake("warning", step, message, _ORDER, "Call step() after backward().")
     elif clears:
-        message = f"{start}: zero_grad() clears the gradients between backward(){evidence.at(last[0])} and the step."
+        message = (
+            f"{start}: zero_grad() clears the gradients between backward(){evidence.at(last[0])} and "
+            "the step."
+        )
         fix = "Call zero_grad() before backward(), or after step()."
         yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(evidence.place(clears[-1]))
     elif (
@@ -118,7 +126,10 @@ def _steps_do_nothing(
         and not _has_converged(evidence)
     ):
         message = f"{start}, though there are gradients." + (f" It was made with lr={rate}." if rate else "")
-        why = "A step is the gradient times the learning rate. One that is too small is lost in float32's rounding."
+        why = (
+            "A step is the gradient times the learning rate. One that is too small is lost in float32's "
+            "rounding."
+        )
         fix = "Raise the learning rate, and see that no scheduler sets it to 0."
         yield evidence.mistake("warning", step, message, why, fix).caused_at(made and evidence.place(made))
 
@@ -144,7 +155,8 @@ def _updates_a_copy(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 op,
-                f"{evidence.spelled(op)} makes a new tensor, and {evidence.tensor_names([target.tensor])} never changes.",
+                f"{evidence.spelled(op)} makes a new tensor, and {evidence.tensor_names([target.tensor])} "
+                "never changes.",
                 "An assignment gives a variable another tensor. The model still holds the old one.",
                 "Change it in place, under torch.no_grad(): p -= lr * p.grad.",
             )

@@ -15,7 +15,8 @@ from tracer.trace.events import Event
 _SQUASHES = ("softmax", "sigmoid")
 _WITH_LOGITS = "binary_cross_entropy_with_logits"
 _TWICE = (
-    "Probabilities lie between 0 and 1. Squashed again, they are all nearly equal: the loss cannot come near 0, "
+    "Probabilities lie between 0 and 1. Squashed again, they are all nearly equal: the loss cannot come "
+    "near 0, "
     "and learning is slow."
 )
 _LOGARITHMS = "takes no logarithm itself: it expects log-probabilities, which are never above 0."
@@ -36,7 +37,8 @@ def double_softmax(evidence: Evidence) -> Iterator[Mistake]:
                 "warning",
                 loss,
                 f"{evidence.loss_name(loss)} was given the output of a softmax, so softmax is applied twice.",
-                f"Cross-entropy is log_softmax followed by nll_loss, so it expects raw scores (logits). {_TWICE}",
+                "Cross-entropy is log_softmax followed by nll_loss, so it expects raw scores (logits). "
+                f"{_TWICE}",
                 "Remove that softmax and give the loss the last layer's output. Apply softmax only "
                 "where you want to read probabilities.",
             ).caused_at(source and evidence.line_of_use(source))
@@ -54,7 +56,8 @@ def loss_input(evidence: Evidence) -> Iterator[Mistake]:
                 "warning",
                 loss,
                 f"{evidence.loss_name(loss)} takes raw scores, and was given the output of a relu.",
-                "A score below 0 is how a model says no. ReLU turns each into 0, and passes no gradient there.",
+                "A score below 0 is how a model says no. ReLU turns each into 0, and passes no "
+                "gradient there.",
                 "Remove the ReLU after the last layer.",
             ).caused_at(evidence.line_of_use(source))
     for loss in evidence.losses("nll_loss", "kl_div"):
@@ -88,7 +91,8 @@ def _squashed_twice(first: Event, second: Event, name: str, evidence: Evidence) 
         second,
         f"{name} squashes its input itself, and was given the output of a {op_name(first)}.",
         _TWICE,
-        f"Remove one of the two. A loss that takes logits wants the last layer's output, without {op_name(first)}.",
+        "Remove one of the two. A loss that takes logits wants the last layer's output, without "
+        f"{op_name(first)}.",
     ).caused_at(evidence.line_of_use(first))
 
 
@@ -135,7 +139,8 @@ def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake(
             "error",
             crash.event,
-            f"{evidence.loss_name(crash.op)} got {'targets' if place else 'predictions'} from {number(summary.min)} "
+            f"{evidence.loss_name(crash.op)} got {'targets' if place else 'predictions'} from "
+            f"{number(summary.min)} "
             f"to {number(summary.max)}{made}.",
             "Binary cross-entropy takes logarithms of p and 1 − p, so both its arguments are probabilities.",
             "Scale the targets to between 0 and 1."

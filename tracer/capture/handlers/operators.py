@@ -122,6 +122,8 @@ class OperatorSteps:
         if operation.name == "__matmul__":
             self._product = results[0]
         if isinstance(value := call.result, TensorValue) and "float" in value.dtype:
-            is_view = any(results[0].memory is each.memory for each in operation.known_operands)
-            needs = any(each.form.requires_grad for each in operation.known_operands)
-            call.result = value._replace(requires_grad=needs and (is_view or self._backend.is_grad_enabled()))
+            # Without gradients, only a view or the changed tensor itself keeps what its own memory had.
+            operands = operation.known_operands
+            if not self._backend.is_grad_enabled():
+                operands = [each for each in operands if each.memory is results[0].memory]
+            call.result = value._replace(requires_grad=any(each.form.requires_grad for each in operands))

@@ -63,6 +63,8 @@ class NonFiniteWatch:
         backend = callee.backend
         if callee.role == "fetch" and self._loading is None:
             self._hand_over(frame, "library", partial(self._end_fetch, frame.f_back))
+        elif callee.role == "sample" and backend is not None and self._loading and self.has_seen_any:
+            self._loops.follow(frame, self._end_sample)  # a slice of data that was spoilt before the loop
         elif backend is None and not callee.is_plumbing:
             self.resume(frame, callee)
         elif callee.kind == "backward" and callee.namespace is None:
@@ -83,9 +85,7 @@ class NonFiniteWatch:
     def resume(self, frame: FrameType, callee: Callee) -> None:
         """The user's or a library's function begins, or its generator goes on."""
         if self._loading not in (None, callee.origin) and callee.origin in ("user", "library"):
-            self._hand_over(
-                frame, callee.origin, self._end_users_loading if callee.origin == "user" else None
-            )
+            self._hand_over(frame, callee.origin, self._end_sample if callee.origin == "user" else None)
 
     def see_op(
         self, backend: Backend, name: str, given: Sequence[Any], made: list[Any], frame: FrameType | None
@@ -132,7 +132,7 @@ class NonFiniteWatch:
         self._reconsider()
         self._loops.follow(frame, hand_back)
 
-    def _end_users_loading(self, sample: object) -> None:
+    def _end_sample(self, sample: object) -> None:
         if self.has_seen_any and self._spoilt_sample is None:
             self._spoilt_sample = next(
                 filter(None, map(self.birth_of, self._describer.find_tensors(sample))), None
