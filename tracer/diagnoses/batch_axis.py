@@ -96,8 +96,7 @@ def _softmax(visit: _Visit, evidence: Evidence) -> Iterator[Mistake]:
             "note" if is_column else "warning",
             visit.op,
             f"{evidence.spelled(visit.op)} runs along dimension {visit.axis} of {shape_label(shape)}, which "
-            "holds the "
-            f"{visit.size:,} samples of the batch.",
+            f"holds the {visit.size:,} samples of the batch.",
             f"A softmax makes the numbers along its dimension add up to 1. {_MIXED}",
             "Name the dimension of the classes or positions: usually dim=1, or dim=-1.",
         ).caused_at(evidence.setting_place(visit.op))

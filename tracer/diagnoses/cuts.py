@@ -17,9 +17,8 @@ _NO_GRAD = r"no_grad|inference_mode|set_grad_enabled"
 _MAX_EXITS = 8
 _STAY = "Compute the loss from the tensor itself: setting requires_grad afterwards only starts a new graph."
 _WHY = (
-    "backward() follows the graph, and only ops on tensors that require gradients are in it. What "
-    "comes before "
-    "a cut gets no gradient, and so never learns."
+    "backward() follows the graph, and only ops on tensors that require gradients are in it. What comes "
+    "before a cut gets no gradient, and so never learns."
 )
 
 

@@ -98,8 +98,7 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
         op,
         f"{message}, so the gradient of {evidence.tensor_names(before)} is zero.",
         "Where an op is flat, a small change of its input changes nothing. No gradient passes it, so no "
-        "step can "
-        "bring the layers before it back.",
+        "step can bring the layers before it back.",
         fix,
     ).caused_at(cause)
 
@@ -119,11 +118,9 @@ def identical_units(evidence: Evidence) -> Iterator[Mistake]:
             "warning",
             op,
             f"Every element of {evidence.tensor_names([weight.tensor])} starts as "
-            f"{number(summary.min if summary else None)}, "
-            "and the layer after it is uniform too.",
+            f"{number(summary.min if summary else None)}, and the layer after it is uniform too.",
             "Units with the same weights compute the same, get the same gradient, and so stay the same. "
-            "The layer "
-            "works as a single unit, or with zeros as none.",
+            "The layer works as a single unit, or with zeros as none.",
             "Start the weights at random, as the layer does by itself. Only biases, or a last layer, can "
             "start at zero.",
         ).caused_at(writer and evidence.place(writer))

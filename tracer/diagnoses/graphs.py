@@ -29,9 +29,8 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
     name = evidence.labels.tensor_name(write.after.tensor) or "a tensor"
     needs = f"{evidence.spelled(user)}{evidence.at(user)} had saved for its gradient"
     why = (
-        "Many ops keep their input or their result for the backward pass. Each tensor counts its "
-        "changes, and "
-        "backward() refuses one that is no longer what was saved."
+        "Many ops keep their input or their result for the backward pass. Each tensor counts its changes, "
+        "and backward() refuses one that is no longer what was saved."
     )
     step = next((e for e in (writer, *evidence.enclosing(writer)) if e.optimizer is not None), None)
     if step is not None and _reused(backward, evidence, must_be_old=True):
@@ -193,8 +192,7 @@ def kept_graph(evidence: Evidence) -> Iterator[Mistake]:
                 total,
                 f"{evidence.spelled(total)} adds up the loss as a tensor, so the total keeps every "
                 "round's graph.",
-                "A tensor that requires gradients holds on to the nodes behind it. Memory then grows "
-                "with every "
-                "round, though the numbers are right.",
+                "A tensor that requires gradients holds on to the nodes behind it. Memory then grows with "
+                "every round, though the numbers are right.",
                 "Add the number instead: total += loss.item().",
             )

@@ -38,8 +38,8 @@ def never_updated(evidence: Evidence) -> Iterator[Mistake]:
                 "warning",
                 passes[0],
                 f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so "
-                f"{evidence.tensor_names(sorted(held))} "
-                "never change, though backward() fills their gradients.",
+                f"{evidence.tensor_names(sorted(held))} never change, though backward() fills their "
+                "gradients.",
                 _ORDER,
                 "Without its brackets, step is not called: write step()."
                 if mentioned
@@ -68,8 +68,7 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
                 "warning",
                 step,
                 f"{step.function} comes only after many backward passes{evidence.at(passes[0])}, and the "
-                "gradients "
-                "of all but the last were cleared unused.",
+                "gradients of all but the last were cleared unused.",
                 _ORDER,
                 "Indent the step into the loop, so that it follows each backward().",
             )

@@ -16,8 +16,7 @@ _SQUASHES = ("softmax", "sigmoid")
 _WITH_LOGITS = "binary_cross_entropy_with_logits"
 _TWICE = (
     "Probabilities lie between 0 and 1. Squashed again, they are all nearly equal: the loss cannot come "
-    "near 0, "
-    "and learning is slow."
+    "near 0, and learning is slow."
 )
 _LOGARITHMS = "takes no logarithm itself: it expects log-probabilities, which are never above 0."
 
@@ -140,8 +139,7 @@ def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
             "error",
             crash.event,
             f"{evidence.loss_name(crash.op)} got {'targets' if place else 'predictions'} from "
-            f"{number(summary.min)} "
-            f"to {number(summary.max)}{made}.",
+            f"{number(summary.min)} to {number(summary.max)}{made}.",
             "Binary cross-entropy takes logarithms of p and 1 − p, so both its arguments are probabilities.",
             "Scale the targets to between 0 and 1."
             if place
