@@ -104,8 +104,8 @@ def test_what_is_not_covered_is_refused():
         nn.Embedding(3, 2, sparse=True)(minitorch.tensor([0]))
     with pytest.raises(NotImplementedError, match="antialias.*--backend torch"):
         F.interpolate(minitorch.zeros(1, 1, 4, 4), 2, mode="bilinear", antialias=True)
-    with pytest.raises(AttributeError, match="nn.functional.grid_sample.*--backend torch"):
-        F.grid_sample  # noqa: B018
+    with pytest.raises(AttributeError, match="nn.functional.linear_cross_entropy.*--backend torch"):
+        F.linear_cross_entropy  # noqa: B018
 
 
 @pytest.mark.parametrize(

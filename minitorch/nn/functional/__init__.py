@@ -3,7 +3,7 @@
 # ruff: noqa: F403
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import namespace_hooks
+from minitorch._lazy import lazy_hooks
 from minitorch.nn.functional.activation import *
 from minitorch.nn.functional.attention import *
 from minitorch.nn.functional.classification import *
@@ -18,6 +18,11 @@ from minitorch.nn.functional.pooling import *
 from minitorch.nn.functional.sparse import *
 from minitorch.nn.functional.vision import *
 
-if not TYPE_CHECKING:
-    __all__ = [name for name, value in globals().items() if callable(value) and value is not namespace_hooks]
-    __getattr__, __dir__ = namespace_hooks(globals())
+if TYPE_CHECKING:
+    from minitorch.nn.functional.rare.sampling import *
+else:
+    _RARE = {
+        "minitorch.nn.functional.rare.sampling": ["affine_grid", "grid_sample"],
+    }
+    __all__ = [name for name, value in globals().items() if callable(value) and value is not lazy_hooks]
+    __getattr__, __dir__ = lazy_hooks(globals(), _RARE)
