@@ -150,6 +150,10 @@ class TestFlow:
         trace = trace_of_source(source, torch, raises=RuntimeError)
         assert boxes(trace) == ["input", "0 Linear", "0 ReLU", "1 Linear / raised RuntimeError"]
 
+    def test_a_call_that_is_left_out_is_named(self, torch):
+        trace = trace_of_source(f"d = {FC}; (d({X}) + d({X})).sum().backward()", torch)
+        assert figure(trace).notes[0].endswith(f"d (--at {events(trace, kind='call')[1].step}).")
+
     def test_models_that_feed_each_other_in_one_round(self, torch):
         source = f"""
             a, b = {FC}, {FC}; opt = torch.optim.SGD(a.parameters(), lr=0.1)
@@ -212,6 +216,31 @@ class TestValues:
         assert [line.split()[1] for line in lines if line.endswith(word)] == ["net", "weight"]
         json.loads(view.json(), parse_constant=pytest.fail)
 
+    @pytest.mark.parametrize(
+        ("source", "settings", "row"),
+        [
+            (
+                "net.weight.grad, = torch.autograd.grad(net(x).sum(), net.weight); opt.step()",
+                {},
+                "yes SGD yes ? yes",
+            ),
+            ("net(x).sum().backward(); opt.step(); net.requires_grad_(False)", {}, "no SGD yes none yes"),
+            (
+                "net(x); [x * 2 for _ in range(99)]; net(x).sum().backward()",
+                {"max_events": 70},
+                "yes SGD yes ? ?",
+            ),
+        ],
+    )
+    def test_a_gradient_that_is_unknown_or_past_is_no_symptom(self, torch, source, settings, row):
+        start = "net = nn.Linear(4, 4, bias=False); opt = torch.optim.SGD(net.parameters(), lr=0.1)"
+        trace = trace_of_source(f"{start}; x = torch.randn(2, 4)\n{source}", torch, **settings)
+        shown = flat(values(trace).lines(Layout(100)))
+        assert f"weight {row}" in shown and "!" not in shown
+
+    def test_a_constant_input_kills_nothing(self, torch):
+        assert "dead" not in flat(values(trace_of_source(f"nn.Linear(4, 1)({X})", torch)).lines(Layout(100)))
+
     def test_what_is_not_registered_is_not_saved(self, torch):
         source = net(
             {"a": f"[{FC}]", "w": "[nn.Parameter(torch.ones(1))]"}, "return self.a[0](x) * self.w[0]"
@@ -262,9 +291,17 @@ class TestWhy:
             "initialised by nn.init.kaiming_uniform_.* moved by Module.double.*:2 .* frozen .*:3 "
             ".* loaded .*:4 .* unfrozen .*:5 .* used by F.linear, in net.0; 2 times.*"
             " updated by SGD.step; 2 times.*"
-            "gradient its norm was 8 in round 2 optimizer SGD state_dict under the key '0.weight'"
+            "gradient its norm was 16 in round 2 optimizer SGD state_dict under the key '0.weight'"
         )
         assert re.search(wanted, told), told
+
+    def test_a_shared_layer_has_two_keys(self, torch):
+        trace = trace_of_source(net({"f": FC, "g": "self.f"}, "pass"), torch)
+        assert "under the keys 'f.weight' and 'g.weight'" in why(trace, "f.weight")
+
+    def test_new_data_is_no_change_in_place(self, torch):
+        trace = trace_of_source(f"net = {FC}; net({X}); net.bias.data = torch.ones(4); net({X})", torch)
+        assert "replaced its .data became a tensor made by torch.ones" in why(trace, "bias")
 
     def test_why_an_attribute_is_in_no_registry(self, torch):
         trace = trace_of_source(net({"t": X, "layers": f"[{FC}]", "n": 3}, "pass"), torch)

@@ -100,6 +100,14 @@ PROGRAMS = {
     "step outside the loop": loop("opt.zero_grad(); loss_of(net).backward()", after=f"opt.step() {IDLE}", says="Indent"),
     "gradients read one by one": loop("opt.zero_grad(); loss_of(net).backward(); net[0].weight.grad.norm()", after="opt.step()"),
     "rate of zero": loop(LEARN, f"net = mlp()\nopt = SGD(net.parameters(), lr=0.0) {IDLE}", says="lr=0.0"),
+    "an idle optimizer while gradients are read": loop("opt.zero_grad(); loss_of(net).backward(); net[0].weight.grad ** 2"),
+    "gradients of the input": loop("net(x.clone().requires_grad_()).sum().backward()"),
+    "a generator that waits for its turn": loop("d_opt.zero_grad(); d(g(x)).mean().backward(); d_opt.step()", GAN),
+    "one of two optimizers forgotten": loop(f"g_opt.zero_grad(); d_opt.zero_grad()\nd(g(x)).mean().backward() {IDLE}\nd_opt.step()", GAN),
+    "fast weights": loop("loss_of(net).backward()\nF.linear(x, net.weight - 0.1 * net.weight.grad)", "net = nn.Linear(3, 1)"),
+    "a loss that gets a larger weight": loop(f"loss = next(weights) * loss_of(net); {UPDATE}", "net = mlp(); opt = SGD(net.parameters(), lr=1e-8); weights = iter([1, 1] + [1e5] * 9)"),
+    "every sample against every centre": loop(
+        f"loss = F.mse_loss(net((y - c).exp()), y); {UPDATE}", "net = nn.Linear(4, 1); c = nn.Parameter(torch.zeros(4)); opt = SGD([c, *net.parameters()], lr=0.01)"),
     "a copy is updated": loop(f"loss_of(net).backward()\nfor p in net.parameters():\n    p = p - 0.1 * p.grad {IDLE}", "net = mlp()"),
     "rate too high": loop(LEARN, f"net = mlp()\nopt = SGD(net.parameters(), lr=1.0) {GROWS}"),
     "sign by hand": loop(f"net.zero_grad(); loss_of(net).backward()\nfor p in net.parameters(): p.data += 3 * p.grad {GROWS}", "net = nn.Linear(3, 1)"),
@@ -118,6 +126,8 @@ PROGRAMS = {
         "self.rnn = nn.GRU(3, 3, batch_first=True, bidirectional=True)", f"return self.rnn(x)[1].view(4, -1) {AXIS}", SEQUENCES),
     "time first": module("self.rnn = nn.GRU(3, 2)", "return self.rnn(x.transpose(0, 1))[0][-1]", SEQUENCES),
     "softmax over time": module("self.fc = nn.Linear(3, 2)", "x = self.fc(x.transpose(0, 1))\nreturn (x.softmax(0) * x).sum(0)", SEQUENCES),
+    "as many features as samples, with time folded in": module(
+        "self.fc = nn.Linear(3, 4)", "return self.fc(x.view(20, 3)).view(4, 20)", SEQUENCES),
     "time folded into the batch": module("self.fc = nn.Linear(3, 4)", "return self.fc(x.view(20, 3)).view(4, 5, 4).mean(1)", SEQUENCES),
 
     "dead output": module(
@@ -128,6 +138,9 @@ PROGRAMS = {
     "live ReLU": loop(f"loss = F.mse_loss(F.relu(net(x) + 3), y + 5); {UPDATE}", NET.replace("0.1", "0.01")),
     "all zeros": loop(LEARN, f"{NET}\nfor p in net.parameters(): nn.init.zeros_(p) {SAME}"),
     "all the same": loop(LEARN, f"{NET}\nfor p in net.parameters(): p.data.fill_(0.1) {SAME}", says="starts as 0.1"),
+    "residual blocks from zero": loop(
+        f"h = x + net[0](x); loss = F.mse_loss(h + net[1](h), x * 2); {UPDATE}",
+        "net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 3)); opt = SGD(net.parameters(), lr=0.1)\nfor p in net.parameters(): nn.init.zeros_(p)"),
     "last layer from zero": loop(LEARN, f"{NET}\nnn.init.zeros_(net[1].weight)"),
 
     "one underscore": crash(

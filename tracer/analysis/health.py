@@ -4,8 +4,10 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
+from tracer.analysis.flow import argument, given
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import is_a
+from tracer.analysis.origins import enclosing, is_a
+from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
 from tracer.analysis.tree import main_trees, module_trees
 from tracer.analysis.wiring import is_module_call
@@ -24,6 +26,7 @@ class Output(NamedTuple):
     step: int
     tensor: TensorValue
     summary: Summary  # empty if its numbers were not read
+    is_fed_a_constant: bool = False  # its model was, so that a constant output says nothing
 
     @property
     def symptom(self) -> str:
@@ -32,7 +35,7 @@ class Output(NamedTuple):
             return ""
         if summary.nonfinite:
             return "non-finite"
-        if (summary.zeros or 0) >= DEAD_SHARE or summary.std == 0:
+        if (summary.zeros or 0) >= DEAD_SHARE or (summary.std == 0 and not self.is_fed_a_constant):
             return "dead"
         return _symptom_of(max(-summary.min, summary.max))
 
@@ -45,7 +48,8 @@ class Parameter(NamedTuple):
     optimizer: str | None
     saved: bool  # `state_dict` has it
     gradient_norm: float | None
-    changed: bool | None  # since the first forward or backward pass; None if its numbers were not read
+    changed: bool | None  # since the first forward or backward pass; None if that is unknown
+    is_gradient_known: bool  # if not, a missing norm does not mean that it has none
     symptom: str = ""
 
 
@@ -56,6 +60,8 @@ class Health:
         self._modules = list(dict.fromkeys(node.module for tree in trees for node in tree.walk()))
         passes = [event for event in trace.events if event.kind == "backward"]
         self.has_backward = bool(passes)
+        asked = (argument(each, "inputs") for each in passes if each.namespace and short_name(each) == "grad")
+        self.differentiated = {t.tensor for each in asked for t in tensors_in(each)}  # by `autograd.grad`
         calls = (event for event in trace.events if is_module_call(event) and event.end)
         self._start = passes[0].step if passes else next((call.end or 0 for call in calls), len(trace.events))
 
@@ -72,7 +78,10 @@ class Health:
             if module in last and not is_a(self._trace, module, "_Loss"):
                 tensor = min(tensors_in(last[module].result), key=lambda each: "float" not in each.dtype)
                 summary = self._trace.summary(tensor) or Summary()
-                outputs.append(Output(module, self._labels.path(module), last[module].step, tensor, summary))
+                call, path = last[module], self._labels.path(module)
+                outputs.append(
+                    Output(module, path, call.step, tensor, summary, self._is_fed_a_constant(call))
+                )
         return outputs
 
     @cached_property
@@ -142,33 +151,39 @@ class Health:
         }
         return written | {checkup.tensor for checkup in trace.checkups if checkup.changed}
 
+    def is_gradient_known(self, tensor: int) -> bool:
+        """Whether one would have been seen. What `autograd.grad` gives may be put into `.grad` by hand."""
+        trace = self._trace
+        return trace.values not in (None, "none") and trace.complete and tensor not in self.differentiated
+
+    def _is_fed_a_constant(self, call: Event) -> bool:
+        *_, outermost = filter(is_module_call, (call, *enclosing(self._trace, call)))
+        summaries = list(map(self._trace.summary, given(outermost)))
+        return bool(summaries) and all(each and not each.std for each in summaries)
+
     def _parameter(self, tensor: TensorValue, module: int | None, name: str, saved: bool) -> Parameter:
-        serial, path = (
-            tensor.tensor,
-            ".".join(filter(None, ("" if module is None else self._labels.path(module), name))),
-        )
-        _, gradient = self.gradients.get(serial, (0, None))
-        changed = None if self._trace.values == "none" else serial in self.changed
-        return Parameter(
-            serial, module, path, tensor.requires_grad, self.optimizers.get(serial), saved, gradient, changed
-        )
+        serial, trainable = tensor.tensor, tensor.requires_grad
+        path = ".".join(filter(None, ("" if module is None else self._labels.path(module), name)))
+        gradient = self.gradients[serial][1] if trainable and serial in self.gradients else None
+        is_watched = self._trace.values != "none" and self._trace.complete
+        changed = True if serial in self.changed else False if is_watched else None
+        optimizer, is_known = self.optimizers.get(serial), self.is_gradient_known(serial) or not trainable
+        return Parameter(serial, module, path, trainable, optimizer, saved, gradient, changed, is_known)
 
     def _with_symptoms(self, rows: list[Parameter]) -> list[Parameter]:
         """A bias just before a norm has no gradient to speak of. That is no symptom if its layer learns."""
-        is_judged = self.has_backward and self._trace.values != "none"
         learning = {row.module for row in rows if row.gradient_norm and row.gradient_norm >= TINY}
         judged = []
         for row in rows:
-            symptom = "no gradient" if row.gradient_norm is None else _symptom_of(row.gradient_norm)
-            if (
-                symptom in ("dead", "vanishing")
-                and row.module in learning
-                and "bias" in row.path.rpartition(".")[2]
-            ):
+            symptom = "no gradient" * row.is_gradient_known
+            if row.gradient_norm is not None:
+                symptom = _symptom_of(row.gradient_norm)
+            is_bias = "bias" in row.path.rpartition(".")[2]
+            if symptom in ("dead", "vanishing") and is_bias and row.module in learning:
                 symptom = ""
-            elif not symptom and not row.changed and self.optimizers and row.optimizer is None:
-                symptom = "in no optimizer"
-            judged.append(row._replace(symptom=symptom if is_judged and row.trainable else ""))
+            elif row.gradient_norm and not symptom and row.changed is False and self.optimizers:
+                symptom = "in no optimizer" * (row.optimizer is None)
+            judged.append(row._replace(symptom=symptom if self.has_backward and row.trainable else ""))
         return judged
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.flow import given
+from tracer.analysis.flow import argument, given, literal
 from tracer.analysis.focus import find_modules
 from tracer.analysis.names import Labels
 from tracer.analysis.origins import enclosing, is_called_by_program
 from tracer.analysis.phases import short_name
 from tracer.analysis.state import History
 from tracer.analysis.wiring import is_module_call
-from tracer.analysis.words import shorten, tensor_label
+from tracer.analysis.words import no_call, shorten, tensor_label
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Trace
 from tracer.trace.events import Event
@@ -33,6 +33,8 @@ class Episode(NamedTuple):
 
 def find_subject(trace: Trace, history: History, name: str) -> list[Subject]:
     """`conv2`, `conv2.weight` or `net.conv2.weight`. Each model may have one."""
+    if not trace.modules:
+        raise TracerError(f"{no_call(trace)} Only a module's attributes have names; give a step's number.")
     path, _, attribute = name.removeprefix("self.").rpartition(".")
     try:
         return [Subject(module) for module in find_modules(trace, history, name.removeprefix("self."))]
@@ -126,7 +128,7 @@ class Life:
             yield Episode(event, "unfrozen" if now.requires_grad else "frozen", words, None, not is_known)
         if tensor_label(was) != tensor_label(now):
             is_known = self._is_inside(event, "_apply")
-            words = f"{self._cause(event) if is_known else 'by this step'}: now {tensor_label(now)}"
+            words = f"{self._cause(event) if is_known else 'before this step'}: now {tensor_label(now)}"
             yield Episode(event, "moved" if is_known else "changed", words, None, not is_known)
 
     def _state_change(self, event: Event, change: Change, before: Change | None) -> Iterator[Episode]:
@@ -144,50 +146,52 @@ class Life:
             if write.after.tensor not in self._tensors or self._is_inside(event, "_apply"):
                 continue
             outer = [event, *enclosing(self._trace, event)]
+            inside = f", in {self._labels.function(outer[1])}" if outer[1:] else ""
+            by = f"by {self._labels.function(event)}{inside}"
             if write.after.source is None:
                 yield Episode(
                     event, "changed", "by something that was not seen, before this step", write, True
                 )
             elif self._is_inside(event, "load_state_dict"):
                 yield Episode(event, "loaded", self._cause(event), write)
+            elif event.namespace == "nn.init" or any(each.kind == "init" for each in outer):
+                yield Episode(event, "initialised", by, write)
+            elif event.step != write.step and not short_name(event).endswith("_"):
+                yield Episode(event, "replaced", f"its .data became a tensor made {by}", write)
             elif any(each.namespace == "optim" or each.kind == "forward" for each in outer):
                 step = next((each for each in reversed(outer) if each.namespace == "optim"), event)
                 yield Episode(step, "updated", f"by {self._labels.function(step)}", write)
             else:
-                is_first = event.namespace == "nn.init" or any(each.kind == "init" for each in outer)
-                inside = f", in {self._labels.function(outer[1])}" if outer[1:] else ""
-                yield Episode(
-                    event,
-                    "initialised" if is_first else "changed",
-                    f"by {self._labels.function(event)}{inside}",
-                    write,
-                )
+                yield Episode(event, "changed", by, write)
 
     def _uses(self) -> Iterator[Episode]:
-        module, attribute = self._subject
         for event in self._trace.events:
-            if attribute is None and event.module == module:
-                outer = self._trace.event(event.parent) if event.parent else None
-                if event.kind == "init" and (outer is None or outer.module != module):
-                    yield Episode(event, "made", f"by {self._labels.function(event)}")
-                elif is_module_call(event):
-                    outcome = self._labels.value(event.result) or f"raised {event.error}"
-                    shapes = ", ".join(map(tensor_label, given(event)))
-                    yield Episode(
-                        event,
-                        "called",
-                        f"{shapes} → {outcome}",
-                    )
-                elif short_name(event) in ("_load_from_state_dict", "_apply", "requires_grad_"):
-                    verb = {"_apply": "moved", "requires_grad_": "grad mode"}.get(short_name(event), "loaded")
-                    yield Episode(event, verb, self._cause(event))
+            if self._subject.attribute is None:
+                yield from self._module_use(event)
             elif event.kind == "function" and not self._tensors.isdisjoint(t.tensor for t in given(event)):
                 outers = list(enclosing(self._trace, event))
                 is_learning = any(t.requires_grad and not t.parameter for t in tensors_in(event.result))
-                is_outermost = all(each.kind != "function" for each in outers)
-                if is_outermost and (is_learning or any(map(is_module_call, outers))):
+                is_own_op = event.namespace != "nn.init" and all(each.kind != "function" for each in outers)
+                if is_own_op and (is_learning or any(map(is_module_call, outers))):
                     where = "" if event.module is None else f", in {self._labels.module(event.module)}"
                     yield Episode(event, "used", f"by {self._labels.written(event)}{where}")
+
+    def _module_use(self, event: Event) -> Iterator[Episode]:
+        module = self._subject.module
+        is_replicas = event.module is not None and self._trace.modules[event.module].replica_of == module
+        if is_module_call(event) and (event.module == module or is_replicas):
+            outcome = self._labels.value(event.result) or f"raised {event.error}"
+            shapes = ", ".join(map(tensor_label, given(event)))
+            yield Episode(event, "called", "as a replica: " * is_replicas + f"{shapes} → {outcome}")
+        elif event.module != module:
+            return
+        elif event.kind == "init" and (not event.parent or self._trace.event(event.parent).module != module):
+            yield Episode(event, "made", f"by {self._labels.function(event)}")
+        elif event.kind == "method" and short_name(event) == "requires_grad_":
+            is_off = literal(argument(event, "requires_grad")) == "False"
+            yield Episode(event, "frozen" if is_off else "unfrozen", self._cause(event))
+        elif verb := {"_apply": "moved", "_load_from_state_dict": "loaded"}.get(short_name(event)):
+            yield Episode(event, verb, self._cause(event))
 
     def _joinings(self) -> Iterator[Episode]:
         """How its module came into the tree, on which `parameters()` and `state_dict` depend."""

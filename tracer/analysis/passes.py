@@ -24,9 +24,7 @@ def forward_pass(wirer: Wirer, modules: Collection[int] | None = None, at: int |
     """
     trace = wirer.trace
     units = wirer.units(None) if modules is None else _units_down_to(wirer, modules)
-    calls = [
-        e for e in units if is_module_call(e) and e.module is not None and not is_a(trace, e.module, "_Loss")
-    ]
+    calls = [event for event in units if _is_model_call(trace, event)]
     if not calls:
         return []
     failing = {event.step for event in failing_calls(trace)}
@@ -41,6 +39,18 @@ def forward_pass(wirer: Wirer, modules: Collection[int] | None = None, at: int |
     if at is not None or main.step in failing:
         return next(group for group in groups if main in group)
     return max(groups, key=lambda group: _size(wirer, group))
+
+
+def others_of_round(wirer: Wirer, shown: list[Event]) -> list[Event]:
+    """The calls of models in the same round that are no part of a pass."""
+    trace, steps = wirer.trace, {event.step for event in shown}
+    round = trace.round_of(shown[0].step)
+    calls = (e for e in wirer.units(None) if _is_model_call(trace, e) and e.step not in steps)
+    return [call for call in calls if round is not None and trace.round_of(call.step) == round]
+
+
+def _is_model_call(trace: Trace, event: Event) -> bool:
+    return is_module_call(event) and event.module is not None and not is_a(trace, event.module, "_Loss")
 
 
 def _units_down_to(wirer: Wirer, modules: Collection[int]) -> list[Event]:

@@ -175,3 +175,10 @@ def what_was_not_seen(trace: Trace) -> list[str]:
         what = "calls and operators" if reason == COMPILED else "operators"
         sentences.append(f"{what} under {reason} ({place}{more}): listening would change the program")
     return sentences
+
+
+def no_call(trace: Trace) -> str:
+    """Why a view of the modules' calls is empty."""
+    if not trace.modules:
+        return "The program built and called no module." if trace.complete else "No module was recorded."
+    return "No module was called here. To call a model, give --input, such as --input 1x3x32x32."

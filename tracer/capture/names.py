@@ -154,6 +154,7 @@ OPTIMIZER_GATHERERS = ("__init__", "add_param_group")  # these give it parameter
 OTHER_OPTIMIZER_METHODS = ("zero_grad", "state_dict", "load_state_dict")
 CLASSIFICATION_LOSSES = {"cross_entropy", "nll_loss"}
 LOAD, LOAD_ONE = "load_state_dict", "_load_from_state_dict"
+FREEZE = "requires_grad_"
 LOSS_SUFFIXES = ("_loss", "cross_entropy", "_with_logits", "kl_div")
 
 # Module methods that return the module, so that `net = Net().to(device)` still names it.

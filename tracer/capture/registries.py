@@ -149,6 +149,17 @@ class RegistryWatcher:
         if "training" in attributes and attributes["training"] is not shadow.training:
             self._note_attribute(shadow, "training", attributes["training"], by)
 
+    def compare_tree(self, top: Shadow, by: int) -> None:
+        pending, seen = [top], {top.number}
+        for shadow in pending:
+            if (module := shadow.reference()) is not None:
+                self.compare(shadow, module, by)
+            children = {
+                each.module for each in shadow.entries["_modules"].values() if type(each) is ModuleValue
+            }
+            pending += [self.shadows[number] for number in sorted(children - seen)]
+            seen |= children
+
     def compare_all(self) -> None:
         for shadow in list(self._known.values()):
             if (module := shadow.reference()) is not None:

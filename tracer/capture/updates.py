@@ -58,14 +58,14 @@ class UpdateWatcher:
 
     def read(self, optimizer: object) -> int:
         """Note what an optimizer holds now, and give its number."""
-        number = self._number(optimizer)
+        number = self.number(optimizer)
         for serial, _, _ in self.parameters(optimizer):
             self._hold(number, serial)
         return number
 
     def after_step(self, optimizer: object) -> tuple[int, tuple[int, ...]]:
         """The optimizer's number, and the parameters whose gradients it had used in its last step too."""
-        number, used = self._number(optimizer), {}
+        number, used = self.number(optimizer), {}
         stale = tuple(serial for serial, each in self._used.get(number, {}).items() if each.lingers())
         for serial, parameter, backend in self.parameters(optimizer):
             self._hold(number, serial)
@@ -105,7 +105,7 @@ class UpdateWatcher:
         self._used.clear()
         self._unclaimed.clear()
 
-    def _number(self, optimizer: object) -> int:
+    def number(self, optimizer: object) -> int:
         number = self._numbers.get(optimizer)
         if number is None:
             number = len(self._names)

@@ -16,8 +16,6 @@ from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
-Shape = tuple[int, ...]
-
 _PERMUTING = ("t", "transpose", "permute", "movedim", "swapaxes", "einsum", "matmul", "mm", "bmm")
 _RESHAPING = ("view", "reshape", "view_as", "reshape_as")
 _MIXED = "Each sample's result then depends on the other samples of its batch, and on their order."
@@ -37,8 +35,8 @@ def batch_axis(evidence: Evidence) -> Iterator[Mistake]:
         for visit in (each for start in _starts(ops, evidence) for each in _follow(*start, evidence)):
             if op_name(visit.op) in ("softmax", "log_softmax"):
                 yield from _softmax(visit, evidence)
-            elif op_name(visit.op) in _RESHAPING and _mixes(given(visit.op)[0].shape or (), visit):
-                yield mixing_view(visit.op, visit.size, evidence)
+            elif op_name(visit.op) in _RESHAPING and _mixes(visit, evidence):
+                yield _mixing_view(visit.op, visit.size, evidence)
             elif _runs_along(visit.op, evidence) == visit.size:
                 yield wrong_way_round(visit.op, evidence)
         for op in ops:
@@ -102,18 +100,28 @@ def _softmax(visit: _Visit, evidence: Evidence) -> Iterator[Mistake]:
         ).caused_at(evidence.setting_place(visit.op))
 
 
-def _mixes(before: Shape, visit: _Visit) -> bool:
+def _mixes(visit: _Visit, evidence: Evidence) -> bool:
     """Whether the samples' axis is cut out of the elements anew, though the operand has an axis for them."""
-    after = visit.result.shape or ()
+    before, after = given(visit.op)[0].shape or (), visit.result.shape or ()
     start = math.prod(after[: visit.axis])
     end, edges = start * visit.size, [1, *itertools.accumulate(before, operator.mul)]
     if visit.size not in before or (start in edges and end in edges):
         return False
     is_split = not any(start < edge < end for edge in edges)
-    return not is_split or sorted(before) == sorted(after)
+    return not is_split or (sorted(before) == sorted(after) and not _was_folded(visit, evidence))
 
 
-def mixing_view(op: Event, size: int, evidence: Evidence) -> Mistake:
+def _was_folded(visit: _Visit, evidence: Evidence) -> bool:
+    """Whether the operand's first axis was made of the batch and another one, such as time."""
+    operand = given(visit.op)[0]
+    return any(
+        op_name(op) in (*_RESHAPING, "flatten")
+        and (first_size(given(op)[0]), first_size(result)) == (visit.size, first_size(operand))
+        for op, result in evidence.lineage.path(operand)
+    )
+
+
+def _mixing_view(op: Event, size: int, evidence: Evidence) -> Mistake:
     before, after = (shape_label(t.shape) for t in (given(op)[0], op.result) if isinstance(t, TensorValue))
     return evidence.mistake(
         "warning",

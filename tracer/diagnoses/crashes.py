@@ -1,8 +1,8 @@
-"""Rules that explain an exception from the shapes and devices of the tensors that met in it."""
+"""An exception that the shapes explain, and the line on which the wrong size came about."""
 
 from collections.abc import Iterator
 
-from tracer.analysis.flow import given
+from tracer.analysis.flow import argument, given, whole_number
 from tracer.analysis.origins import Place, is_called_by_program
 from tracer.analysis.words import shape_label
 from tracer.diagnoses.batch_axis import wrong_way_round
@@ -13,12 +13,10 @@ from tracer.diagnoses.lineage import Link, first_size, op_name
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.shape_errors import Misfit, Shape, layer_misfit, op_misfit
 from tracer.trace.events import Event
-from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import TensorValue, Value, tensors_in
+from tracer.trace.values import TensorValue, tensors_in
 
 _REGROUPING = ("view", "reshape", "flatten")
 _MAKERS = ("zeros", "ones", "full", "randn", "rand", "arange", "eye")
-_COPYING = {"to", "copy", "cuda", "cpu", "type_as", "load_state_dict"}  # these may mix devices
 MAX_TRAIL = 7
 
 
@@ -100,29 +98,30 @@ def _worked_before(
 ) -> tuple[Misfit, Place | None]:
     """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
     ops = [*filter(None, [crash.op]), *[link.op for link in way]]
-    fixed = next(
-        (op for op in ops if op_name(op) in (*_REGROUPING, "squeeze") and evidence.is_users(op.caller_file)),
-        None,
-    )
+    fixed = next((op for op in ops if evidence.is_users(op.caller_file) and _assumes_a_size(op)), None)
     operands = [link for tensor in crash.tensors if (link := link_of(tensor, crash.op, evidence))]
     origins = [evidence.origin_of_numbers(link).op for link in operands if not link.tensor.parameter]
     fixed = fixed or next((op for op in origins if op_name(op) in _MAKERS), None)
     before = ", ".join(shape_label(t.shape) for t in evidence.lineage.flow.operands(worked))
     message = f"{misfit.message} It worked on {before} at step {worked.step}."
     if fixed is None:
-        return Misfit(
-            message, misfit.why, "Find what is different about this input, before you change a layer."
-        ), None
-    is_squeeze = op_name(fixed) == "squeeze"
-    return Misfit(
-        f"{message} {evidence.spelled(fixed)} "
-        f"{'drops every size of 1' if is_squeeze else 'has a size written into it'}.",
-        "The last batch of an epoch is usually smaller than the others, and an evaluation may use "
-        "another size.",
-        "Name the dimension: squeeze(-1)."
-        if is_squeeze
-        else "Take the batch size from the data, as x.size(0), and leave the layers as they are.",
-    ), evidence.place(fixed)
+        fix = "Find what is different about this input, before you change a layer."
+        return Misfit(message, misfit.why, fix), None
+    if op_name(fixed) == "squeeze":
+        fault, fix = "drops every size of 1", "Name the dimension: squeeze(-1)."
+    else:
+        fault = "has a size written into it"
+        fix = "Take the batch size from the data, as x.size(0), and leave the layers as they are."
+    why = "The last batch of an epoch is usually smaller, and an evaluation may use another size."
+    return Misfit(f"{message} {evidence.spelled(fixed)} {fault}.", why, fix), evidence.place(fixed)
+
+
+def _assumes_a_size(op: Event) -> bool:
+    """A squeeze without a dimension, or a view that fails or does not keep the number of rows."""
+    if op_name(op) == "squeeze":
+        return whole_number(argument(op, "dim")) is None
+    rows = [first_size(tensor) for tensor in (*given(op)[:1], *tensors_in(op.result))]
+    return op_name(op) in ("view", "reshape") and (op.error is not None or len(set(rows)) > 1)
 
 
 def _entry(way: list[Link], data: list[TensorValue]) -> TensorValue | None:
@@ -148,81 +147,3 @@ def _stop_name(op: Event, evidence: Evidence) -> str:
         return op_name(op).replace("getitem", "indexing")
     name = evidence.labels.module(evidence.original(op.module), op.module)
     return evidence.labels.class_of(op.module) if name[:1].isdecimal() else name
-
-
-@rule("device-mismatch", lesson=5)
-def device_mismatch(evidence: Evidence) -> Iterator[Mistake]:
-    for crash in crashes(evidence):
-        values: list[Value] = [operand.value for operand in crash.operands]
-        if crash.layer and crash.layer.module is not None:
-            moment = evidence.history.before(crash.layer.step)
-            values += [argument.value for argument in crash.layer.args]
-            values += evidence.history.tensors(crash.layer.module, "_parameters", moment).values()
-        # A single number on the CPU may meet any tensor.
-        tensors = [t for value in values for t in tensors_in(value) if t.shape != () or t.device != "cpu"]
-        if len({tensor.device for tensor in tensors}) < 2 or crash.operation in _COPYING:
-            continue
-        behind = next((tensor for tensor in tensors if tensor.device == "cpu"), tensors[-1])
-        device = next(tensor.device for tensor in tensors if tensor.device != behind.device)
-        if crash.operation == "getitem" and behind is not tensors[0]:
-            continue  # an index may stay on the CPU
-        name, why, fix = _left_behind(behind, crash, evidence)
-        message = f"{name} is on {behind.device}, and met a tensor on {device}."
-        *_, whole = evidence.lineage.flow.before_rearranging(behind)
-        maker = None if whole.tensor in evidence.owners else evidence.lineage.maker(whole)
-        mistake = evidence.mistake(crash.severity, crash.event, message, why, fix, crash.place)
-        yield mistake.caused_at(evidence.place(maker) if maker and maker.module is not None else None)
-
-
-def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple[str, str, str]:
-    """What the tensor is called, why it did not move, and the fix."""
-    trace = evidence.trace
-    *_, root_tensor = evidence.lineage.flow.before_rearranging(tensor)
-    source = root_tensor.tensor
-    for owner in evidence.owners.get(source, ())[:1]:
-        name, root = evidence.labels.tensor_name(source) or "A parameter", trace.modules[owner].root
-        if trace.modules[root].holder is not None or evidence.nearest(
-            evidence.built.get(root, crash.event), "init"
-        ):
-            return (
-                name,
-                "to() walks _modules, and this layer is in none, so it stayed behind.",
-                "Register the layer, for example in an nn.ModuleList, and it moves with the model.",
-            )
-        return (
-            name,
-            "to() moves the parameters and buffers that a model has at that moment. This one was made "
-            "later, or its model was never moved.",
-            f"Make every layer in __init__, then call {evidence.spelling(root)}.to(device).",
-        )
-    for change in reversed(trace.changes):
-        if change.registry == ATTRIBUTES and any(t.tensor == source for t in tensors_in(change.value)):
-            where = evidence.at(trace.event(change.step)) if change.step else ""
-            return (
-                f"self.{change.name} of {evidence.labels.class_of(change.module)}",
-                "to() moves what is in _parameters and _buffers. This tensor is a plain attribute, so it "
-                "stayed behind; a buffer would have moved.",
-                f"Instead of assigning it{where}, write self.register_buffer({change.name!r}, ...).",
-            )
-    written = trace.failure.operands if trace.failure and crash.severity == "error" else ()
-    spelled = next((a.name for a in written if tensor in tensors_in(a.value) and a.name), None)
-    label = spelled or f"A tensor of {shape_label(tensor.shape)}"
-    top = evidence.outermost(crash.event)
-    if (
-        top is crash.event
-        and top.kind != "forward"
-        or any(t.tensor == source for a in top.args for t in tensors_in(a.value))
-    ):
-        return (
-            label if spelled else f"The data {shape_label(tensor.shape)}",
-            "model.to(device) moves the model, but not the data. And unlike a module, a tensor is not moved "
-            "in place: its to() returns a copy.",
-            "Move the inputs and the targets, and keep the result: x = x.to(device).",
-        )
-    return (
-        label,
-        "A new tensor is made on the CPU unless it is told otherwise, and to() moves only a model's "
-        "parameters and buffers.",
-        "Make it where the data is, with device=x.device. If it is a constant, register it as a buffer in "
-        "__init__, and it moves with the model.",
-    )

@@ -33,7 +33,7 @@ class _Cut(NamedTuple):
 @rule("cut-gradient", lesson=12)
 def cut_gradient(evidence: Evidence) -> Iterator[Mistake]:
     failed = failed_backward(evidence, "does not require grad")
-    reached = evidence.reached(0, len(evidence.trace.events)) | evidence.differentiated
+    reached = evidence.reached(0, len(evidence.trace.events)) | evidence.health.differentiated
     for backward in [failed] if failed else evidence.first_of_each_line(evidence.backward_passes):
         unreached = set[int]() if failed else _stepped_after(backward, evidence) - reached
         for cut in _cuts(backward, evidence) if failed or unreached else ():

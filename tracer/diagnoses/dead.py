@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tracer.analysis.flow import given
+from tracer.analysis.origins import Place
 from tracer.analysis.words import number, shape_label
 from tracer.diagnoses.evidence import Evidence, between
 from tracer.diagnoses.finding import Mistake
-from tracer.diagnoses.lineage import Link, op_name
+from tracer.diagnoses.lineage import Link, first_size, op_name
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
@@ -30,16 +31,10 @@ def dead_gradient(evidence: Evidence) -> Iterator[Mistake]:
         loss = evidence.trace.summary(given(backward)[0]) if given(backward) else None
         if loss is None or not loss.mean or _symmetric_layer(backward, evidence):
             continue  # a hinge that is met has no gradient either
-        for link in reversed(list(evidence.lineage.path(given(backward)[0]))):
-            before = (
-                [
-                    t.tensor
-                    for t in evidence.lineage.parameters(evidence.lineage.behind([link.tensor], True))
-                    if t.requires_grad
-                ]
-                if _blocks(link, evidence)
-                else []
-            )
+        way = reversed(list(evidence.lineage.path(given(backward)[0])))
+        for link in (each for each in way if _blocks(each, evidence)):
+            used = evidence.lineage.parameters(evidence.lineage.behind([link.tensor], only_graph=True))
+            before = [each.tensor for each in used if each.requires_grad]
             if before and dead.issuperset(before):
                 yield _dead(link, before, backward, evidence)
                 break
@@ -82,17 +77,7 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
             "Its inputs start where it is flat. Look at the initialisation before it, and at the scale of "
             "the data."
         )
-        writes = filter(
-            None, map(lineage.maker, lineage.parameters(each.op for each in lineage.links(first)))
-        )
-        cause = next(
-            (
-                evidence.place(write)
-                for write in writes
-                if evidence.is_users(write.caller_file) and not write.indirect
-            ),
-            cause,
-        )
+        cause = _initialisation_before(first, evidence) or cause
     return evidence.mistake(
         "warning",
         op,
@@ -103,14 +88,20 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
     ).caused_at(cause)
 
 
+def _initialisation_before(op: Event, evidence: Evidence) -> Place | None:
+    """The user's own line that filled a parameter of the layer before an op."""
+    lineage = evidence.lineage
+    writers = map(lineage.maker, lineage.parameters(link.op for link in lineage.links(op)))
+    own = (each for each in writers if each and evidence.is_users(each.caller_file) and not each.indirect)
+    return next(map(evidence.place, own), None)
+
+
 @rule("identical-units", lesson=12)
 def identical_units(evidence: Evidence) -> Iterator[Mistake]:
     for backward in evidence.first_of_each_line(evidence.backward_passes):
         found = _symmetric_layer(backward, evidence)
-        if (
-            found is None
-            or len(between(evidence.learning, backward.step - 1, len(evidence.trace.events))) < _LOOKS
-        ):
+        steps = between(evidence.learning, backward.step - 1, len(evidence.trace.events))
+        if found is None or len(steps) < _LOOKS:
             continue
         op, weight = found
         summary, writer = evidence.trace.summary(weight), evidence.lineage.maker(weight)
@@ -129,22 +120,22 @@ def identical_units(evidence: Evidence) -> Iterator[Mistake]:
 def _symmetric_layer(backward: Event, evidence: Evidence) -> tuple[Event, TensorValue] | None:
     """A layer with uniform weights that feeds another such layer, in the first pass from this line."""
     first = next(e for e in evidence.backward_passes if evidence.place(e) == evidence.place(backward))
-    layers = [
-        (link.op, weight)
-        for tensor in given(first)[:1]
-        for link in evidence.lineage.path(tensor)
-        if op_name(link.op) in _WEIGHING
-        for weight in [t for t in given(link.op)[1:2] if t.requires_grad and t.tensor in evidence.in_graphs]
-    ][::-1]
-    uniform = [
-        (summary := evidence.trace.summary(weight)) is not None and summary.std == 0 for _, weight in layers
-    ]
-    pairs = zip(layers, uniform, uniform[1:], strict=False)
-    return next(
-        (
-            layer
-            for layer, own, following in pairs
-            if own and following and min((layer[1].shape or (1,))[:1]) > 1
-        ),
-        None,
-    )
+    way = [link.op for tensor in given(first)[:1] for link in evidence.lineage.path(tensor)]
+    before = None
+    for op in reversed(way):
+        if op_name(op) in _WEIGHING:
+            weight = _uniform_weight(op, evidence)
+            if weight and before:
+                return before
+            before = (op, weight) if weight and (first_size(weight) or 0) > 1 else None
+        elif len(evidence.lineage.flow.operands(op)) > 1:
+            before = None  # what joins in, such as a skip connection, tells the units apart
+    return None
+
+
+def _uniform_weight(layer: Event, evidence: Evidence) -> TensorValue | None:
+    for weight in given(layer)[1:2]:
+        summary = evidence.trace.summary(weight)
+        if weight.requires_grad and weight.tensor in evidence.in_graphs and summary and summary.std == 0:
+            return weight
+    return None

@@ -25,7 +25,7 @@ from tracer.diagnoses.lineage import CASTS, MOVING, Lineage, Link
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import NONE, TensorValue, Value, tensors_in
+from tracer.trace.values import NONE, TensorValue, Value
 
 MAX_LISTED = 3
 
@@ -92,7 +92,9 @@ class Evidence:
 
     @cached_property
     def backward_passes(self) -> list[Event]:
-        return [e for e in self.of_kind("backward") if e.namespace and short_name(e) == "backward"]
+        """Without the `autograd.backward` that a `Tensor.backward` calls."""
+        calls = {e.step: e for e in self.of_kind("backward") if e.namespace and short_name(e) == "backward"}
+        return [call for call in calls.values() if call.parent not in calls]
 
     @cached_property
     def learning(self) -> list[Event]:
@@ -234,12 +236,6 @@ class Evidence:
     def in_graphs(self) -> set[int]:
         """The tensors that some autograd graph sends a gradient to."""
         return {node.tensor for graph in self.trace.graphs for node in graph.nodes if node.tensor is not None}
-
-    @cached_property
-    def differentiated(self) -> set[int]:
-        """The tensors that `autograd.grad` was asked about."""
-        calls = (e for e in self.of_kind("backward") if e.namespace and short_name(e) == "grad")
-        return {tensor.tensor for call in calls for tensor in tensors_in(argument(call, "inputs"))}
 
     @cached_property
     def optimized(self) -> set[int]:

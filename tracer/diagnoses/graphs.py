@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tracer.analysis.flow import Version, given, version
 from tracer.diagnoses.evidence import Evidence, between
@@ -17,6 +18,13 @@ _CHANGED = r"in-?place operation"
 _FREED = r"a second time|has already run"
 _FREES = "backward() frees what the graph had saved as it goes, so each graph can be walked once."
 _NODE_OPS = {"addmm": "linear", "mm": "linear", "convolution": "conv", "nativebatchnorm": "batchnorm"}
+
+
+class _Reuse(NamedTuple):
+    first: Event  # the earlier backward pass
+    maker: Event  # the last op that both go through ...
+    tensor: TensorValue  # ... and its result
+    user: Event  # what the later pass has made of that
 
 
 @rule("changed-in-place", lesson=12)
@@ -111,10 +119,7 @@ def freed_graph(evidence: Evidence) -> Iterator[Mistake]:
     yield evidence.mistake("error", backward, message, _FREES, fix).caused_at(evidence.place(cause))
 
 
-def _reused(
-    backward: Event, evidence: Evidence, must_be_old: bool
-) -> tuple[Event, Event, TensorValue, Event] | None:
-    """The earlier pass, the last op that both go through, its result, and this pass's use of that."""
+def _reused(backward: Event, evidence: Evidence, must_be_old: bool) -> _Reuse | None:
     lineage = evidence.lineage
     ops = [backward, *lineage.behind(given(backward)[:1], only_graph=True)]
     for first in reversed(between(evidence.backward_passes, 0, backward.step - 1)[-8:]):
@@ -128,7 +133,7 @@ def _reused(
                     and maker.step in old
                     and (lineage.flow.operands(maker) or lineage.parameters([maker]))
                 ):
-                    return first, maker, tensor, user
+                    return _Reuse(first, maker, tensor, user)
     return None
 
 
@@ -154,9 +159,8 @@ def _shared_by_two(first: Event, second: Event, evidence: Evidence) -> tuple[Eve
         for maker, tensor in lineage.links(op) if op.step not in shared else ():
             upstream = {each.tensor for each in lineage.parameters(lineage.behind([tensor]))}
             if maker.step in shared and stepped.isdisjoint(upstream):
-                return _handed_over(
-                    tensor, op, evidence
-                ), "That pass is not meant to train this part: give it x.detach()."
+                fix = "That pass is not meant to train this part: give it x.detach()."
+                return _handed_over(tensor, op, evidence), fix
     return first, "Add the losses up and go backward once; or give the first pass retain_graph=True."
 
 

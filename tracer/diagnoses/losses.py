@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from tracer.analysis.flow import argument, given
+from tracer.analysis.flow import argument, given, results
 from tracer.analysis.origins import is_called_by_user
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import shape_label
@@ -39,8 +39,7 @@ def broadcast_loss(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _written_by_hand(evidence: Evidence) -> Iterator[Mistake]:
-    """A column of N meets a row of N, outside the model, and a backward pass goes through the N×N result."""
-    lineage = evidence.lineage
+    """A column of N meets a row of N, after the model, and a backward pass goes through the N×N result."""
     for op in evidence.first_of_each_line(evidence.functions(*_PAIRING)):
         pair = sorted(given(op), key=lambda tensor: not tensor.requires_grad)
         if len(pair) != 2 or pair[1].requires_grad or not is_called_by_user(evidence.trace, op):
@@ -48,31 +47,43 @@ def _written_by_hand(evidence: Evidence) -> Iterator[Mistake]:
         (first, second), size = [tensor.shape or () for tensor in pair], pair[0].numel
         if size < 2 or {first, second} != {(size,), (size, 1)} or op.step not in evidence.in_training:
             continue
-        column, *_ = lineage.flow.before_rearranging(pair[first == (size,)])
-        roots = [list(lineage.flow.before_rearranging(tensor))[-1] for tensor in pair]
-        makers = [maker for root in roots for maker in [lineage.maker(root)] if maker]
-        is_against_itself = any(roots[0] in given(maker) for maker in makers if op_name(maker) == "detach")
-        maker = lineage.maker(column)
-        is_asked_for = (
-            maker is not None
-            and evidence.place(maker) == evidence.place(op)
-            and len(given(maker)[0].shape or ()) == 1
-            if maker and given(maker)
-            else False
+        if _is_in_a_model(op, evidence) or _is_against_itself(pair[0], pair[1], evidence):
+            continue
+        message = (
+            f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
+            f"broadcast to {shape_label((size, size))}."
         )
-        is_in_model = op.module is not None and bool(evidence.tensors_below(op.module, "_parameters"))
-        if not (is_against_itself or is_in_model):
-            message = (
-                f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
-                f"broadcast to {shape_label((size, size))}."
-            )
-            mistake = _broadcast(op, message, first, second, evidence)
-            reduction = next(
-                iter(between(evidence.functions("mean", "sum"), op.step, len(evidence.trace.events))), op
-            )
-            yield mistake._replace(
-                severity="note" if is_asked_for else "warning", seen_at=evidence.place(reduction)
-            )
+        column = pair[0] if first == (size, 1) else pair[1]
+        reductions = between(evidence.functions("mean", "sum"), op.step, len(evidence.trace.events))
+        yield _broadcast(op, message, first, second, evidence)._replace(
+            severity="note" if _is_made_for(op, column, evidence) else "warning",
+            seen_at=evidence.place(reductions[0] if reductions else op),
+        )
+
+
+def _is_in_a_model(op: Event, evidence: Evidence) -> bool:
+    """It runs in a module that has parameters, or its result is still to meet some."""
+    if op.module is not None and evidence.tensors_below(op.module, "_parameters"):
+        return True
+    lineage, made = evidence.lineage, results([op])
+    backward = between(evidence.backward_passes, op.step, len(evidence.trace.events))[:1]
+    later = lineage.behind([loss for each in backward for loss in given(each)[:1]], True, op.step)
+    users = [each for each in later if any(lineage.flow.comes_from(t, made, op.step) for t in given(each))]
+    return bool(lineage.parameters(users))
+
+
+def _is_against_itself(prediction: TensorValue, target: TensorValue, evidence: Evidence) -> bool:
+    own, other = (list(evidence.lineage.flow.before_rearranging(each))[-1] for each in (prediction, target))
+    maker = evidence.lineage.maker(other)
+    return maker is not None and op_name(maker) == "detach" and own in given(maker)
+
+
+def _is_made_for(op: Event, column: TensorValue, evidence: Evidence) -> bool:
+    """`a[:, None] - b` asks for every pair."""
+    maker = evidence.lineage.maker(column)
+    if maker is None or evidence.place(maker) != evidence.place(op):
+        return False
+    return any(len(tensor.shape or ()) == 1 for tensor in given(maker)[:1])
 
 
 def _broadcast(event: Event, message: str, scores: Shape, target: Shape, evidence: Evidence) -> Mistake:

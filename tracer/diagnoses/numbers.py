@@ -1,5 +1,6 @@
 """Rules about the numbers themselves."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -69,7 +70,11 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
     known = [loss for loss in losses if loss is not None]
     if not all(math.isfinite(loss or 0) for loss in trace.losses) or len(known) < 3:
         return
-    if known[0] > 0 and known[-1] > _GROWTH * max(known[0], 1):
+    if min(known) <= 0 or known[-1] < _GROWTH * max(known[0], 1):
+        return
+    # One leap alone may be another loss, or another weight on it.
+    leap = max(after / before for before, after in itertools.pairwise(known))
+    if known[-1] / known[0] > 10 * leap:
         yield evidence.mistake(
             "warning",
             evidence.backward_passes[-1],
@@ -83,18 +88,11 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
 
 def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:
     """For a softmax's NaN: the op that filled in -inf, and the one that made its mask."""
-    ops = [
-        op
-        for op in evidence.functions("softmax", "log_softmax")
-        if evidence.place(op) == (birth.file, birth.line)
-    ]
-    if (
-        "softmax" not in birth.operation
-        or not ops
-        or not any(each.min == -math.inf for each in birth.operands)
-    ):
+    if "softmax" not in birth.operation or not any(each.min == -math.inf for each in birth.operands):
         return None
-    for op, _ in evidence.lineage.path(given(ops[-1])[0]):
+    softmaxes = evidence.functions("softmax", "log_softmax")
+    ops = [op for op in softmaxes if evidence.place(op) == (birth.file, birth.line)]
+    for op, _ in (link for each in ops for link in evidence.lineage.path(given(each)[0])):
         masks = [link for link in evidence.lineage.links(op) if link.tensor.dtype == "bool"]
         if masks and op_name(op) in ("masked_fill", "where"):
             return op, evidence.lineage.origin(masks[0], lambda op, _: op_name(op) in _SAME_MASK).op

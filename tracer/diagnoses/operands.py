@@ -23,13 +23,17 @@ _IGNORED_LABEL = -100
 _DTYPE_WORDS = (
     r"(?i)dtype|scalar type|\b(double|float|long|half|byte)(tensor|\d*)\b|int64|floating|as indices"
 )
+_UNREDUCED = r"scalar outputs|from a single number"
+_GENERAL_ADVICE = (
+    "Compare what it was given with what it takes. `tracer why` on this step leads back from there."
+)
 # What to do about some exceptions, by their words on either backend.
 _ADVICE = {
     r"numpy\(\)": (
         "Take the tensor out of the graph first: x.detach().numpy(). To compute a loss, stay in torch."
     ),
     r"leaf|in.place": "Change a parameter inside `with torch.no_grad():`, or make a new tensor instead.",
-    r"scalar outputs|from a single number": "Reduce the loss to one number, as with loss.mean().",
+    _UNREDUCED: "Reduce the loss to one number, as with loss.mean().",
     r"empty parameter list|no parameters": (
         "Register the layers, and give the optimizer a fresh model.parameters()."
     ),
@@ -95,40 +99,34 @@ def out_of_range(evidence: Evidence) -> Iterator[Mistake]:
     unit, size = _INDEXED[crash.operation][1], None
     if table is not None and table.shape and unit != "place":
         size = table.shape[min(unit == "class", len(table.shape) - 1)]
-    is_known = size is not None and numbers.min is not None and numbers.max is not None
-    if seen[0] and is_known and not _is_outside(numbers, size or 0):
+    if seen[0] and size is not None and numbers.min is not None and not _is_outside(numbers, size):
         return
+    plural = {"class": "classes", "row": "rows"}.get(unit)
+    limit = f"has {size:,} {plural}, numbered 0 to {size - 1:,}" if size else "got an index out of range"
     span = (
-        f" run from {number(numbers.min)} to {number(numbers.max)}"
-        if numbers.min is not None
-        else " go beyond that"
+        "go beyond that"
+        if numbers.min is None
+        else f"run from {number(numbers.min)} to {number(numbers.max)}"
     )
-    limit = (
-        f"has {size:,} {unit}{'e' * (unit == 'class')}s, numbered 0 to {size - 1:,}"
-        if size
-        else "got an index out of range"
-    )
-    layer = _sizing_layer(crash, table, evidence) if size else None
-    blames_layer = layer is not None and (unit == "row" and (numbers.min or 0) >= 0 or _are_classes(numbers))
-    made = f" They were made by {_made_by(origin, evidence)}." if origin else ""
-    sized = "" if layer is None else f" {evidence.name(layer)}{evidence.built_at(layer)} sets that size."
-    needed = f"{numbers.max + 1:,.0f}" if numbers.max is not None else "more"
-    if blames_layer:
+    message = f"{_subject(crash, evidence)} {limit}, but the indices {span}."
+    if origin:
+        message += f" They were made by {_made_by(origin, evidence)}."
+    if (layer := _sizing_layer(crash, table, evidence) if size else None) is not None:
+        message += f" {evidence.name(layer)}{evidence.built_at(layer)} sets that size."
+
+    cause = origin and _line_of(origin, evidence)
+    if layer is not None and ((unit == "row" and (numbers.min or 0) >= 0) or _are_classes(numbers)):
+        needed = "more" if numbers.max is None else f"{numbers.max + 1:,.0f}"
         fix = (
             f"Give that layer {needed} {'rows' if unit == 'row' else 'outputs'}, if those numbers are right."
         )
+        cause = evidence.built_place(layer)
     elif numbers.min == 1 and numbers.max == size:
         fix = "They start at 1. Subtract 1 from them."
     else:
         fix = "Map them to 0, 1, 2, ... where they are made. A mask of 0 and 255 needs a division by 255."
-    yield evidence.mistake(
-        "error",
-        crash.event,
-        f"{_subject(crash, evidence)} {limit}, but the indices{span}.{made}{sized}",
-        "A label or a token is used as a position, and positions are counted from 0.",
-        fix,
-        crash.place,
-    ).caused_at(evidence.built_place(layer) if blames_layer else origin and _line_of(origin, evidence))
+    why = "A label or a token is used as a position, and positions are counted from 0."
+    yield evidence.mistake("error", crash.event, message, why, fix, crash.place).caused_at(cause)
 
 
 def _is_outside(numbers: Summary, size: int) -> bool:
@@ -145,13 +143,9 @@ def _are_classes(numbers: Summary) -> bool:
 
 def _sizing_layer(crash: Crash, table: TensorValue | None, evidence: Evidence) -> int | None:
     """The embedding, or the last layer with parameters before the scores."""
-    link = table and link_of(table, crash.op, evidence)
-    ops = (
-        [each.op for each in evidence.lineage.path(link.tensor)]
-        if link and table and not table.parameter
-        else []
-    )
-    tensors = [table] if table and table.parameter else evidence.lineage.parameters(ops)
+    tensors = [table] if table and table.parameter else []
+    if table and not tensors and (link := link_of(table, crash.op, evidence)):
+        tensors = evidence.lineage.parameters(each.op for each in evidence.lineage.path(link.tensor))
     return next((evidence.owners[t.tensor][0] for t in tensors if t.tensor in evidence.owners), None)
 
 
@@ -173,25 +167,21 @@ def failed_call(evidence: Evidence) -> Iterator[Mistake]:
     event = crash.event if crash else next((c for c in inside if c.kind != "forward"), inside[-1])
     tensors = [t for t in (crash.tensors if crash else given(event)) if not evidence.lineage.flow.is_state(t)]
     links = [(tensor, link_of(tensor, crash.op if crash else event, evidence)) for tensor in tensors[:3]]
-    operands = [
-        (tensor_label(t) if t.shape != () else "a single number")
-        + (f" from {_made_by(link, evidence)}" if link else "")
-        for t, link in links
-    ]
     subject = _subject(crash, evidence) if crash else evidence.labels.function(event)
     words = shorten(failure.message.strip().partition("\n")[0], 300).rstrip(".")
-    fix = next((fix for pattern, fix in _ADVICE.items() if says(evidence, pattern)), None)
-    is_unreduced = says(evidence, "scalar outputs|from a single number") and links and links[0][1]
-    yield evidence.mistake(
-        "error",
-        event,
-        f"{subject} raised {failure.type}: {words}."
-        + (f" It was given {listed(operands)}." if operands else ""),
-        "An op checks its operands only when it runs, so the cause is often where one of them was made.",
-        fix
-        or "Compare what it was given with what it takes. `tracer why` on this step leads back from there.",
-        (failure.file, failure.line),
-    ).caused_at(evidence.setting_place(links[0][1].op) if is_unreduced and links[0][1] else None)
+    message = f"{subject} raised {failure.type}: {words}."
+    if links:
+        message += f" It was given {listed(_operand(tensor, link, evidence) for tensor, link in links)}."
+    why = "An op checks its operands only when it runs, so the cause is often where one of them was made."
+    fix = next((fix for pattern, fix in _ADVICE.items() if says(evidence, pattern)), _GENERAL_ADVICE)
+    loss = links[0][1] if links and says(evidence, _UNREDUCED) else None
+    mistake = evidence.mistake("error", event, message, why, fix, (failure.file, failure.line))
+    yield mistake.caused_at(loss and evidence.setting_place(loss.op))
+
+
+def _operand(tensor: TensorValue, link: Link | None, evidence: Evidence) -> str:
+    label = "a single number" if tensor.shape == () else tensor_label(tensor)
+    return f"{label} from {_made_by(link, evidence)}" if link else label
 
 
 def _subject(crash: Crash, evidence: Evidence) -> str:

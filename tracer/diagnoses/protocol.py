@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from tracer.analysis.flow import argument, given, literal
 from tracer.diagnoses.evidence import Evidence, between
 from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.lineage import op_name
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 
@@ -30,24 +31,48 @@ def never_updated(evidence: Evidence) -> Iterator[Mistake]:
         passes = [
             e for e in evidence.backward_passes if not held.isdisjoint(evidence.reached(e.step - 1, e.step))
         ]
-        if steps and len(steps) >= _FEW - 1:
+        if len(steps) >= _FEW - 1:
             yield from _steps_do_nothing(steps, passes, held, evidence)
-        elif not steps and len(passes) >= _FEW and _had_its_chance(passes, evidence):
-            mentioned = evidence.lines(r"\.step\s*(#.*)?$")
-            yield evidence.mistake(
-                "warning",
+        elif not steps and len(passes) >= _FEW and _should_have_stepped(optimizer, passes, evidence):
+            yield _not_called(
+                "step",
                 passes[0],
                 f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so "
                 f"{evidence.tensor_names(sorted(held))} never change, though backward() fills their "
                 "gradients.",
-                _ORDER,
-                "Without its brackets, step is not called: write step()."
-                if mentioned
-                else "Call step() on this optimizer after backward().",
-            ).caused_at(mentioned[0] if mentioned else None)
+                "Call step() on this optimizer after backward().",
+                evidence,
+            )
     yield from _step_outside_the_loop(evidence)
     if not trace.optimizers and len(evidence.backward_passes) >= _FEW:
         yield from _updates_a_copy(evidence)
+
+
+def _not_called(method: str, event: Event, message: str, fix: str, evidence: Evidence) -> Mistake:
+    mentioned = next(iter(evidence.lines(rf"\.{method}$")), None)
+    if mentioned:
+        fix = f"Without its brackets, {method} is not called: write {method}()."
+    return evidence.mistake("warning", event, message, _ORDER, fix).caused_at(mentioned)
+
+
+def _should_have_stepped(optimizer: int, passes: Sequence[Event], evidence: Evidence) -> bool:
+    """Gradients may be adding up for a later step, or be a by-product of another optimizer's pass."""
+    clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
+    is_cleared = sum(clear.optimizer in (optimizer, None) for clear in clears) >= _FEW - 1
+    if _are_looked_at(passes, evidence):
+        return False
+    if len(evidence.trace.optimizers) > 1:
+        return is_cleared and evidence.ran_to_its_end
+    return is_cleared or evidence.ran_to_its_end
+
+
+def _are_looked_at(passes: Sequence[Event], evidence: Evidence) -> bool:
+    """The program reads the gradients itself, or wants those of an input."""
+    first, last = passes[0].step, passes[-1].step
+    ops = between(evidence.of_kind("function"), first, last)
+    sources = (t.source for op in ops if op.namespace != "nn.utils" and op.parent is None for t in given(op))
+    is_read = any(source and evidence.trace.event(source).kind == "backward" for source in sources)
+    return is_read or not evidence.reached(first - 1, last) <= set(evidence.owners) | evidence.optimized
 
 
 def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
@@ -55,15 +80,10 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
     for step in evidence.optimizer_steps[:1]:
         passes = between(evidence.backward_passes, 0, step.step)
         passes = [each for each in passes if evidence.place(each) == evidence.place(passes[-1])]
-        if len(passes) < _FEW or not evidence.reached(passes[0].step - 1, step.step) <= set(evidence.owners):
-            continue
-        clears = evidence.methods("zero_grad")
-        ops = between(evidence.of_kind("function"), passes[0].step, passes[-1].step)
-        sources = (
-            t.source for op in ops if op.namespace != "nn.utils" and op.parent is None for t in given(op)
+        clears = (
+            between(evidence.methods("zero_grad"), a.step, b.step) for a, b in itertools.pairwise(passes)
         )
-        is_read = any(source and evidence.trace.event(source).kind == "backward" for source in sources)
-        if not is_read and all(between(clears, a.step, b.step) for a, b in itertools.pairwise(passes)):
+        if len(passes) >= _FEW and all(clears) and not _are_looked_at(passes, evidence):
             yield evidence.mistake(
                 "warning",
                 step,
@@ -74,29 +94,14 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
             )
 
 
-def _had_its_chance(passes: Sequence[Event], evidence: Evidence) -> bool:
-    """Gradients may be adding up for a step that is still to come, unless they are cleared."""
-    clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
-    is_alone = len(evidence.trace.optimizers) == 1
-    return evidence.ran_to_its_end or (is_alone and len(clears) >= _FEW - 1)
-
-
 def _steps_do_nothing(
     steps: list[Event], passes: list[Event], held: set[int], evidence: Evidence
 ) -> Iterator[Mistake]:
     step, optimizer = steps[-1], steps[0].optimizer or 0
     start = f"{step.function} changes nothing"
-    if not evidence.backward_passes and not evidence.differentiated:
-        mentioned = evidence.lines(r"\.backward\s*(#.*)?$")
-        fix = (
-            "Without its brackets, backward is not called: write loss.backward()."
-            if mentioned
-            else "Call loss.backward() before it."
-        )
+    if not evidence.backward_passes and not evidence.health.differentiated:
         message = f"{start}: there is no backward pass, so there are no gradients."
-        yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(
-            mentioned[0] if mentioned else None
-        )
+        yield _not_called("backward", step, message, "Call loss.backward() before it.", evidence)
         return
     last = between(passes, 0, step.end or step.step)[-1:]
     if not last:
@@ -143,14 +148,13 @@ def _updates_a_copy(evidence: Evidence) -> Iterator[Mistake]:
     reached, first = evidence.reached(0, len(evidence.trace.events)), evidence.backward_passes[0]
     if not reached.isdisjoint(evidence.health.changed):
         return
-    for op in between(evidence.functions("__sub__", "__add__"), first.step, evidence.backward_passes[1].step):
-        target = given(op)[0]
-        if (
-            target.parameter
-            and target.tensor in reached
-            and op.module is None
-            and not any(t.requires_grad for t in given(op)[1:])
-        ):
+    ops = between(evidence.of_kind("function"), first.step, evidence.backward_passes[1].step)
+    used = {tensor.source for op in ops for tensor in given(op)}
+    for op in ops:
+        if op_name(op) not in ("sub", "add") or op.module is not None or op.step in used:
+            continue
+        target, *others = given(op)
+        if target.parameter and target.tensor in reached and not any(t.requires_grad for t in others):
             yield evidence.mistake(
                 "warning",
                 op,

@@ -274,7 +274,9 @@ def _assignment_behind(change: Change, made_by: Event, evidence: Evidence) -> Ev
 def _keeps_inputs(change: Change, evidence: Evidence) -> bool:
     """Whether the module takes derivatives by its plain tensors, as a physics-informed network does."""
     attributes = evidence.history.entries(change.module, ATTRIBUTES).values()
-    return any(t.tensor in evidence.differentiated for entry in attributes for t in tensors_in(entry.value))
+    return any(
+        t.tensor in evidence.health.differentiated for entry in attributes for t in tensors_in(entry.value)
+    )
 
 
 def _is_running_state(first: Change, evidence: Evidence) -> bool:

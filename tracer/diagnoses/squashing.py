@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.flow import argument, given, literal
-from tracer.analysis.origins import Place
+from tracer.analysis.flow import argument, given, literal, whole_number
 from tracer.analysis.words import number
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import fatal_crash, link_of
@@ -76,12 +75,9 @@ def loss_input(evidence: Evidence) -> Iterator[Mistake]:
 
 def _same_axis(first: Event, second: Event) -> bool:
     """Rows and then columns is another thing."""
-    axes = [(literal(argument(op, "dim")), given(op)[0].shape) for op in (first, second)]
-    return (
-        axes[0] == axes[1]
-        or axes[0][1] == axes[1][1]
-        and {axes[0][0], axes[1][0]} == {"-1", str(len(axes[0][1] or ()) - 1)}
-    )
+    shapes = [given(op)[0].shape or (1,) for op in (first, second)]
+    dims = {(whole_number(argument(op, "dim")) or 0) % len(shapes[0]) for op in (first, second)}
+    return shapes[0] == shapes[1] and len(dims) == 1
 
 
 def _squashed_twice(first: Event, second: Event, name: str, evidence: Evidence) -> Mistake:
@@ -105,23 +101,14 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
         return
     name, span = evidence.loss_name(loss), f"{number(summary.min)} to {number(summary.max)}"
     if op_name(source) in _SQUASHES:
-        what, fix = (
-            f"probabilities from a {op_name(source)}",
-            f"Use log_softmax in place of that {op_name(source)}.",
-        )
-        cause: Place = evidence.line_of_use(source)
+        what, cause = f"probabilities from a {op_name(source)}", evidence.line_of_use(source)
+        fix = f"Use log_softmax in place of that {op_name(source)}."
     else:
-        what, cause = (
-            f"the raw scores of {evidence.spelled(source)}{evidence.at(source)}",
-            evidence.setting_place(loss),
-        )
-        fix = "Apply log_softmax first" + ", or use cross-entropy, which does." * (
-            op_name(loss) == "nll_loss"
-        )
+        what = f"the raw scores of {evidence.spelled(source)}{evidence.at(source)}"
+        other_way = ", or use cross-entropy, which does" if op_name(loss) == "nll_loss" else ""
+        fix, cause = f"Apply log_softmax first{other_way}.", evidence.setting_place(loss)
     message = f"{name} was given {what}, from {span}."
-    yield evidence.mistake(
-        "warning", loss, message, f"{name} {_LOGARITHMS}", fix.rstrip(".") + "."
-    ).caused_at(cause)
+    yield evidence.mistake("warning", loss, message, f"{name} {_LOGARITHMS}", fix).caused_at(cause)
 
 
 def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:

@@ -56,6 +56,7 @@ def handler_for(callee: Callee) -> Handler:
         names.LOAD_ONE: (loading.begin_loading_one, finish_method),
         names.SET_STATE: (_begin_copy, _finish_copy),
         names.REPLICATE: (begin, _finish_replica),
+        names.FREEZE: (begin, _finish_whole_tree),
         names.WORK_BETWEEN_HOOKS: (_begin_work, finish_method),
     }
     return _handler(*special.get(name, (begin, finish_method)))
@@ -120,6 +121,12 @@ def finish_method(stack: CallStack, call: Call, result: object) -> None:
 def finish_in_full(stack: CallStack, call: Call, result: object) -> None:
     if call.subject is not None:
         stack.registries.compare(call.shadow, call.subject, call.step)
+
+
+def _finish_whole_tree(stack: CallStack, call: Call, result: object) -> None:
+    """For a method that changes the parameters of children without calling any of theirs."""
+    if call.subject is not None:
+        stack.registries.compare_tree(call.shadow, call.step)
 
 
 def _begin_hook_registration(stack: CallStack, call: Call, variables: Variables) -> None:

@@ -23,14 +23,14 @@ def enter_own_step(stack: CallStack, frame: FrameType, callee: Callee, variables
     return is_optimizer
 
 
-def _enter(stack: CallStack, frame: FrameType, callee: Callee, finish: Finish | None) -> None:
+def _enter(stack: CallStack, frame: FrameType, callee: Callee, finish: Finish) -> None:
     assert callee.backend is not None
     callee.backend.used = True
     _open(stack, frame, callee, variables_at_entry(frame, callee), finish)
 
 
 def _open(
-    stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any], finish: Finish | None
+    stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any], finish: Finish
 ) -> None:
     args = stack.arguments.read(callee, variables, 1)
     call = stack.open("method", callee.function, frame, callee)
@@ -54,6 +54,11 @@ def _finish_gathering(stack: CallStack, call: Call, result: object) -> None:
         call.optimizer = stack.recorder.updates.read(call.subject)
 
 
+def _finish_other(stack: CallStack, call: Call, result: object) -> None:
+    if _speaks_for_itself(call):
+        call.optimizer = stack.recorder.updates.number(call.subject)
+
+
 def _finish_step(stack: CallStack, call: Call, result: object) -> None:
     # The ops of a library's step are not heard, and a fused one leaves the version counters as they are.
     for known, before in call.kept if call.kept and call.error is None else ():
@@ -67,5 +72,5 @@ def _finish_step(stack: CallStack, call: Call, result: object) -> None:
 HANDLERS: dict[str, Handler] = {
     names.OPTIMIZER_STEP: partial(_enter, finish=_finish_step),
     **dict.fromkeys(names.OPTIMIZER_GATHERERS, partial(_enter, finish=_finish_gathering)),
-    **dict.fromkeys(names.OTHER_OPTIMIZER_METHODS, partial(_enter, finish=None)),
+    **dict.fromkeys(names.OTHER_OPTIMIZER_METHODS, partial(_enter, finish=_finish_other)),
 }

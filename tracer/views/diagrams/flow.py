@@ -9,10 +9,10 @@ from tracer.analysis.flow import given
 from tracer.analysis.focus import Focused
 from tracer.analysis.names import Labels
 from tracer.analysis.origins import is_a
-from tracer.analysis.passes import forward_pass, need_data
+from tracer.analysis.passes import forward_pass, need_data, others_of_round
 from tracer.analysis.settings import settings
 from tracer.analysis.wiring import Node, Wire, Wirer, Wiring, is_module_call
-from tracer.analysis.words import plural, round_label, shorten, tensor_label
+from tracer.analysis.words import no_call, plural, round_label, shorten, tensor_label
 from tracer.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.values import tensors_in
@@ -23,7 +23,6 @@ from tracer.views.rows import Line
 MOST_BOXES = {"story": 28, "calls": 120, "all": 600}
 MAX_NAME = 28
 MAX_ENDS = 6
-NO_PASS = "No module was called here. To call a model, give --input, such as --input 1x3x32x32."
 
 
 class Block(NamedTuple):
@@ -68,7 +67,9 @@ class FlowWriter:
         modules = None if shown.tops is None else shown.history.below(shown.tops)
         self._events = forward_pass(self._wirer, modules, at)
         if not self._events:
-            raise TracerError(NO_PASS if modules is None else f"{shown.focus.module} was never called.")
+            raise TracerError(
+                no_call(self._trace) if modules is None else f"{shown.focus.module} was never called."
+            )
         self._lists: dict[object, Event] = {}  # the first Sequential with these contents
         self._folder = Folder(self._wirer, self._events)
         self._layers = self._wirer.wire(self._events, lambda call: not self._wirer.is_layer(call))
@@ -101,6 +102,11 @@ class FlowWriter:
         if when := round_label(self._trace, self._events[0].step):
             subject += f" in {when}"
         notes = text.gaps(self._trace)
+        if others := [] if focus.module else others_of_round(self._wirer, self._events):
+            name, step = self._labels.module(others[0].module or 0), others[0].step
+            notes.insert(
+                0, f"Not wired to this, and not drawn: another call in this round, {name} (--at {step})."
+            )
         if any(part.is_fold for part in parts):
             notes.insert(0, "A dashed box is folded. --module, --depth and --detail open more.")
         title = text.clean_line(text.title(self._trace, subject), self._ascii)

@@ -6,6 +6,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.words import (
     backend_label,
+    no_call,
     shorten,
     size,
     what_was_not_seen,
@@ -76,12 +77,10 @@ def _hides_operators(shown: Focused) -> bool:
 
 def _why_empty(shown: Focused) -> str:
     whole = shown.whole
-    if not whole.modules:
-        return "The program built and called no module." if whole.complete else "No module was recorded."
+    if not whole.modules or shown.focus.phase == "forward":
+        return no_call(whole)
     if shown.focus.phase == "backward":
         return "There was no backward pass here. With --input, add --backward."
-    if shown.focus.phase == "forward":
-        return "No module was called here. To call a model, give --input, such as --input 1x3x32x32."
     return "No step fits this focus. --detail all shows the most."
 
 

@@ -10,7 +10,7 @@ from tracer.analysis.health import DEAD_SHARE, HUGE, TINY, Health, Output, Param
 from tracer.analysis.names import Labels
 from tracer.analysis.passes import need_data
 from tracer.analysis.phases import levels_down
-from tracer.analysis.words import backend_label, caveats, number, plural, round_label, shorten, size
+from tracer.analysis.words import backend_label, caveats, no_call, number, plural, round_label, shorten, size
 from tracer.trace.schema import strict
 from tracer.views import numbers
 from tracer.views.rows import Layout, Line, Row, cells
@@ -84,6 +84,7 @@ class ValuesView:
         values = [loss for _, loss in numbers.binned(losses, layout.width - 16)]
         finite = [value for value in values if math.isfinite(value)]
         remark = "; a bar is the mean of several" * (len(values) < len(losses))
+        remark += "; of a round's last backward pass" * self._has_several_losses()
         remark += "; logarithmic" * numbers.is_logarithmic(values)
         yield from layout.lines(
             Row([("LOSS  ", "heading"), (numbers.loss_words(losses), ""), (remark, "quiet")])
@@ -119,8 +120,18 @@ class ValuesView:
         )
 
     def _when_learnt(self) -> str:
-        last = max([round for round, _ in self._health.gradients.values()], default=0)
-        return f"round {last}" if last and len(self._trace.losses) > 1 else ""
+        gradients = self._health.gradients
+        rounds = sorted(
+            {gradients[each.tensor][0] for each in self._parameters if each.gradient_norm is not None}
+        )
+        if not rounds or not rounds[0] or len(self._trace.losses) < 2:
+            return ""
+        return f"round {rounds[0]}" + f" to {rounds[-1]}" * (len(rounds) > 1)
+
+    def _has_several_losses(self) -> bool:
+        passes = (e for e in self._trace.events if e.kind == "backward" and e.function == "Tensor.backward")
+        rounds = [self._trace.round_of(each.step) for each in passes]
+        return len(set(rounds)) < len(rounds)
 
     def _table(self, heading: _Entry, entries: list[_Entry], layout: Layout) -> Iterator[Line]:
         """A long one keeps its ends, and the rows that stand out."""
@@ -175,9 +186,7 @@ class ValuesView:
         if trace.values == "none":
             sentences.append("This trace has no numbers: it was recorded with --values none.")
         elif not self._outputs:
-            sentences.append(
-                "No module returned a tensor. To call a model, give --input, such as --input 1x3x32x32."
-            )
+            sentences.append(no_call(trace))
         elif not self._health.has_backward:
             sentences.append("There was no backward pass, so there are no gradients.")
         if trace.thinned and any(stretch.first_round for stretch in trace.thinned):
@@ -191,11 +200,8 @@ class ValuesView:
 
 def _parameter(parameter: Parameter) -> _Entry:
     answer = {True: "yes", False: "no", None: "?"}
-    gradient = (
-        "none"
-        if parameter.gradient_norm is None and parameter.changed is not None
-        else number(parameter.gradient_norm)
-    )
+    has_none = parameter.gradient_norm is None and parameter.is_gradient_known
+    gradient = "none" if has_none else number(parameter.gradient_norm)
     row = [
         answer[parameter.trainable],
         parameter.optimizer or "none",

@@ -144,14 +144,31 @@ class Why:
 
     def _key(self, subject: Subject) -> str:
         info = self._trace.modules[subject.module]
-        root, prefix = self._trace.modules[info.root], info.path and f"{info.path}."
+        root = self._trace.modules[info.root]
         if root.holder is not None:
             return f"no: {self._labels.module(root.holder)} keeps {root.held_as} without registering it"
         if info.detached:
             return "no: the module was replaced or deleted"
+        prefixes = self._prefixes(subject.module)
         if subject.attribute is None:
-            return f"its keys start with {prefix!r}" if prefix else "its keys have no prefix"
-        return f"under the key {prefix + subject.attribute!r}"
+            return (
+                f"its keys start with {' and '.join(map(repr, prefixes))}"
+                if info.path
+                else "its keys have no prefix"
+            )
+        keys = " and ".join(repr(prefix + subject.attribute) for prefix in prefixes)
+        return f"under the key{'s' * (len(prefixes) > 1)} {keys}"
+
+    def _prefixes(self, module: int) -> list[str]:
+        """A module that is registered twice is saved twice."""
+        info = self._trace.modules[module]
+        aliases = [
+            ".".join(filter(None, (self._trace.modules[parent].path, name)))
+            for parent in self._history.below([info.root])
+            for name, child in self._history.children(parent).items()
+            if child == module
+        ]
+        return [path and f"{path}." for path in dict.fromkeys([info.path, *aliases])][:MAX_READINGS]
 
     @cached_property
     def _health(self) -> Health:
@@ -160,20 +177,16 @@ class Why:
     def _learning(self, tensor: TensorValue, health: Health) -> Iterator[tuple[str, str]]:
         round, size = health.gradients.get(tensor.tensor, (0, None))
         if size is not None:
-            yield (
-                "gradient",
-                f"its norm was {number(size)}" + f" in round {round}" * (len(self._trace.losses) > 1),
-            )
+            words = f"its norm was {number(size)}" + f" in round {round}" * (len(self._trace.losses) > 1)
         elif not tensor.requires_grad:
-            yield "gradient", "none: it is frozen, with requires_grad=False"
+            words = "none: it is frozen, with requires_grad=False"
         elif not health.has_backward:
-            yield "gradient", "none yet: there was no backward pass"
+            words = "none yet: there was no backward pass"
+        elif health.is_gradient_known(tensor.tensor):
+            words = "none: no backward pass was seen to reach it"
         else:
-            is_read = self._trace.values not in (None, "none")
-            yield (
-                "gradient",
-                "none: no backward pass was seen to reach it" if is_read else "this trace has no numbers",
-            )
+            words = "unknown: this trace does not have it"
+        yield "gradient", words
         holders = f"it is in none of the program's {plural(len(self._trace.optimizers), 'optimizer')}"
         yield (
             "optimizer",
