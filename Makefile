@@ -7,7 +7,7 @@ VISION_ENV ?= .venv-vision
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
-.PHONY: demo test parity parity-newer test-more test-recorder tutorials images site bench lint clean
+.PHONY: demo test parity parity-newer parity-vision test-more test-recorder tutorials images site bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -20,6 +20,9 @@ parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 
 parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forge's PyTorch; needs micromamba
 	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_torch.py operators.py)
+
+parity-vision: $(VISION_ENV)/.torch  ## minitorch.vision against conda-forge's torchvision; needs micromamba
+	REQUIRE_TORCH=1 $(VISION_ENV)/bin/python $(PYTEST) tests/vision
 
 # These need Graphviz, Chromium, Firefox, Node.js and git. What is missing is skipped, except in CI.
 test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules $(TORCH_VENV)/.torch
@@ -57,7 +60,7 @@ clean:
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python $(PIP) --editable .
+	$(VENV)/bin/python $(PIP) --editable '.[vision]'
 	@# Without the system's Graphviz, the draw extra brings its own. Only diagrams need it, so it may fail.
 	-@command -v dot >/dev/null || $(VENV)/bin/python $(PIP) --only-binary pygraphviz --editable '.[draw]'
 	touch $@
@@ -70,7 +73,7 @@ $(VENV)/.%: $(VENV)/.base
 # PyTorch has an environment of its own, so that `make test` shows what a laptop without it gets.
 $(TORCH_VENV)/.torch: pyproject.toml
 	$(PYTHON) -m venv $(TORCH_VENV)
-	$(TORCH_VENV)/bin/python $(PIP) torch==2.13.0 --editable '.[test]'
+	$(TORCH_VENV)/bin/python $(PIP) torch==2.13.0 --editable '.[test,vision]'
 	touch $@
 
 $(CONDA_ENV)/.torch: pyproject.toml
@@ -80,7 +83,7 @@ $(CONDA_ENV)/.torch: pyproject.toml
 
 $(VISION_ENV)/.torch: pyproject.toml
 	micromamba create --quiet --yes --prefix $(abspath $(VISION_ENV)) --channel conda-forge python=3.13 pytorch-cpu 'torchvision=*=cpu*' pip
-	$(VISION_ENV)/bin/python $(PIP) --editable .
+	$(VISION_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
 	touch $@
 
 tests/mermaid/node_modules: tests/mermaid/package.json

@@ -24,7 +24,6 @@ _WELL_KNOWN = frozenset(
         "torchdata",
         "torchmetrics",
         "torchtext",
-        "torchvision",
         "transformers",
     }
 )

@@ -16,11 +16,18 @@ def missing_name(namespace: str, name: str) -> AttributeError:
     return AttributeError(f"minitorch has no {namespace}.{name}: it is misspelt, or not covered. {_ADVICE}")
 
 
+def public_name(module: str) -> str:
+    """What programs call one of minitorch's modules: `torch.nn`, or `torchvision.models`."""
+    if module.split(".")[:2] == ["minitorch", "vision"]:
+        return module.replace("minitorch.vision", "torchvision", 1)
+    return module.removeprefix("mini")
+
+
 def namespace_hooks(namespace: dict[str, Any]) -> tuple[Callable[[str], NoReturn], Callable[[], list[str]]]:
     """A public module's `__getattr__`, which explains a missing name, and `__dir__`, which omits imports."""
 
     def __getattr__(name: str) -> NoReturn:
-        raise missing_name(namespace["__name__"].removeprefix("minitorch."), name)
+        raise missing_name(public_name(namespace["__name__"]).removeprefix("torch."), name)
 
     def __dir__() -> list[str]:
         return [*namespace["__all__"], *(name for name in namespace if name.startswith("__"))]
@@ -36,6 +43,6 @@ def missing_module(name: str) -> ModuleNotFoundError:
 
 
 def needs_pytorch(library: str) -> ModuleNotFoundError:
-    """The error for importing a library such as torchvision while minitorch answers to `import torch`."""
+    """The error for importing a library such as timm while minitorch answers to `import torch`."""
     message = f"{library} is built on the real PyTorch and does not run on minitorch. {_ADVICE}"
     return ModuleNotFoundError(message, name=library)

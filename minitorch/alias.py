@@ -4,6 +4,7 @@
 
     alias.install()
     import torch  # the very same module object as minitorch
+    import torchvision  # and this is minitorch.vision
 
 Putting minitorch into `sys.modules["torch"]` is not enough: `import torch.nn` would then run
 nn/__init__.py a second time, and there would be two unrelated classes called Module.
@@ -18,10 +19,11 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 from minitorch._libraries import is_built_on_pytorch
-from minitorch._unsupported import missing_module, needs_pytorch
+from minitorch._unsupported import missing_module, needs_pytorch, public_name
 
 __all__ = ["install", "is_installed", "uninstall"]
 
+_PACKAGES = {"torch": "minitorch", "torchvision": "minitorch.vision"}
 # PyTorch modules that programs import from, and that minitorch keeps together in one module.
 _MERGED = {
     "torch.autograd.function": "minitorch.autograd",
@@ -33,7 +35,7 @@ _MERGED = {
 
 
 def install() -> None:
-    """From now on `import torch`, `import torch.nn` and so on give minitorch's modules."""
+    """From now on `import torch.nn`, `import torchvision` and so on give minitorch's modules."""
     if is_installed():
         return
     if sys.modules.get("torch") is not None:
@@ -41,7 +43,8 @@ def install() -> None:
             "the real PyTorch is already imported, so `import torch` cannot mean minitorch in this process. "
             "Install the alias before the first `import torch`, or write `import minitorch as torch`."
         )
-    sys.modules.pop("torch", None)
+    for name in _PACKAGES:
+        sys.modules.pop(name, None)
     sys.meta_path.insert(0, _importer)
 
 
@@ -50,7 +53,7 @@ def uninstall() -> None:
     if not is_installed():
         return
     sys.meta_path.remove(_importer)
-    for name in [name for name in sys.modules if name.partition(".")[0] == "torch"]:
+    for name in [name for name in sys.modules if name.partition(".")[0] in _PACKAGES]:
         del sys.modules[name]
     while _importer.posing_as_packages:
         del _importer.posing_as_packages.pop().__path__
@@ -69,15 +72,20 @@ class _Importer:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        root, dot, rest = name.partition(".")
-        if root == "torch":
+        root, dot, _ = name.partition(".")
+        if root in _PACKAGES:
             own_name = _own_name(name)
-            if own_name in sys.modules or self._find_elsewhere(own_name, path):
+            if (
+                name in _PACKAGES
+                or _stand_in(name)
+                or own_name in sys.modules
+                or self._find_elsewhere(own_name, path)
+            ):
                 return ModuleSpec(name, self)  # type: ignore[arg-type]  # importlib.abc is slow to import
             return _refuse(missing_module(name))
         if root == "minitorch" and dot:
             # `from torch import fx` arrives here, as minitorch.fx.
-            return self._find_elsewhere(name, path) or _refuse(missing_module(f"torch.{rest}"))
+            return self._find_elsewhere(name, path) or _refuse(missing_module(public_name(name)))
         if dot or name in sys.stdlib_module_names:
             return None
         spec = self._find_elsewhere(name, path)
@@ -87,7 +95,7 @@ class _Importer:
         """Let Python make an empty module, which `exec_module` then replaces."""
 
     def exec_module(self, placeholder: ModuleType) -> None:
-        module = importlib.import_module(_own_name(placeholder.__name__))
+        module = _stand_in(placeholder.__name__) or importlib.import_module(_own_name(placeholder.__name__))
         if "__path__" not in vars(module):
             # Python asks finders about torch.cuda.nccl only if torch.cuda looks like a package.
             module.__path__ = []
@@ -108,7 +116,19 @@ class _Importer:
 
 
 def _own_name(torch_name: str) -> str:
-    return _MERGED.get(torch_name, f"mini{torch_name}")
+    root, dot, rest = torch_name.partition(".")
+    return _MERGED.get(torch_name, _PACKAGES[root] + dot + rest)
+
+
+def _stand_in(name: str) -> ModuleType | None:
+    """For a module of torchvision's that is not covered, one that can be imported but not used."""
+    parent, _, last = name.rpartition(".")
+    if parent.partition(".")[0] != "torchvision":
+        return None
+    from minitorch.vision._uncovered import Uncovered
+
+    found = getattr(sys.modules.get(parent), last, None)
+    return found if isinstance(found, Uncovered) else None
 
 
 def _refuse(error: ImportError) -> ModuleSpec | None:

@@ -5,5 +5,5 @@ import sys
 
 
 def offer() -> None:
-    """Put this folder, and so its torch.py, on the path: after the script's own folder."""
+    """Put this folder, and so its torch.py and torchvision.py, on the path: after the script's own."""
     sys.path.insert(0 if sys.flags.safe_path else 1, os.path.dirname(__file__))

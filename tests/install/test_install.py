@@ -47,6 +47,7 @@ def test_a_newcomers_first_commands(source, programs, tmp_path):
     assert "<script" in (tmp_path / "lenet.html").read_text(encoding="utf-8")
     run(tracer, "draw", "lenet", "-o", "lenet.svg", cwd=tmp_path)
     assert "conv2" in (tmp_path / "lenet.svg").read_text(encoding="utf-8")
+    assert "BasicBlock" in run(tracer, "torchvision.models:resnet18()", "--input", "2x3x8x8", cwd=tmp_path)
     assert "__setattr__" in run(tracer, "lesson", "1", cwd=tmp_path)
     assert "模块" in run(tracer, "lesson", "1", "--lang", "zh", cwd=tmp_path)
     run(tracer, "exercises", "init", "work", cwd=tmp_path)

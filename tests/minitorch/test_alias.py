@@ -15,7 +15,7 @@ from minitorch import alias
 @pytest.fixture
 def without_torch(monkeypatch):
     """Hide a real PyTorch that other tests may have imported."""
-    for name in [name for name in sys.modules if name.partition(".")[0] == "torch"]:
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("torch", "torchvision")]:
         monkeypatch.delitem(sys.modules, name)
 
 
@@ -35,6 +35,38 @@ def test_the_very_same_modules(installed, path):
     module = importlib.import_module(f"torch{path}")
     assert module is importlib.import_module(f"minitorch{path}")
     assert module.__name__ == module.__spec__.name == f"minitorch{path}"
+
+
+@pytest.mark.parametrize(
+    "path", ["", ".datasets.mnist", ".transforms.functional", ".transforms.v2.functional", ".models.resnet"]
+)
+def test_torchvision_is_minitorch_vision(installed, path):
+    assert importlib.import_module(f"torchvision{path}") is importlib.import_module(f"minitorch.vision{path}")
+
+
+def test_a_model_keeps_its_name_when_its_file_is_imported(installed):
+    models = importlib.import_module("torchvision.models")
+    file = importlib.import_module("torchvision.models.alexnet")
+    assert models.alexnet is file.alexnet
+
+
+@pytest.mark.parametrize(
+    ("statement", "use", "name"),
+    [
+        ("from torchvision.datasets import SVHN", "SVHN('.')", "datasets.SVHN"),
+        ("from torchvision.datasets import CelebA", "class Mine(CelebA): pass", "datasets.CelebA"),
+        ("from torchvision.io import read_image", "read_image('a.png')", "io.read_image"),
+        ("import torchvision.ops as ops", "ops.nms()", "ops.nms"),
+        ("from torchvision.transforms.v2 import MixUp", "MixUp()", "transforms.v2.MixUp"),
+        ("from torchvision.models import inception_v3", "inception_v3()", "models.inception_v3"),
+        ("from torchvision.models.detection.rpn import RPNHead", "RPNHead()", "models.detection.rpn.RPNHead"),
+    ],
+)
+def test_the_rest_of_torchvision_is_refused_only_when_used(installed, statement, use, name):
+    names = {}
+    exec(statement, names)
+    with pytest.raises(NotImplementedError, match=f"torchvision.{name}.*--backend torch"):
+        exec(use, names)
 
 
 @pytest.mark.parametrize(
@@ -82,11 +114,13 @@ def test_the_real_pytorch_came_first(monkeypatch):
     [
         ("import torch.distributed as dist", "torch.distributed"),
         ("from torch import fx", "torch.fx"),
-        ("from torch.nn import SyncBatchNorm", "torch.nn.SyncBatchNorm"),
+        ("from torch.nn import NLLLoss2d", "torch.nn.NLLLoss2d"),
         ("from torch.cuda.nccl import version", "torch.cuda.nccl"),
         ("from torch.autograd import profiler", "torch.autograd.profiler"),
         ("from torch.utils.tensorboard import SummaryWriter", "torch.utils.tensorboard"),
-        ("from torchvision import transforms", "torchvision"),
+        ("from torchaudio import transforms", "torchaudio"),
+        ("from torchvision.transforms import Nonsense", "torchvision.transforms.Nonsense"),
+        ("import torchvision.nonsense", "torchvision.nonsense"),
         ("import timm.models", "timm"),
     ],
 )
@@ -97,7 +131,7 @@ def test_what_is_not_covered_is_named(installed, statement, name):
 
 def test_probes_get_an_answer_not_an_error(installed):
     assert importlib.util.find_spec("torch.distributed") is None
-    assert importlib.util.find_spec("torchvision") is None
+    assert importlib.util.find_spec("torchaudio") is None
     assert importlib.util.find_spec("torch.nn") is not None
 
 
@@ -140,6 +174,20 @@ def test_a_script_runs_as_under_python(tmp_path):
     expected, got = run(tmp_path, *arguments), run(tmp_path, "-m", "minitorch", *arguments)
     assert "ValueError: mine" in expected.stderr
     assert (got.returncode, got.stdout, got.stderr) == (1, expected.stdout, expected.stderr)
+
+
+def test_torchvision_in_a_spawned_child_and_without_pillow(tmp_path):
+    (tmp_path / "a.py").write_text(
+        "import multiprocessing, sys\nsys.modules['PIL'] = None\n"
+        "from torchvision import datasets, transforms\nimport torch\n"
+        "def work():\n"
+        "    print(transforms.__name__, transforms.Resize(2)(torch.ones(1, 4, 4)).sum().item(), flush=True)\n"
+        "    datasets.FakeData(1, (1, 2, 2))[0]\n"
+        "if __name__ == '__main__': multiprocessing.get_context('spawn').Process(target=work).start()\n"
+    )
+    result = run(tmp_path, "-m", "minitorch", "a.py")
+    assert result.stdout == "minitorch.vision.transforms 4.0\n", result.stderr
+    assert result.stderr.endswith("pip install pillow\n")
 
 
 def test_devices_a_bom_and_the_exit_status(tmp_path):

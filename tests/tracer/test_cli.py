@@ -236,7 +236,7 @@ def test_wrong_usage_gets_one_clear_message(folder, monkeypatch, capsys, argumen
         (["model.py:number"], "not an nn.Module"),
         (["model.py:Pair", "--input", "2x6:int64"], "one --input for each argument"),
         (["nowhere.models:net()"], "cannot import nowhere.models"),
-        (["torchvision.models:resnet18()"], "--backend torch"),
+        (["timm.models:resnet18()"], "--backend torch"),
     ],
 )
 def test_a_model_that_cannot_be_built_gets_one_clear_message(folder, arguments, message):

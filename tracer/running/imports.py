@@ -11,6 +11,7 @@ from types import ModuleType
 from tracer.running.programs import is_notebook
 
 _MAX_FILES_SEARCHED = 50
+_COVERED_BY = {"torch": "minitorch", "torchvision": "minitorch.vision"}
 
 
 def imports_minitorch(path: Path) -> bool:
@@ -24,13 +25,13 @@ def minitorch_can_import(path: Path) -> bool:
     """After a run on PyTorch: whether minitorch has all that the files name, and they need no library."""
     files = _own_files(path)
     used = {name for file in files for name in (*_imports(file).values(), *_dotted_names(file))}
-    packages = {name.partition(".")[0] for name in used} - {"torch", *sys.stdlib_module_names}
+    packages = {name.partition(".")[0] for name in used} - {*_COVERED_BY, *sys.stdlib_module_names}
     own = {str(file.resolve()) for file in files}
     for name, module in list(sys.modules.items()):
         is_used = name.partition(".")[0] in packages and isinstance(module, ModuleType)
         if is_used and vars(module).get("__file__") not in own and _holds_pytorch(module):
             return False
-    return all(_is_in_minitorch(name.split(".")[1:]) for name in used if name.startswith("torch."))
+    return all(_is_in_minitorch(*name.split(".")) for name in used if name.partition(".")[0] in _COVERED_BY)
 
 
 def _holds_pytorch(module: ModuleType) -> bool:
@@ -38,8 +39,8 @@ def _holds_pytorch(module: ModuleType) -> bool:
     return any(str(vars(each).get("__name__")).partition(".")[0] == "torch" for each in modules)
 
 
-def _is_in_minitorch(path: list[str]) -> bool:
-    found: object = importlib.import_module("minitorch")
+def _is_in_minitorch(package: str, *path: str) -> bool:
+    found: object = importlib.import_module(_COVERED_BY[package])
     for name in path:
         if not isinstance(found, ModuleType):
             break
@@ -47,6 +48,8 @@ def _is_in_minitorch(path: list[str]) -> bool:
             found = getattr(found, name, None) or importlib.import_module(f"{found.__name__}.{name}")
         except ImportError:
             return hasattr(found, name)
+        if isinstance(found, ModuleType) and callable(found):  # a stand-in, which can only be imported
+            return False
     return True
 
 

@@ -1,0 +1,46 @@
+"""Stand-ins for the rest of torchvision. Course files import much that they never use: only a use fails."""
+
+import importlib
+import re
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any, NoReturn
+
+from minitorch._unsupported import missing_name, namespace_hooks, public_name, unsupported
+
+
+class Uncovered(ModuleType):
+    """A module, class or function of torchvision's that minitorch lacks. So is each name inside it."""
+
+    def __getattr__(self, name: str) -> "Uncovered":
+        if name.startswith("_"):
+            raise missing_name(self.__name__, name)
+        return Uncovered(f"{self.__name__}.{name}")
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__}, which minitorch does not cover>"
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise unsupported(self.__name__)
+
+    __getitem__ = __iter__ = __mro_entries__ = __instancecheck__ = __call__
+
+
+def vision_hooks(
+    namespace: dict[str, Any], uncovered: str, on_demand: Sequence[str] = ()
+) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`.
+
+    `uncovered` holds patterns, between spaces, for the names that only torchvision has.
+    `on_demand` names the submodules that are imported when first used.
+    """
+    refuse, __dir__ = namespace_hooks(namespace)
+
+    def __getattr__(name: str) -> object:
+        if name in on_demand:
+            return importlib.import_module(f"{namespace['__name__']}.{name}")
+        if re.fullmatch("|".join(uncovered.split()), name):
+            return Uncovered(f"{public_name(namespace['__name__'])}.{name}")
+        return refuse(name)
+
+    return __getattr__, __dir__
