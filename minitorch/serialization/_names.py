@@ -21,6 +21,7 @@ from minitorch._unsupported import unsupported
 from minitorch.nn.modules._hooks import _WrappedHook
 from minitorch.nn.parameter import Parameter
 from minitorch.serialization import _storage, _tensors
+from minitorch.torch_version import TorchVersion
 
 Name = tuple[str, str]  # a module, and a name in it
 
@@ -88,6 +89,7 @@ _MOVED: dict[object, Name] = {
 _FOUND_AT: dict[Name, object] = {
     **{name: value for value, name in _MOVED.items()},
     _MOVED[_WrappedHook]: _SavedWrappedHook,
+    ("torch.version", "_Version"): TorchVersion,  # in files from earlier releases of minitorch
     ("torch._C", "TensorBase"): Tensor,
     ("torch._C", "_VariableFunctionsClass"): minitorch,
 }
@@ -112,7 +114,7 @@ def pytorch_name(value: object) -> Name | None:
     elif module.startswith("minitorch.nn.functional."):
         home = "torch.nn.functional"
     else:
-        home = module.removeprefix("mini").partition("._")[0]
+        home = module.removeprefix("mini").replace(".rare.", ".").partition("._")[0]
     # What has no twin in PyTorch keeps its own name, so that minitorch at least can read the file.
     return (home, name) if _find(home, name) is value else None
 

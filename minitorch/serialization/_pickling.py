@@ -14,6 +14,7 @@ from typing import IO, Any, ClassVar, NamedTuple, cast
 from minitorch._graph import Array
 from minitorch._tensor import Tensor
 from minitorch._unsupported import unsupported
+from minitorch.nn.parameter import UninitializedBuffer
 from minitorch.serialization import _names, _tensors
 from minitorch.serialization._storage import TYPED, UNTYPED, MapLocation, StorageType
 
@@ -61,6 +62,8 @@ class Pickler(pickle._Pickler):
     def reducer_override(self, obj: object) -> Any:
         if isinstance(obj, Tensor) and type(obj).__reduce_ex__ is Tensor.__reduce_ex__:
             return _tensors.take_apart(obj, self._storage_for)
+        if isinstance(obj, UninitializedBuffer):  # PyTorch's cannot be given a state afterwards
+            return type(obj), (obj.requires_grad, obj.device, obj.dtype, vars(obj).get("persistent", True))
         if isinstance(obj, tuple) and type(obj).__module__ == "minitorch.return_types":
             return type(obj), (tuple(obj), {})  # PyTorch's take their fields as one tuple
         if extra := _names.attributes_for_pytorch(obj):

@@ -115,6 +115,10 @@ def test_what_is_not_covered_is_refused():
         ("conv", "LazyConv1d"),
         ("batchnorm", "LazyBatchNorm2d"),
         ("activation", "MultiheadAttention"),
+        ("conv", "LazyConvTranspose2d"),
+        ("batchnorm", "SyncBatchNorm"),
+        ("loss", "CTCLoss"),
+        ("adaptive", "AdaptiveLogSoftmaxWithLoss"),
     ],
 )
 def test_a_layer_is_found_in_the_file_where_pytorch_keeps_it(file, name):

@@ -65,7 +65,6 @@ def subclass_that_intercepts():
         (lambda: torch.set_default_dtype(torch.bfloat16), "bfloat16"),
         (lambda: torch.autocast("cpu"), "autocast"),
         (lambda: torch.amp.GradScaler("cpu"), "GradScaler"),
-        (lambda: torch.utils.model_zoo.load_url("resnet.pth"), "resnet.pth"),
         (lambda: torch.utils.checkpoint.checkpoint(F.relu, torch.ones(1)), "checkpoint"),
         (lambda: torch.onnx.export(nn.ReLU()), "onnx"),
         (lambda: torch.compile(nn.ReLU()), "compile"),

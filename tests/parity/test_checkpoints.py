@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import pickle
 
 import numpy as np
 import pytest
@@ -82,6 +83,12 @@ MODELS = {
     "up": lambda nn: nn.Sequential(nn.ConvTranspose1d(4, 2, 2), nn.Upsample(scale_factor=2), nn.AvgPool1d(2)),
     "norm": lambda nn: nn.Sequential(nn.BatchNorm1d(4), nn.LayerNorm(6), nn.GroupNorm(2, 4), nn.PReLU()),
     "lazy": lambda nn: nn.Sequential(nn.LazyLinear(2)),
+    "lazy up": lambda nn: nn.Sequential(nn.LazyConvTranspose1d(2, 2), nn.LazyInstanceNorm1d()),
+    "noise": lambda nn: nn.Sequential(nn.RReLU(), nn.AlphaDropout(), nn.FeatureAlphaDropout()),
+    "rare pools": lambda nn: nn.Sequential(nn.LPPool1d(2, 2), nn.FractionalMaxPool2d(2, output_size=2)),
+    "rare norms": lambda nn: nn.Sequential(
+        nn.SyncBatchNorm(4), nn.ChannelShuffle(2), nn.Unflatten(2, (2, 3)), nn.CrossMapLRN2d(3, alpha=1)
+    ),
     "parallel": lambda nn: nn.DataParallel(nn.Linear(6, 2)),
     "lstm": lambda nn: nn.LSTM(6, 3, 2, bidirectional=True),
     "batch first": lambda nn: nn.TransformerEncoderLayer(6, 2, 8, batch_first=True),
@@ -111,6 +118,45 @@ def test_whole_modules(source, target, name):
     np.testing.assert_allclose(output(target, twin), output(source, net), atol=1e-5)
 
 
+CALLS = {
+    "EmbeddingBag": ((4, 3), [[[0, 3], [1, 1]]]),
+    "AdaptiveLogSoftmaxWithLoss": ((2, 4, [2], 2.0), [[[0.5, 1.0], [2.0, -1.0]], [0, 3]]),
+    "CTCLoss": ((1,), [[[-1.0, -0.5], [-2.0, -0.1]], [0], 2, 1]),
+    "GaussianNLLLoss": ((), [[1.0, 2.0], [0.0, 1.0], [0.5, 2.0]]),
+    "PoissonNLLLoss": ((False, True), [[1.0, 2.0], [0.0, 3.0]]),
+    "MultiMarginLoss": ((2, 3.0), [[1.0, 2.0], 1]),
+    "MultiLabelMarginLoss": ((), [[1.0, 2.0], [0, -1]]),
+    "SoftMarginLoss": ((), [[1.0, 2.0], [1.0, -1.0]]),
+    "TripletMarginWithDistanceLoss": ((), [[1.0, 2.0], [0.0, 1.0], [0.5, 2.0]]),
+}
+
+
+@both_ways
+@pytest.mark.parametrize("name", CALLS)
+def test_whole_modules_with_inputs_of_their_own(source, target, name):
+    def output(library, layer):
+        result = layer(*map(library.tensor, inputs))
+        return (result[0] if isinstance(result, tuple) else result).detach().numpy()
+
+    options, inputs = CALLS[name]
+    layer = getattr(source.nn, name)(*options)
+    twin = cross(layer, source, target, weights_only=False)
+    assert type(twin) is getattr(target.nn, name)
+    np.testing.assert_allclose(output(target, twin), output(source, layer), atol=1e-5)
+
+
+@both_ways
+def test_the_version_crosses_where_pytorch_allows_it(source, target):
+    saved, kind = {"version": source.__version__}, target.torch_version.TorchVersion
+    with pytest.raises(pickle.UnpicklingError, match="torch.torch_version.TorchVersion"):
+        cross(saved, source, target)
+    with target.serialization.safe_globals([kind]):
+        allowed = cross(saved, source, target)
+    for loaded in (allowed, cross(saved, source, target, weights_only=False)):
+        version = loaded["version"]
+        assert type(version) is kind and str(version) == str(source.__version__) and version > "2.9"
+
+
 @both_ways
 def test_functions_generators_and_results(source, target):
     generator = source.Generator().manual_seed(5)
@@ -126,7 +172,7 @@ def test_functions_generators_and_results(source, target):
 @pytest.mark.parametrize("path", ["nn", "optim", "optim.lr_scheduler", "utils.data", "nn.utils.rnn"])
 def test_every_class_is_saved_under_the_name_that_pytorch_gives_it(path):
     ours, theirs = (importlib.import_module(f"{library}.{path}") for library in ("minitorch", "torch"))
-    classes = {name for name, value in vars(ours).items() if isinstance(value, type) and name[0] != "_"}
+    classes = {name for name in dir(ours) if isinstance(getattr(ours, name), type) and name[0] != "_"}
     classes = {
         name
         for name in classes

@@ -108,6 +108,11 @@ def test_only_pytorchs_names_are_listed(path):
     assert [name for name in dir(ours) if name[0] != "_" and not hasattr(theirs, name)] == []
 
 
+def test_every_layer_is_there():
+    missing = {name for name in dir(torch.nn) if name[0].isupper()} - set(dir(minitorch.nn))
+    assert missing == {"Container", "NLLLoss2d", "LinearCrossEntropyLoss", "LinearCrossEntropyOptions"}
+
+
 @pytest.mark.parametrize("norm", ["weight_norm", "spectral_norm"])
 def test_a_whole_layer_with_a_computed_weight_loads_in_pytorch(norm, tmp_path):
     layer = getattr(minitorch.nn.utils, norm)(minitorch.nn.Linear(3, 2)).eval()

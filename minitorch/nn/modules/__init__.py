@@ -3,7 +3,7 @@
 # ruff: noqa: F403
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import namespace_hooks
+from minitorch._lazy import lazy_hooks
 from minitorch.nn.modules.activation import *
 from minitorch.nn.modules.attention import *
 from minitorch.nn.modules.batchnorm import *
@@ -15,8 +15,6 @@ from minitorch.nn.modules.dropout import *
 from minitorch.nn.modules.flatten import *
 from minitorch.nn.modules.fold import *
 from minitorch.nn.modules.instancenorm import *
-from minitorch.nn.modules.lazy_batchnorm import *
-from minitorch.nn.modules.lazy_conv import *
 from minitorch.nn.modules.linear import *
 from minitorch.nn.modules.loss import *
 from minitorch.nn.modules.module import Module as Module
@@ -29,7 +27,40 @@ from minitorch.nn.modules.sparse import *
 from minitorch.nn.modules.transformer import *
 from minitorch.nn.modules.upsampling import *
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from minitorch.nn.modules.adaptive import *
+    from minitorch.nn.modules.channelshuffle import *
+    from minitorch.nn.modules.lazy_batchnorm import *
+    from minitorch.nn.modules.lazy_conv import *
+    from minitorch.nn.modules.rare.activation import *
+    from minitorch.nn.modules.rare.batchnorm import *
+    from minitorch.nn.modules.rare.dropout import *
+    from minitorch.nn.modules.rare.instancenorm import *
+    from minitorch.nn.modules.rare.loss import *
+    from minitorch.nn.modules.rare.normalization import *
+    from minitorch.nn.modules.rare.pooling import *
+    from minitorch.nn.modules.rare.sparse import *
+else:
+    _ON_FIRST_USE = {
+        ".adaptive": ["AdaptiveLogSoftmaxWithLoss"],
+        ".channelshuffle": ["ChannelShuffle"],
+        ".lazy_batchnorm": ["LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d"],
+        ".lazy_conv": [
+            "LazyConv1d", "LazyConv2d", "LazyConv3d", "LazyConvTranspose1d", "LazyConvTranspose2d",
+            "LazyConvTranspose3d",
+        ],
+        ".rare.activation": ["RReLU"],
+        ".rare.batchnorm": ["SyncBatchNorm"],
+        ".rare.dropout": ["AlphaDropout", "FeatureAlphaDropout"],
+        ".rare.instancenorm": ["LazyInstanceNorm1d", "LazyInstanceNorm2d", "LazyInstanceNorm3d"],
+        ".rare.loss": [
+            "CTCLoss", "GaussianNLLLoss", "MultiLabelMarginLoss", "MultiMarginLoss", "PoissonNLLLoss",
+            "SoftMarginLoss", "TripletMarginWithDistanceLoss",
+        ],
+        ".rare.normalization": ["CrossMapLRN2d"],
+        ".rare.pooling": ["FractionalMaxPool2d", "FractionalMaxPool3d", "LPPool1d", "LPPool2d", "LPPool3d"],
+        ".rare.sparse": ["EmbeddingBag"],
+    }  # fmt: skip
     # The classes, and not the files they came from: `nn.utils` is a package of its own.
     __all__ = [name for name, value in globals().items() if isinstance(value, type)]
-    __getattr__, __dir__ = namespace_hooks(globals())
+    __getattr__, __dir__ = lazy_hooks(globals(), _ON_FIRST_USE, submodules=["adaptive", "channelshuffle"])

@@ -1,13 +1,12 @@
 """Activation layers. Only PReLU has state: each is its function in `F`, made to fit in a Sequential."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from minitorch._creation import empty
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
-from minitorch._unsupported import missing_name
 from minitorch.nn import functional as F
 from minitorch.nn.init import constant_
 from minitorch.nn.modules.module import Module
@@ -407,10 +406,7 @@ def _with_inplace(options: str, inplace: bool) -> str:
     return f"{options}, inplace=True" if inplace else options
 
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> type:
-        """PyTorch keeps attention in this file, so imports and pickles look here."""
-        if name == "MultiheadAttention":
-            return getattr(import_module(f"{__package__}.attention"), name)
-        raise missing_name("nn.modules.activation", name)
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.activation import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".attention", ".rare.activation")

@@ -1,13 +1,12 @@
 """Batch normalisation: the layer that has parameters, buffers, and two behaviours for train() and eval()."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from minitorch._creation import empty, ones, tensor, zeros
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
-from minitorch._unsupported import missing_name
 from minitorch.nn import functional as F
 from minitorch.nn import init
 from minitorch.nn.modules.module import Module
@@ -170,10 +169,7 @@ class BatchNorm3d(_BatchNorm):
         _check_dims(self, input, 5)
 
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> type:
-        """PyTorch keeps the lazy layers in this file, so imports and pickles look here."""
-        if name.startswith(("LazyBatchNorm", "_LazyNormBase")):
-            return getattr(import_module(f"{__package__}.lazy_batchnorm"), name)
-        raise missing_name("nn.modules.batchnorm", name)
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.batchnorm import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".lazy_batchnorm", ".rare.batchnorm")

@@ -1,5 +1,8 @@
 """Dropout layers. Each hands `self.training` to its function, so `eval()` switches it off."""
 
+from typing import TYPE_CHECKING
+
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn.modules.module import Module
@@ -45,3 +48,9 @@ class Dropout3d(_DropoutNd):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout3d(input, self.p, self.training, self.inplace)
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.dropout import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.dropout")

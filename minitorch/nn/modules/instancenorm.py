@@ -1,10 +1,11 @@
 """Instance normalisation: BatchNorm's formula, with the statistics of each sample on its own."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn.modules.batchnorm import _NormBase
@@ -99,3 +100,9 @@ class InstanceNorm3d(_InstanceNorm):
 
     def _get_no_batch_dim(self) -> int:
         return 4
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.instancenorm import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.instancenorm")

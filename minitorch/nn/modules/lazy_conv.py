@@ -7,10 +7,14 @@ from minitorch._dtype import dtype as DType
 from minitorch._ops.window import Sizes
 from minitorch._tensor import Tensor
 from minitorch.nn.modules.conv import Conv1d, Conv2d, Conv3d, _check_groups, _ConvNd
+from minitorch.nn.modules.conv_transpose import ConvTranspose1d, ConvTranspose2d, ConvTranspose3d
 from minitorch.nn.modules.lazy import LazyModuleMixin
 from minitorch.nn.parameter import UninitializedParameter
 
-__all__ = ["LazyConv1d", "LazyConv2d", "LazyConv3d"]
+__all__ = [
+    "LazyConv1d", "LazyConv2d", "LazyConv3d", "LazyConvTranspose1d", "LazyConvTranspose2d",
+    "LazyConvTranspose3d",
+]  # fmt: skip
 
 # The mixin is only ever combined with a convolution, whose attributes it uses.
 if TYPE_CHECKING:
@@ -32,7 +36,7 @@ class _LazyConvXdMixin(LazyModuleMixin, _Base):
         if self.in_channels and not self.has_uninitialized_params():
             super().reset_parameters()
 
-    def initialize_parameters(self, input: Tensor) -> None:
+    def initialize_parameters(self, input: Tensor, *args: object, **kwargs: object) -> None:
         if not isinstance(self.weight, UninitializedParameter):  # load_state_dict has given it its shape
             return
         dims = len(self.kernel_size)
@@ -118,4 +122,76 @@ class LazyConv3d(_LazyConvXdMixin, Conv3d):
         super().__init__(
             0, 0, kernel_size, stride, padding, dilation, groups, False, padding_mode, device, dtype
         )
+        self._await_input(out_channels, bias, device, dtype)
+
+
+class LazyConvTranspose1d(_LazyConvXdMixin, ConvTranspose1d):
+    """It learns `in_channels` from its first input, and then becomes a plain ConvTranspose1d."""
+
+    cls_to_become = ConvTranspose1d
+
+    def __init__(
+        self,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: Sizes = 1,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        sizes = kernel_size, stride, padding, output_padding
+        super().__init__(0, 0, *sizes, groups, False, dilation, padding_mode, device, dtype)
+        self._await_input(out_channels, bias, device, dtype)
+
+
+class LazyConvTranspose2d(_LazyConvXdMixin, ConvTranspose2d):
+    """It learns `in_channels` from its first input, and then becomes a plain ConvTranspose2d."""
+
+    cls_to_become = ConvTranspose2d
+
+    def __init__(
+        self,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: Sizes = 1,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        sizes = kernel_size, stride, padding, output_padding
+        super().__init__(0, 0, *sizes, groups, False, dilation, padding_mode, device, dtype)
+        self._await_input(out_channels, bias, device, dtype)
+
+
+class LazyConvTranspose3d(_LazyConvXdMixin, ConvTranspose3d):
+    """It learns `in_channels` from its first input, and then becomes a plain ConvTranspose3d."""
+
+    cls_to_become = ConvTranspose3d
+
+    def __init__(
+        self,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes = 0,
+        output_padding: Sizes = 0,
+        groups: int = 1,
+        bias: bool = True,
+        dilation: Sizes = 1,
+        padding_mode: str = "zeros",
+        device: DeviceLike | None = None,
+        dtype: DType | None = None,
+    ) -> None:
+        sizes = kernel_size, stride, padding, output_padding
+        super().__init__(0, 0, *sizes, groups, False, dilation, padding_mode, device, dtype)
         self._await_input(out_channels, bias, device, dtype)

@@ -1,5 +1,8 @@
 """Losses are modules too: they store their options, and their class weights as buffers."""
 
+from typing import TYPE_CHECKING
+
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn.functional._reduction import _legacy_reduction
@@ -130,6 +133,8 @@ class HuberLoss(_Loss):
 
     def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
         super().__init__(reduction=reduction)
+        if not isinstance(delta, int | float):
+            raise TypeError(f"delta is a plain number, not a {type(delta).__name__}")
         self.delta = delta
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
@@ -265,3 +270,9 @@ class TripletMarginLoss(_Loss):
         return F.triplet_margin_loss(
             anchor, positive, negative, self.margin, self.p, self.eps, self.swap, reduction=self.reduction
         )
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.loss import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.loss")

@@ -1,8 +1,11 @@
 """Normalisation within each sample. Unlike BatchNorm, these behave the same in train() and eval()."""
 
+from typing import TYPE_CHECKING
+
 from minitorch._creation import empty
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
+from minitorch._lazy import also_from
 from minitorch._ops.window import Sizes
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
@@ -158,3 +161,9 @@ class LocalResponseNorm(Module):
 
     def extra_repr(self) -> str:
         return f"{self.size}, alpha={self.alpha}, beta={self.beta}, k={self.k}"
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.normalization import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.normalization")

@@ -1,7 +1,9 @@
 """Pooling layers: each window of each channel becomes one number. They have options but no parameters."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from minitorch._lazy import also_from
 from minitorch._ops.window import Sizes
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
@@ -293,3 +295,9 @@ class MaxUnpool3d(_MaxUnpoolNd):
 
     def forward(self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
         return F.max_unpool3d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.pooling import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.pooling")

@@ -1,10 +1,11 @@
 """Embedding: a learnt table with one row for each token."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from minitorch._creation import empty
 from minitorch._device import DeviceLike
 from minitorch._dtype import dtype as DType
+from minitorch._lazy import also_from
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.nn import init
@@ -99,3 +100,9 @@ class Embedding(Module):
         rows, columns = embeddings.shape
         options = padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse
         return cls(rows, columns, *options, _weight=embeddings, _freeze=freeze)
+
+
+if TYPE_CHECKING:
+    from minitorch.nn.modules.rare.sparse import *  # noqa: F403
+else:
+    __getattr__ = also_from(__name__, ".rare.sparse")

@@ -1,0 +1,1 @@
+"""Layers that few programs need. Each file is imported on first use; PyTorch has them one folder up."""
