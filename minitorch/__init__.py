@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from minitorch._tensor import Tensor as Tensor
 
 # isort: split
+from minitorch._anomaly import *
 from minitorch._creation import *
 from minitorch._device import *
 from minitorch._dtype import *

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minitorch import _tensor
+from minitorch import _anomaly, _tensor
 from minitorch._device import device
-from minitorch._graph import Array, Edge, Gradients, NodeHooks, Op, fit_gradient, grad_mode, walk_backward
-from minitorch._operands import array_of
+from minitorch._graph import Array, Edge, Gradients, Op, fit_gradient, grad_mode, latest_first, walk_backward
+from minitorch._node import NodeHooks
+from minitorch._operands import array_of, widened
 from minitorch._unsupported import unsupported
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ class AccumulateGrad(Op):
     """The end of the road: adds the gradient that reaches a leaf to the leaf's `.grad`."""
 
     node_name = "AccumulateGrad"
-    _time = 1 << 62  # newer than any op, so it runs as soon as its gradient is complete
+    may_keep_grad = False  # nothing else refers to the gradient that arrives, so it need not be copied
 
     def __init__(self, variable: Tensor) -> None:
         self.variable = variable
@@ -30,9 +31,8 @@ class AccumulateGrad(Op):
             self._own_hooks().on_tensors[0] = variable._backward_hooks
 
     def backward(self, grad: Array) -> Gradients:
-        may_keep, self._may_keep_grad = self._may_keep_grad and not self.hooks, False
         if self.variable._requires_grad:
-            _add_to_grad(self.variable, grad, may_keep)
+            _add_to_grad(self.variable, grad, self.may_keep_grad)
             if self.variable._post_accumulate_grad_hooks:
                 _run_post_accumulate_grad_hooks(self.variable)
         return ()
@@ -84,12 +84,74 @@ def _walk(
         (_edge_of(output, "the tensor to differentiate"), _first_gradient(output, gradient))
         for output, gradient in zip(outputs, gradients, strict=True)
     ]
+    backward_pass = _Pass(bool(retain_graph))
+    if targets is not None:
+        backward_pass.aim_at(targets, latest_first({node for (node, _), _ in roots if node}), run_leaves)
     was_enabled, grad_mode.enabled = grad_mode.enabled, False
     try:
         with np.errstate(all="ignore"):
-            return walk_backward(roots, _Hooks(), bool(retain_graph), targets, run_leaves)
+            walk_backward(roots, backward_pass.visit)
     finally:
         grad_mode.enabled = was_enabled
+    return backward_pass.reached
+
+
+class _Pass:
+    """What one backward pass does at each node."""
+
+    def __init__(self, retain_graph: bool) -> None:
+        self.reached: dict[Op, Gradients] = {}  # the gradients that arrived at the targets
+        self._retain_graph = retain_graph
+        self._targets: set[Op] = set()
+        self._skipped: set[Op] = set()
+        self._may_keep: dict[Op, bool] = {}
+
+    def visit(self, node: Op, grads: Gradients) -> Gradients:
+        hooks, is_target, is_skipped = node.hooks, node in self._targets, node in self._skipped
+        if hooks and (is_target or not is_skipped):
+            grads = _tensor_hooks(node, hooks, grads)
+        if is_target:
+            self.reached[node] = grads
+        if is_skipped:
+            return [None] * len(node.next_functions)
+
+        if hooks:
+            grads = _hooks_before(node, hooks, grads)
+        results = self._run(node, grads) if node._has_work(grads) else [None] * len(node.next_functions)
+        if hooks:
+            results = _hooks_after(node, hooks, results, grads)
+        if not self._retain_graph:
+            node._free()
+        for (source, _), result in zip(node.next_functions, results, strict=True):
+            if type(source) is AccumulateGrad:
+                self._may_keep[source] = node._made_just_for_one(result, [*results, *grads])
+        return results
+
+    def aim_at(self, targets: set[Op], nodes: list[Op], run_leaves: bool) -> None:
+        """For `inputs=`: skip every node that leads to none of them."""
+        self._targets = targets
+        needed = {target for target in targets if run_leaves and not target.next_functions}
+        for node in reversed(nodes):
+            if any(source in targets or source in needed for source, _ in node.next_functions):
+                needed.add(node)
+        self._skipped = set(nodes) - needed
+
+    def _run(self, node: Op, grads: Gradients) -> Gradients:
+        if type(node) is AccumulateGrad:
+            node.may_keep_grad = self._may_keep.get(node, False) and not node.hooks
+        if node._is_widened:
+            grads = widened(grads)
+        if not _anomaly.anomaly_mode.enabled:
+            return node.backward(*grads)
+        try:
+            results = node.backward(*grads)
+            _anomaly.refuse_nan(
+                node, [r if to else None for (to, _), r in zip(node.next_functions, results, strict=True)]
+            )
+        except Exception:
+            _anomaly.name_the_forward_line(node)
+            raise
+        return results
 
 
 def _edge_of(tensor: Tensor, role: str) -> tuple[Op, int]:
@@ -149,35 +211,34 @@ def _arrays(tensors: Iterable[Tensor | None]) -> Gradients:
     return [None if tensor is None else array_of(tensor, "a gradient") for tensor in tensors]
 
 
-class _Hooks:
-    """Calls the hooks of a node for the walk, which knows only arrays."""
+def _tensor_hooks(node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
+    grads = list(grads)
+    for index, grad in enumerate(grads):
+        if grad is None:
+            continue
+        if hooks.on_tensors.get(index):
+            tensor = gradient_tensor(grad, node.outputs[index][2])
+            grad = grads[index] = _run_tensor_hooks(hooks, index, tensor)._array
+        if index in hooks.retained and (keeper := hooks.retained[index]()) is not None:
+            _add_to_grad(keeper, grad)
+    return grads
 
-    def on_tensors(self, node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
-        grads = list(grads)
-        for index, grad in enumerate(grads):
-            if grad is None:
-                continue
-            if hooks.on_tensors.get(index):
-                tensor = gradient_tensor(grad, node.outputs[index][2])
-                grad = grads[index] = _run_tensor_hooks(hooks, index, tensor)._array
-            if index in hooks.retained and (keeper := hooks.retained[index]()) is not None:
-                _add_to_grad(keeper, grad)
-        return grads
 
-    def before(self, node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
-        return _arrays(_run_node_prehooks(hooks, _output_gradients(node, grads))) if hooks.before else grads
+def _hooks_before(node: Op, hooks: NodeHooks, grads: Gradients) -> Gradients:
+    return _arrays(_run_node_prehooks(hooks, _output_gradients(node, grads))) if hooks.before else grads
 
-    def after(self, node: Op, hooks: NodeHooks, results: Gradients, grads: Gradients) -> Gradients:
-        if not hooks.after:
-            return results
-        grad_inputs: list[Tensor | None] = []
-        for (source, index), result in zip(node.next_functions, results, strict=True):
-            if source is None or result is None:
-                grad_inputs.append(None)
-            else:
-                shape, dtype, where = source.outputs[index]
-                grad_inputs.append(gradient_tensor(fit_gradient(result, shape, dtype), where))
-        return _arrays(_run_node_hooks(hooks, tuple(grad_inputs), _output_gradients(node, grads)))
+
+def _hooks_after(node: Op, hooks: NodeHooks, results: Gradients, grads: Gradients) -> Gradients:
+    if not hooks.after:
+        return results
+    grad_inputs: list[Tensor | None] = []
+    for (source, index), result in zip(node.next_functions, results, strict=True):
+        if source is None or result is None:
+            grad_inputs.append(None)
+        else:
+            shape, dtype, where = source.outputs[index]
+            grad_inputs.append(gradient_tensor(fit_gradient(result, shape, dtype), where))
+    return _arrays(_run_node_hooks(hooks, tuple(grad_inputs), _output_gradients(node, grads)))
 
 
 def _run_tensor_hooks(hooks: NodeHooks, index: int, grad: Tensor) -> Tensor:

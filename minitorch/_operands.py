@@ -9,7 +9,7 @@ import numpy as np
 
 from minitorch import _dtype, _tensor
 from minitorch._device import CPU, device
-from minitorch._graph import Array, Op
+from minitorch._graph import Array, Op, grad_mode
 from minitorch._ops.arithmetic import Div, Mul
 from minitorch._shape import broadcast_shapes
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from minitorch._tensor import Tensor
 
 
-def unwrap(op: Op, inputs: Sequence[object]) -> tuple[list[Any], device]:
-    """The arrays for `op.forward`, and the device on which its result will be."""
+def unwrap(op: Op, inputs: Sequence[object]) -> list[Any]:
+    """The arrays for `op.forward`. It also tells `op` which inputs need a gradient, and its device."""
     arrays: list[Any] = []
     where = CPU
     for each in inputs:
@@ -32,13 +32,29 @@ def unwrap(op: Op, inputs: Sequence[object]) -> tuple[list[Any], device]:
             arrays.append(_number(op, each, is_first=not arrays))
     if where is not CPU:
         where = _common_device(op, [each for each in inputs if isinstance(each, _tensor.Tensor)])
+    op._device = op.destination or where
+    op.needs_input_grad = gradients_needed(op, inputs)
+
     if op.promotion != "none":
         arrays = _promoted(op, arrays)
     if op.elementwise and len(arrays) > 1:
         shapes = [array.shape for array in arrays if array is not None and array.ndim]
         if len(set(shapes)) > 1:
             broadcast_shapes(*shapes)
-    return arrays, op.destination or where
+    if arrays[0].dtype == np.float16 and not (op.is_view or op.keeps_float16):
+        op._is_widened, arrays = True, widened(arrays)
+    return arrays
+
+
+def gradients_needed(op: Op, inputs: Sequence[object]) -> tuple[bool, ...]:
+    if not (grad_mode.enabled and op.differentiable):
+        return (False,) * len(inputs)
+    return tuple([isinstance(each, _tensor.Tensor) and each.requires_grad for each in inputs])
+
+
+def widened(arrays: Sequence[Array | None]) -> list[Any]:
+    """float16 is too coarse to add up in."""
+    return [a.astype(np.float32) if a is not None and a.dtype == np.float16 else a for a in arrays]
 
 
 def _number(op: Op, value: object, is_first: bool) -> object:
@@ -69,12 +85,11 @@ def _name_of(op: Op) -> str:
 
 def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
     if op.promotion == "same":
-        dtypes = [array.dtype for array in arrays if array is not None]
-        for other in dtypes:
-            if other != dtypes[0]:
+        for other in arrays:
+            if other is not None and other.dtype != arrays[0].dtype:
                 raise RuntimeError(
-                    f"{_name_of(op)} needs tensors of one dtype, but got {dtypes[0]} and {other}: "
-                    "convert one of them, for example with .float()"
+                    f"{_name_of(op)} needs tensors of one dtype, but got {arrays[0].dtype} and "
+                    f"{other.dtype}: convert one of them, for example with .float()"
                 )
         return arrays
     common = _dtype.common_type(arrays)
@@ -82,9 +97,7 @@ def _promoted(op: Op, arrays: list[Any]) -> list[Any]:
         common = _dtype.get_default_dtype()._numpy
     if common.itemsize == 2 and common.kind == "f" and isinstance(op, Mul | Div) and not np.ndim(arrays[1]):
         # A scale factor may well be beyond float16, though the result is not.
-        first = cast(arrays[0], common)
-        op.out = np.empty_like(first)
-        return [first, cast(arrays[1], np.dtype(np.float32))]
+        return [cast(arrays[0], common), cast(arrays[1], np.dtype(np.float32))]
     return [
         array
         if array is None or (type(array) is np.ndarray and array.dtype is common)

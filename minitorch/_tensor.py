@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from minitorch import _backward, _dtype, _memory_order, _operands, _views
+from minitorch import _backward, _dtype, _operands, _results, _views
 from minitorch._device import CPU, DeviceLike
 from minitorch._device import device as Device
 from minitorch._functions import conversion
-from minitorch._graph import NO_EDGE, Array, Edge, Op, Version, grad_mode
+from minitorch._graph import NO_EDGE, Array, Edge, Op, grad_mode
 from minitorch._methods import TensorMethods
+from minitorch._node import Version
 from minitorch._shape import Size
 from minitorch._unsupported import missing_name, unsupported
 
@@ -169,58 +170,35 @@ Operand: TypeAlias = Tensor | _dtype.Number
 
 
 def apply(op: Op, *inputs: Operand | None) -> Tensor:
-    """Run `op` on the inputs' arrays. If any of them needs a gradient, `op` becomes the result's grad_fn."""
-    arrays, device = _operands.unwrap(op, inputs)
-    recording = _connect(op, inputs)
-    with np.errstate(all="ignore"):  # inf and nan are ordinary results here, and need no warning
-        result = op.forward(*arrays)
+    """Run `op` on tensors, and leave the trail that `backward()` will follow."""
+    arrays = _operands.unwrap(op, inputs)  # 1. unwrap: from tensors to numpy arrays
 
-    output = Tensor._wrap(_memory_order.arranged(op, result, arrays), device)
-    if op.is_view:
-        _views.mark_as_view(output, inputs[0])
-    if recording and output._array.dtype.kind == "f":
-        output._origin = (op, 0)  # this is `output.grad_fn`
-        op.outputs = ((output._array.shape, output._array.dtype, device),)
-        if op._saved:  # backward will notice if what it needs has been changed in place
-            _watch_inputs(op, inputs, arrays)
-            op._watch(result, output)
+    with np.errstate(all="ignore"):  # (inf and nan are ordinary results here, and need no warning)
+        result = op.forward(*arrays)  # 2. forward: the op's own arithmetic
+
+    output = _results.wrap(op, result, inputs, arrays)  # 3. wrap: from an array to a tensor
+
+    if any(op.needs_input_grad) and output._array.dtype.kind == "f":  # 4. link:
+        op._link(edges_of(inputs))  # the op points at the ops that made its inputs,
+        output._origin = (op, 0)  # and the output points at the op, as its grad_fn
+        _results.prepare_backward(op, inputs, arrays, [output], [result])
     return output
 
 
 def apply_many(op: Op, *inputs: Operand | None) -> tuple[Tensor, ...]:
     """`apply` for an op with several results. Its `backward` gets a gradient, or None, for each."""
-    arrays, device = _operands.unwrap(op, inputs)
-    recording = _connect(op, inputs)
+    arrays = _operands.unwrap(op, inputs)
     with np.errstate(all="ignore"):
         results = op.forward(*arrays)
-
-    outputs = tuple(Tensor._wrap(np.asarray(result), device) for result in results)
-    for index, output in enumerate(outputs):
-        if op.is_view:
-            _views.mark_as_view(output, inputs[0], _views.ONE_OF_SEVERAL)
-        if recording and output._array.dtype.kind == "f":
-            output._origin = (op, index)
-            op._watch(results[index], output)
-    if recording:
-        op.outputs = [(output._array.shape, output._array.dtype, device) for output in outputs]
-        _watch_inputs(op, inputs, arrays)
+    outputs = tuple(_results.wrap(op, each, inputs, arrays, _views.ONE_OF_SEVERAL) for each in results)
+    if any(op.needs_input_grad):
+        op._link(edges_of(inputs))
+        for index, output in enumerate(outputs):
+            if output._array.dtype.kind == "f":
+                output._origin = (op, index)
+        _results.prepare_backward(op, inputs, arrays, outputs, results)
     return outputs
 
 
-def _connect(op: Op, inputs: Sequence[object]) -> bool:
-    """Link `op` to the nodes that made its inputs. False if there is nothing to record."""
-    if grad_mode.enabled and op.differentiable:
-        edges = [each._edge() if isinstance(each, Tensor) else NO_EDGE for each in inputs]
-        some_need_grad = edges.count(NO_EDGE) < len(edges)
-        if some_need_grad or _views.any_cut_off(inputs):
-            op.needs_input_grad = tuple([edge is not NO_EDGE for edge in edges])
-            op._link(edges)
-            return True
-    op.needs_input_grad = (False,) * len(inputs)
-    return False
-
-
-def _watch_inputs(op: Op, inputs: Sequence[object], arrays: Sequence[Array]) -> None:
-    for each, array in zip(inputs, arrays, strict=True):
-        if isinstance(each, Tensor):
-            op._watch(array, each, is_input=True)
+def edges_of(inputs: Sequence[object]) -> list[Edge]:
+    return [each._edge() if isinstance(each, Tensor) else NO_EDGE for each in inputs]

@@ -7,7 +7,6 @@ of the base then finds its own grad_fn out of date, and makes a new one that rea
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,14 +44,6 @@ def mark_as_view(view: Tensor, source: object, locked: str | None = None) -> Non
     view._counter = source._counter
 
 
-def any_cut_off(inputs: Sequence[object]) -> bool:
-    """A view of a parameter that was made under no_grad requires grad, though its gradient leads nowhere."""
-    for each in inputs:  # noqa: SIM110 - this runs for every op, and a loop is quicker than any()
-        if isinstance(each, _tensor.Tensor) and each._view is not None and each.requires_grad:
-            return True
-    return False
-
-
 def catch_up(tensor: Tensor, view: ViewOf, strict: bool = False) -> None:
     """If the memory has changed since a view got its grad_fn, give it a new one."""
     if view.version == tensor._counter.count:
@@ -74,7 +65,7 @@ def catch_up(tensor: Tensor, view: ViewOf, strict: bool = False) -> None:
 def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
     """Run `op(target, *others)`, and store the result in `target`."""
     inputs = (target, *others)
-    arrays, _ = _operands.unwrap(op, inputs)
+    arrays = _operands.unwrap(op, inputs)
     memory = target._array
     check_may_change(target, inputs)
     if 0 in memory.strides and memory.size and not isinstance(op, Fill):
@@ -84,8 +75,10 @@ def apply_inplace(op: Op, target: Tensor, *others: Operand | None) -> Tensor:
             if array is not None and array.ndim:
                 check_fits(array.shape, memory.shape)
 
-    recording = _tensor._connect(op, inputs) and memory.dtype.kind == "f"
-    if not recording and arrays[0] is memory:
+    recording = any(op.needs_input_grad) and memory.dtype.kind == "f"
+    if recording:
+        op._link(_tensor.edges_of(inputs))
+    elif arrays[0] is memory:
         op.out = memory
     with np.errstate(all="ignore"):
         result = op.forward(*arrays)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from minitorch import _backward, _operands, _tensor, _views
+from minitorch._anomaly import detect_anomaly, set_detect_anomaly
 from minitorch._device import CPU
 from minitorch._grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from minitorch._graph import NO_EDGE, Array, Gradients, Op, grad_mode
@@ -18,8 +19,8 @@ from minitorch._tensor import Tensor
 from minitorch._unsupported import namespace_hooks, unsupported
 
 __all__ = [
-    "Function", "Variable", "backward", "enable_grad", "grad", "inference_mode", "no_grad",
-    "set_grad_enabled",
+    "Function", "Variable", "backward", "detect_anomaly", "enable_grad", "grad", "inference_mode", "no_grad",
+    "set_detect_anomaly", "set_grad_enabled",
 ]  # fmt: skip
 
 _Backward = TypeVar("_Backward")
@@ -151,8 +152,8 @@ class _FunctionNode(Op):
                 raise RuntimeError(f"argument {position} was no tensor, so its gradient must be None")
         return arrays
 
-    def _run(self, grads: Gradients) -> Gradients:
-        return self.backward(*grads)  # even if no gradient has arrived
+    def _has_work(self, grads: Gradients) -> bool:
+        return True  # even if no gradient has arrived
 
     def _grad_output(self, index: int, grad: Array | None) -> Tensor | None:
         shape, dtype, device = self.outputs[index]
@@ -227,7 +228,8 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         node = _FunctionNode(cls, args)
-        recording = _tensor._connect(node, args)
+        if recording := any(_operands.gradients_needed(node, args)):
+            node._link(_tensor.edges_of(args))
         ctx = FunctionCtx(tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args))
         was_enabled, grad_mode.enabled = grad_mode.enabled, False
         try:

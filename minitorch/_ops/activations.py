@@ -7,17 +7,17 @@ import numpy as np
 
 from minitorch._graph import Array, Gradients, Op, Shape
 from minitorch._ops.elementwise import erf
-from minitorch._ops.floating import require_float, widened
+from minitorch._ops.floating import require_float
 
 
 class _Activation(Op):
     elementwise = True
 
     def _keep(self, x: Array) -> Array:
-        """Save the input for backward, and return it in the precision to compute in."""
+        """Save the input for backward."""
         require_float(x.dtype, type(self).__name__)
         self.save(x)
-        return widened(x)
+        return x
 
 
 class LeakyRelu(_Activation):
@@ -65,7 +65,7 @@ class Elu(_Activation):
         return np.asarray(self.scale * np.where(z > 0, z, self.alpha * np.expm1(self.rate * z)), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        x = widened(self.saved[0])
+        x = self.saved[0]
         return (grad * self.scale * np.where(x <= 0, self.alpha * self.rate * np.exp(self.rate * x), 1),)
 
 
@@ -77,7 +77,7 @@ class Gelu(_Activation):
         return np.asarray(z * probability, x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        x, probability = widened(self.saved[0]), self.saved[1]
+        x, probability = self.saved[0], self.saved[1]
         return (grad * (probability + x * np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)),)
 
 
@@ -95,7 +95,7 @@ class TanhGelu(_Activation):
         return np.asarray(0.5 * z * (1 + tanh), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        x, tanh = widened(self.saved[0]), self.saved[1]
+        x, tanh = self.saved[0], self.saved[1]
         return (0.5 * grad * (1 + tanh + x * (1 - tanh * tanh) * (self.linear + 3 * self.cubic * x * x)),)
 
 
@@ -105,7 +105,7 @@ class Silu(_Activation):
         return np.asarray(z / (1 + np.exp(-z)), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        x = widened(self.saved[0])
+        x = self.saved[0]
         sigmoid = 1 / (1 + np.exp(-x))
         return (grad * sigmoid * (1 + x * (1 - sigmoid)),)
 
@@ -116,7 +116,7 @@ class Mish(_Activation):
         return np.asarray(z * np.tanh(np.log1p(np.exp(z))), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        x = widened(self.saved[0])
+        x = self.saved[0]
         tanh = np.tanh(np.log1p(np.exp(x)))
         return (grad * (tanh + x * (1 - tanh * tanh) / (1 + np.exp(-x))),)
 
@@ -132,7 +132,7 @@ class Softplus(_Activation):
         return np.asarray(np.where(scaled > self.threshold, x, np.log1p(np.exp(scaled)) / self.beta), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        scaled = widened(self.saved[0]) * self.beta
+        scaled = self.saved[0] * self.beta
         return (np.where(scaled > self.threshold, grad, grad / (1 + np.exp(-scaled))),)
 
 
@@ -143,7 +143,7 @@ class LogSigmoid(_Activation):
         return np.asarray(-np.logaddexp(0, -self._keep(x)), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        return (grad / (1 + np.exp(widened(self.saved[0]))),)
+        return (grad / (1 + np.exp(self.saved[0])),)
 
 
 class Hardtanh(_Activation):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from minitorch._dtype import Number
-from minitorch._graph import Array, Gradients, Op, Promotion
+from minitorch._graph import Array, Gradients, Op
+from minitorch._traits import Promotion
 
 
 class Binary(Op):

@@ -27,6 +27,7 @@ class ToCopy(Op):
     """A copy in another dtype, or for another device."""
 
     elementwise = True
+    keeps_float16 = True
 
     def __init__(self, dtype: np.dtype[Any], destination: device) -> None:
         self.dtype = dtype

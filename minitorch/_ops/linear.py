@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from minitorch._graph import Array, Gradients, Op
-from minitorch._ops.floating import widened
 
 
 class Affine(Op):
@@ -18,10 +17,11 @@ class Affine(Op):
         for_x, for_weight, _ = self.needs_input_grad
         # Each one's gradient is computed from the other, so keep one only if the other needs a gradient.
         self.save(x if for_weight else None, weight if for_x else None)
-        output = (_as_rows(x) @ widened(weight).T).reshape(*x.shape[:-1], len(weight))
+        self.has_bias = bias is not None
+        output = _from_rows(_as_rows(x) @ weight.T, like=x)
         if bias is not None:
             output += bias
-        return np.asarray(output, x.dtype)
+        return output
 
     def backward(self, grad: Array) -> Gradients:
         """For x it is grad @ weight, for the weight grad.T @ x, and for the bias grad itself."""
@@ -29,10 +29,17 @@ class Affine(Op):
         for_x, for_weight, for_bias = self.needs_input_grad
         rows = _as_rows(grad)
         return (
-            (rows @ widened(weight)).reshape(*grad.shape[:-1], weight.shape[1]) if for_x else None,
+            _from_rows(rows @ weight, like=grad) if for_x else None,
             rows.T @ _as_rows(x) if for_weight else None,
-            widened(grad) if for_bias else None,  # the walk sums it over the batch
+            grad if for_bias else None,  # the walk sums it over the batch
         )
+
+    def name(self) -> str:
+        """PyTorch takes several steps here, and a printed tensor shows the last."""
+        dims = len(self.output_shape)
+        if self.has_bias:
+            return "AddmmBackward0" if dims == 2 else "ViewBackward0"
+        return {1: "SqueezeBackward4", 2: "MmBackward0"}.get(dims, "UnsafeViewBackward0")
 
 
 class Embedding(Op):
@@ -49,7 +56,6 @@ class Embedding(Op):
 
     def backward(self, grad: Array) -> Gradients:
         indices = self.saved[0].reshape(-1).astype(np.intp, copy=False)
-        grad = widened(grad)
         table = np.zeros((self.rows, self.columns), grad.dtype)
         elements = indices[:, None] * self.columns + np.arange(self.columns)
         np.add.at(table.reshape(-1), elements.reshape(-1), grad.reshape(-1))  # it is fast only in 1-d
@@ -62,4 +68,8 @@ class Embedding(Op):
 
 def _as_rows(array: Array) -> Array:
     """All leading dimensions as one, so that a single matrix product serves the whole batch."""
-    return widened(array).reshape(math.prod(array.shape[:-1]), array.shape[-1])
+    return array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
+
+
+def _from_rows(rows: Array, like: Array) -> Array:
+    return rows.reshape(*like.shape[:-1], rows.shape[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minitorch._graph import Array, Gradients, Op
-from minitorch._ops.floating import require_float, widened
+from minitorch._ops.floating import require_float
 
 
 class _Loss(Op):
@@ -13,15 +13,18 @@ class _Loss(Op):
         self.reduction = reduction
 
     def _reduce(self, losses: Array, like: Array, count: float | None = None) -> Array:
-        self.shape = np.shape(losses)
-        self.count = np.size(losses) if count is None else count
+        self.shape = losses.shape
+        self.count = losses.size if count is None else count
         if self.reduction != "none":
-            losses = np.sum(losses) / (self.count if self.reduction == "mean" else 1)
+            losses = losses.sum() / (self.count if self.reduction == "mean" else 1)
         return np.asarray(losses, like.dtype)
 
     def _spread(self, grad: Array) -> Array:
         """The gradient for each element's loss."""
-        return np.broadcast_to(widened(grad) / (self.count if self.reduction == "mean" else 1), self.shape)
+        return np.broadcast_to(self._share(grad), self.shape)
+
+    def _share(self, grad: Array) -> Array:
+        return grad / self.count if self.reduction == "mean" else grad
 
 
 class NllLoss(_Loss):
@@ -33,28 +36,28 @@ class NllLoss(_Loss):
 
     def forward(self, log_probabilities: Array, target: Array, class_weights: Array | None) -> Array:
         require_float(log_probabilities.dtype, "nll_loss")
-        self.input_shape = log_probabilities.shape
-        self.dim = min(1, log_probabilities.ndim - 1)
+        self.input_shape = shape = log_probabilities.shape
+        dim = min(1, len(shape) - 1)
         counted = target.astype(np.int64, copy=False) != self.ignore_index
-        classes = np.expand_dims(np.where(counted, target, 0), self.dim)
-        available = self.input_shape[self.dim]
-        if (wrong := classes[(classes < 0) | (classes >= available)]).size:
+        classes = target * counted
+        if (is_wrong := (classes < 0) | (classes >= shape[dim])).any():
             raise IndexError(
-                f"the target names class {wrong[0]}, but the input has scores for {available} classes, "
-                f"numbered 0 to {available - 1}"
+                f"the target names class {classes[is_wrong][0]}, but the input has scores for {shape[dim]} "
+                f"classes, numbered 0 to {shape[dim] - 1}"
             )
-        picked = widened(np.take_along_axis(log_probabilities, classes, self.dim)).squeeze(self.dim)
-        weights = counted.astype(picked.dtype)
+        places = np.indices(target.shape, sparse=True)
+        self.at_targets = (*places[:dim], classes, *places[dim:])
+        weights = counted.astype(log_probabilities.dtype)
         if class_weights is not None:
-            weights = weights * class_weights[classes.squeeze(self.dim)]
-        self.save(target, classes, counted, weights)
-        return self._reduce(np.where(counted, -picked * weights, 0), log_probabilities, weights.sum())
+            weights = weights * class_weights[classes]
+        self.save(target, counted, weights)
+        losses = np.where(counted, -log_probabilities[self.at_targets] * weights, 0)
+        return self._reduce(losses, log_probabilities, weights.sum())
 
     def backward(self, grad: Array) -> Gradients:
-        _, classes, counted, weights = self.saved
-        at_targets = np.where(counted, -weights * self._spread(grad), 0)
+        _, counted, weights = self.saved
         grad_input = np.zeros(self.input_shape, grad.dtype)
-        np.put_along_axis(grad_input, classes, np.expand_dims(at_targets, self.dim), self.dim)
+        grad_input[self.at_targets] = np.where(counted, -weights * self._share(grad), 0)
         return grad_input, None, None
 
 
@@ -64,7 +67,7 @@ class MseLoss(_Loss):
     def forward(self, x: Array, target: Array) -> Array:
         require_float(x.dtype, "mse_loss")
         self.save(x, target)
-        return self._reduce(np.square(widened(x) - target), x)
+        return self._reduce(np.square(x - target), x)
 
     def backward(self, grad: Array) -> Gradients:
         x, target = self.saved
@@ -85,7 +88,7 @@ class HuberLoss(_Loss):
     def forward(self, x: Array, target: Array) -> Array:
         require_float(x.dtype, "this loss")
         self.save(x, target)
-        error = abs(widened(x) - target)
+        error = abs(x - target)
         squared_part = np.minimum(error, self.delta)
         return self._reduce(self.scale * squared_part * (error - squared_part / 2), x)
 
@@ -109,13 +112,13 @@ class BinaryCrossEntropy(_Loss):
                     + (". For raw scores, use BCEWithLogitsLoss" if name == "input" else "")
                 )
         self.save(x, target, weight)
-        p = widened(x)
+        p = x
         losses = (target - 1) * np.maximum(np.log1p(-p), -100) - target * np.maximum(np.log(p), -100)
         return self._reduce(losses if weight is None else losses * weight, x)
 
     def backward(self, grad: Array) -> Gradients:
         x, target, weight = self.saved
-        p, grad = widened(x), self._spread(grad) if weight is None else self._spread(grad) * weight
+        p, grad = x, self._spread(grad) if weight is None else self._spread(grad) * weight
         grad_target = grad * (np.log1p(-p) - np.log(p)) if self.needs_input_grad[1] else None
         return grad * (p - target) / np.maximum(p * (1 - p), 1e-12), grad_target, None
 
@@ -126,12 +129,12 @@ class BinaryCrossEntropyWithLogits(_Loss):
     def forward(self, x: Array, target: Array, weight: Array | None, pos_weight: Array | None) -> Array:
         self.save(x, target, weight, pos_weight)
         boost = 1 if pos_weight is None else 1 + (pos_weight - 1) * target
-        losses = (1 - target) * widened(x) + boost * np.logaddexp(0, -widened(x))
+        losses = (1 - target) * x + boost * np.logaddexp(0, -x)
         return self._reduce(losses if weight is None else losses * weight, target)
 
     def backward(self, grad: Array) -> Gradients:
         x, target, weight, pos_weight = self.saved
-        x, grad = widened(x), self._spread(grad) if weight is None else self._spread(grad) * weight
+        x, grad = x, self._spread(grad) if weight is None else self._spread(grad) * weight
         extra = 0 if pos_weight is None else pos_weight - 1
         grad_x = grad * (1 - target - (1 + extra * target) / (1 + np.exp(x)))
         grad_target = grad * (extra * np.logaddexp(0, -x) - x) if self.needs_input_grad[1] else None

@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from minitorch._graph import Array, Gradients, Op
-from minitorch._ops.floating import widened
 
 
 class BatchNorm(Op):
@@ -28,11 +27,11 @@ class BatchNorm(Op):
     def forward(
         self, x: Array, weight: Array | None, bias: Array | None, mean: Array | None, variance: Array | None
     ) -> Array:
-        blocks = widened(x).reshape(*x.shape[:2], math.prod(x.shape[2:]))
+        blocks = x.reshape(*x.shape[:2], math.prod(x.shape[2:]))
         if self.training or mean is None or variance is None:
             centred, self.mean, self.variance = _centre(blocks)
         else:
-            centred, self.mean, self.variance = blocks - mean[:, None], mean, widened(variance)
+            centred, self.mean, self.variance = blocks - mean[:, None], mean, variance
         inverse_std = 1 / np.sqrt(self.variance + self.eps)
         self.save(x, weight, centred, inverse_std)
         output = centred * (inverse_std if weight is None else inverse_std * weight)[:, None]
@@ -42,7 +41,7 @@ class BatchNorm(Op):
 
     def backward(self, grad: Array) -> Gradients:
         x, weight, centred, inverse_std = self.saved
-        grad = widened(grad).reshape(centred.shape)
+        grad = grad.reshape(centred.shape)
         total, overlap = _sum(grad), _dot(grad, centred)
         grad_x = None
         if self.needs_input_grad[0]:
@@ -63,7 +62,7 @@ class LayerNorm(Op):
         self.eps = eps
 
     def forward(self, x: Array, weight: Array | None, bias: Array | None) -> Array:
-        centred, _, variance = _centre(self._blocks(widened(x)))
+        centred, _, variance = _centre(self._blocks(x))
         inverse_std = 1 / np.sqrt(variance + self.eps)
         self.save(x, weight, centred, inverse_std)
         output = (centred * inverse_std[:, None]).reshape(x.shape)
@@ -76,7 +75,7 @@ class LayerNorm(Op):
     def backward(self, grad: Array) -> Gradients:
         x, weight, centred, inverse_std = self.saved
         for_x, for_weight, for_bias = self.needs_input_grad
-        grad, grad_x, grad_weight = widened(grad), None, None
+        grad_x, grad_weight = None, None
         if for_x:
             blocks = self._blocks(grad if weight is None else grad * self._lined_up(weight, x))
             blocks = _through_statistics(blocks, centred, inverse_std, _sum(blocks), _dot(blocks, centred))

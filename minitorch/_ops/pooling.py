@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from minitorch._graph import Array, Gradients, Op, Shape
-from minitorch._ops.floating import widened
+from minitorch._ops.convolution import col2im, im2col
 from minitorch._ops.window import Window
 
 
@@ -120,7 +120,7 @@ class AvgPool(Op):
 
     def forward(self, x: Array) -> Array:
         self.input_shape = x.shape
-        padded = self.window.pad(widened(x), self.output_size)
+        padded = self.window.pad(x, self.output_size)
         first, *others = self.window.taps(self.output_size)
         total = padded[first].copy()
         for tap in others:
@@ -128,7 +128,7 @@ class AvgPool(Op):
         return np.asarray(total / self._divisors(total), x.dtype)
 
     def backward(self, grad: Array) -> Gradients:
-        share = widened(grad) / self._divisors(widened(grad))
+        share = grad / self._divisors(grad)
         parts = [share] * math.prod(self.window.kernel)
         return (self.window.add_up(parts, self.input_shape, self.output_size),)
 
@@ -156,10 +156,10 @@ class ImageToColumns(Op):
 
     def forward(self, x: Array) -> Array:
         self.input_shape = x.shape
-        return _unfold(x, self.window, self.output_size)
+        return im2col(x, self.window, self.output_size)
 
     def backward(self, grad: Array) -> Gradients:
-        return (_fold(grad, self.window, self.output_size, self.input_shape),)
+        return (col2im(grad, self.window, self.output_size, self.input_shape),)
 
 
 class ColumnsToImage(Op):
@@ -173,21 +173,10 @@ class ColumnsToImage(Op):
         self.image_shape = image_shape
 
     def forward(self, columns: Array) -> Array:
-        return _fold(columns, self.window, self.places, self.image_shape)
+        return col2im(columns, self.window, self.places, self.image_shape)
 
     def backward(self, grad: Array) -> Gradients:
-        return (_unfold(grad, self.window, self.places),)
-
-
-def _unfold(image: Array, window: Window, places: Shape) -> Array:
-    padded = window.pad(image, places)
-    parts = np.stack([padded[tap] for tap in window.taps(places)], axis=-3)
-    return parts.reshape(*image.shape[:-3], image.shape[-3] * parts.shape[-3], math.prod(places))
-
-
-def _fold(columns: Array, window: Window, places: Shape, image_shape: Shape) -> Array:
-    parts = columns.reshape(*image_shape[:-2], math.prod(window.kernel), *places)
-    return window.add_up(list(np.moveaxis(parts, -3, 0)), image_shape, places)
+        return (im2col(grad, self.window, self.places),)
 
 
 def adaptive_windows(length: int, count: int) -> tuple[Array, Array]:

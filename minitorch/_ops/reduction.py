@@ -27,15 +27,10 @@ class Reduction(Op):
         return math.prod(shape[dim] for dim in self.dims)
 
 
-def _widened(x: Array) -> Array:
-    """float16 has too few digits to add in."""
-    return x.astype(np.float32) if x.dtype == np.float16 else x
-
-
 def _total(x: Array, dims: tuple[int, ...]) -> Array:
     # numpy adds rows one after another, and float32 loses digits that way once there are very many.
     many = x.dtype.kind == "f" and len(dims) < x.ndim and math.prod(x.shape[dim] for dim in dims) > 1024
-    total: Array = _widened(x).sum(dims, np.float64 if many else None, keepdims=True)
+    total: Array = x.sum(dims, np.float64 if many else None, keepdims=True)
     return total
 
 
@@ -58,7 +53,7 @@ class Mean(Reduction):
 class Prod(Reduction):
     def forward(self, x: Array) -> Array:
         self.save(x)
-        return self._finish(x, _widened(x).prod(self.dims, keepdims=True))
+        return self._finish(x, x.prod(self.dims, keepdims=True))
 
     def backward(self, grad: Array) -> Gradients:
         (x,) = self.saved
@@ -110,7 +105,6 @@ class Var(Reduction):
         return (self._kept(grad) * 2 * self._centred(x) / self.freedom,)
 
     def _centred(self, x: Array) -> Array:
-        x = _widened(x)
         mean = x.sum(self.dims, np.float64, keepdims=True) / self._count(x.shape)
         return np.asarray(x - mean.astype(x.dtype))
 
@@ -125,7 +119,7 @@ class Norm(Reduction):
         self.p = p
 
     def forward(self, x: Array) -> Array:
-        y = self._finish(x, _total(np.abs(_widened(x)) ** self.p, self.dims) ** (1 / self.p))
+        y = self._finish(x, _total(np.abs(x) ** self.p, self.dims) ** (1 / self.p))
         self.save(x, y)
         return y
 
@@ -185,7 +179,7 @@ def _below_peak(x: Array, dims: tuple[int, ...]) -> Array:
     """Subtracting the maximum leaves a softmax as it is, and keeps exp from overflowing."""
     if x.dtype.kind != "f":
         raise NotImplementedError(f"softmax needs a floating-point tensor, not {x.dtype}: use .float()")
-    return np.asarray(_widened(x) - x.max(dims, keepdims=True, initial=-np.inf))
+    return np.asarray(x - x.max(dims, keepdims=True, initial=-np.inf))
 
 
 class Cumsum(Op):

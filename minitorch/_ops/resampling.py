@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from minitorch._graph import Array, Gradients, Op
-from minitorch._ops.floating import widened
 from minitorch._ops.pooling import adaptive_windows
 from minitorch._ops.window import Margins
 
@@ -26,7 +25,7 @@ class Recipe(NamedTuple):
     def follow(self, x: Array, dim: int) -> Array:
         if self.weights is None and np.array_equal(self.targets, np.arange(self.output_length)):
             return x.take(self.sources, axis=dim)
-        rows = np.ascontiguousarray(np.moveaxis(widened(x), dim, 0))
+        rows = np.ascontiguousarray(np.moveaxis(x, dim, 0))
         output = np.zeros((self.output_length, *rows.shape[1:]), rows.dtype)
         # `output[targets] +=` would lose repeated targets, so add each one's first term, then its second...
         order = np.argsort(self.targets, kind="stable")

@@ -1,4 +1,4 @@
-"""The one speed trick behind convolution: lay the input out so that matrix products do all the work.
+"""The speed trick behind large convolutions: lay the input out so that matrix products do all the work.
 
 The textbook way (im2col) copies every window into a column of one matrix: 9 copies of the image for a
 3x3 kernel. We copy along the width only, 3 times, and order the result as

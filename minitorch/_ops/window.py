@@ -45,17 +45,19 @@ class Window(NamedTuple):
 
     @classmethod
     def checked(cls, dims: int, kernel: Sizes, stride: Sizes, padding: Sizes, dilation: Sizes) -> Self:
+        kernel, stride = spell_out("kernel_size", kernel, dims, 1), spell_out("stride", stride, dims, 1)
+        margins = spell_out("padding", padding, dims, 0)
         return cls(
-            spell_out("kernel_size", kernel, dims, 1),
-            spell_out("stride", stride, dims, 1),
-            tuple((size, size) for size in spell_out("padding", padding, dims, 0)),
+            kernel,
+            stride,
+            tuple(zip(margins, margins, strict=True)),
             spell_out("dilation", dilation, dims, 1),
         )
 
     @property
     def span(self) -> Shape:
         """How far the kernel reaches, with the gaps that dilation leaves."""
-        return tuple(step * (size - 1) + 1 for size, step in zip(self.kernel, self.dilation, strict=True))
+        return tuple([step * (size - 1) + 1 for size, step in zip(self.kernel, self.dilation, strict=True)])
 
     def output_size(self, shape: Shape, ceil_mode: bool = False) -> Shape:
         """How many places the window stops at. With `ceil_mode`, the last may hang over the end."""

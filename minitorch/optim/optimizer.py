@@ -52,8 +52,9 @@ class Optimizer:
         if not given:
             raise ValueError(
                 "there are no parameters to optimize. A module has none if its __init__ never ran (is it "
-                "spelt so?), or if it keeps its layers where they are not registered, as in a plain list. "
-                "And the iterator that parameters() returns is empty after one use"
+                "spelt so?), or if it keeps its layers where they are not registered, as in a plain list "
+                "instead of an nn.ModuleList. And the iterator that parameters() returns is empty after "
+                "one use"
             )
         for group in given if isinstance(given[0], dict) else [{"params": given}]:
             self.add_param_group(group)

@@ -116,7 +116,7 @@ def tree(torch, nn):
 
 @scenario
 def a_fresh_module(torch, nn):
-    yield {name: type(value).__name__ for name, value in vars(nn.Module()).items()}
+    yield {name: type(value).__name__ for name, value in sorted(vars(nn.Module()).items())}
     yield nn.Module.__call__ is nn.Module._wrapped_call_impl, nn.Module.__call__.__name__
     yield attempt(nn.Module, 1), attempt(nn.Module, size=1), attempt(nn.Module(), 1)
 
@@ -469,6 +469,14 @@ def loading_by_assignment(torch, nn):
         root.load_state_dict(source.state_dict(keep_vars=keep_vars), assign=True)
         source.count.add_(1)
         yield root.tied, root.count, root.tied is root.again.weight, root.tied is source.tied
+
+
+@scenario
+def a_state_dict_that_was_assigned_keeps_assigning(torch, nn):
+    state, first, second = nn.Linear(1, 1).double().state_dict(), nn.Linear(1, 1), nn.Linear(1, 1)
+    first.load_state_dict(state, assign=True)
+    second.load_state_dict(state)
+    yield str(second.weight.dtype), dict(state._metadata)
 
 
 @scenario

@@ -276,3 +276,27 @@ def test_variable_makes_a_leaf(torch):
     variable = torch.autograd.Variable(leaf(torch) * 2, requires_grad=True)
     assert (variable.is_leaf, variable.requires_grad, type(variable)) == (True, True, torch.Tensor)
     assert isinstance(torch.ones(1), torch.autograd.Variable)
+
+
+@pytest.mark.parametrize("check_nan", [True, False])
+def test_anomaly_detection_names_the_line_behind_a_nan(torch, check_nan):
+    x = leaf(torch, 0.0)
+    with torch.autograd.set_detect_anomaly(True, check_nan):
+        assert torch.is_anomaly_enabled() and torch.is_anomaly_check_nan_enabled() == check_nan
+        root_of_zero = x.sqrt()
+        if check_nan:
+            with pytest.raises(RuntimeError, match="SqrtBackward0"), pytest.warns(match="root_of_zero = "):
+                (root_of_zero * 0).backward()
+        else:
+            (root_of_zero * 0).backward()
+            assert x.grad.isnan().all()
+    assert not torch.is_anomaly_enabled()
+
+
+def test_anomaly_detection_names_the_line_whose_saved_tensor_changed(torch):
+    with pytest.warns(UserWarning):
+        detection = torch.autograd.detect_anomaly()
+    with detection, pytest.raises(RuntimeError), pytest.warns(match="kept_by_exp = "):
+        kept_by_exp = leaf(torch).exp()
+        kept_by_exp.add_(1).sum().backward()
+    assert not torch.is_anomaly_enabled()

@@ -1,6 +1,6 @@
 """Losses for classification."""
 
-from minitorch._dtype import int64, uint8
+from minitorch._dtype import float16, int64, uint8
 from minitorch._graph import grad_mode
 from minitorch._operands import array_of
 from minitorch._ops.losses import BinaryCrossEntropy, BinaryCrossEntropyWithLogits, NllLoss
@@ -100,6 +100,8 @@ def binary_cross_entropy_with_logits(
             f"the scores are {input.dtype} and the target is {target.dtype}, but both must be "
             "floating-point: call .float() on 0/1 labels"
         )
+    if input.dtype is float16:  # the loss has the target's dtype
+        input = input.to(target.dtype)
     return apply(BinaryCrossEntropyWithLogits(reduction), input, target, weight, pos_weight)
 
 

@@ -1,11 +1,16 @@
 """Convolutions. Each function checks its arguments, and runs one op."""
 
+import math
+
 from minitorch._operands import array_of
-from minitorch._ops.convolution import Convolution, TransposedConvolution
+from minitorch._ops.convolution import Convolution
+from minitorch._ops.tuned_convolution import TransposedConvolution, TunedConvolution
 from minitorch._ops.window import Sizes, Window, same_padding, spell_out
 from minitorch._tensor import Tensor, apply
 
 __all__ = ["conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
+
+MOST_COPIES = 500_000  # of single numbers, by im2col. LeNet stays below it up to a batch of 6
 
 
 def conv2d(
@@ -18,10 +23,20 @@ def conv2d(
     groups: int = 1,
 ) -> Tensor:
     """Slide kernels (out_channels, C / groups, *kernel_size) over (N, C, H, W). N may be left out."""
-    op = _convolution(2, input, weight, bias, stride, padding, dilation, groups)
-    if _is_batch(input, 2):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    window = _checked_window(2, input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input, weight, bias, window, groups)
+
+
+def _convolve(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, groups: int) -> Tensor:
+    shape = input._array.shape
+    places = window.output_size(shape)
+    if len(shape) < weight._array.ndim:  # one image, without N
+        return _convolve(input.unsqueeze(0), weight, bias, window, groups).squeeze(0)
+
+    copies = input._array.size * math.prod(window.kernel) // math.prod(window.stride)
+    if copies <= MOST_COPIES and groups == 1:
+        return apply(Convolution(window, places), input, weight, bias)  # the textbook's way
+    return apply(TunedConvolution(window, groups, places), input, weight, bias)  # the same, copying less
 
 
 def conv1d(
@@ -34,10 +49,8 @@ def conv1d(
     groups: int = 1,
 ) -> Tensor:
     """Slide kernels (out_channels, C / groups, *kernel_size) over (N, C, L). N may be left out."""
-    op = _convolution(1, input, weight, bias, stride, padding, dilation, groups)
-    if _is_batch(input, 1):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    window = _checked_window(1, input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input, weight, bias, window, groups)
 
 
 def conv3d(
@@ -50,10 +63,8 @@ def conv3d(
     groups: int = 1,
 ) -> Tensor:
     """Slide kernels (out_channels, C / groups, *kernel_size) over (N, C, D, H, W). N may be left out."""
-    op = _convolution(3, input, weight, bias, stride, padding, dilation, groups)
-    if _is_batch(input, 3):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    window = _checked_window(3, input, weight, bias, stride, padding, dilation, groups)
+    return _convolve(input, weight, bias, window, groups)
 
 
 def conv_transpose1d(
@@ -67,10 +78,7 @@ def conv_transpose1d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """Each element of (N, C, L) stamps kernels (C, out_channels / groups, *kernel_size)."""
-    op = _transposed(1, input, weight, bias, stride, padding, output_padding, groups, dilation)
-    if _is_batch(input, 1):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    return _convolve_transposed(1, input, weight, bias, stride, padding, output_padding, groups, dilation)
 
 
 def conv_transpose2d(
@@ -84,10 +92,7 @@ def conv_transpose2d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """Each element of (N, C, H, W) stamps kernels (C, out_channels / groups, *kernel_size)."""
-    op = _transposed(2, input, weight, bias, stride, padding, output_padding, groups, dilation)
-    if _is_batch(input, 2):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    return _convolve_transposed(2, input, weight, bias, stride, padding, output_padding, groups, dilation)
 
 
 def conv_transpose3d(
@@ -101,17 +106,10 @@ def conv_transpose3d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """Each element of (N, C, D, H, W) stamps kernels (C, out_channels / groups, *kernel_size)."""
-    op = _transposed(3, input, weight, bias, stride, padding, output_padding, groups, dilation)
-    if _is_batch(input, 3):
-        return apply(op, input, weight, bias)
-    return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    return _convolve_transposed(3, input, weight, bias, stride, padding, output_padding, groups, dilation)
 
 
-def _is_batch(input: Tensor, dims: int) -> bool:
-    return len(input.shape) == dims + 2
-
-
-def _convolution(
+def _checked_window(
     dims: int,
     input: Tensor,
     weight: Tensor,
@@ -120,10 +118,10 @@ def _convolution(
     padding: Sizes | str,
     dilation: Sizes,
     groups: int,
-) -> Convolution:
+) -> Window:
     _check_tensors(dims, input, weight, bias, groups, transposed=False)
     window = Window.checked(
-        dims, weight.shape[2:], stride, 0 if isinstance(padding, str) else padding, dilation
+        dims, weight._array.shape[2:], stride, 0 if isinstance(padding, str) else padding, dilation
     )
     if padding == "same":
         if max(window.stride) > 1:
@@ -131,10 +129,10 @@ def _convolution(
         window = window._replace(padding=same_padding(window.kernel, window.dilation))
     elif isinstance(padding, str) and padding != "valid":
         raise RuntimeError(f"padding is a size, 'same' or 'valid', not {padding!r}")
-    return Convolution(window, groups, window.output_size(input.shape))
+    return window
 
 
-def _transposed(
+def _convolve_transposed(
     dims: int,
     input: Tensor,
     weight: Tensor,
@@ -144,7 +142,7 @@ def _transposed(
     output_padding: Sizes,
     groups: int,
     dilation: Sizes,
-) -> TransposedConvolution:
+) -> Tensor:
     _check_tensors(dims, input, weight, bias, groups, transposed=True)
     window = Window.checked(dims, weight.shape[2:], stride, padding, dilation)
     size = []
@@ -159,7 +157,10 @@ def _transposed(
         raise RuntimeError(
             f"padding={padding} crops everything away: the shape {list(input.shape)} would get size {size}"
         )
-    return TransposedConvolution(window, groups, tuple(size))
+    op = TransposedConvolution(window, groups, tuple(size))
+    if input.ndim < weight.ndim:
+        return apply(op, input.unsqueeze(0), weight, bias).squeeze(0)
+    return apply(op, input, weight, bias)
 
 
 def _check_tensors(

@@ -10,14 +10,10 @@ __all__ = ["bilinear", "linear"]
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias: (..., in_features) -> (..., out_features)."""
-    shape, weight_shape = array_of(input).shape, array_of(weight, "weight").shape
-    if not shape or len(weight_shape) not in (1, 2) or shape[-1] != weight_shape[-1]:
-        raise RuntimeError(_mismatch(shape, weight_shape))
-    if len(weight_shape) == 1:
+    _check_linear(input, weight, bias)
+    if weight._array.ndim == 1:  # a single unit
         return input @ weight if bias is None else input @ weight + bias
-    if bias is not None and array_of(bias, "bias").shape != weight_shape[:1]:
-        check_fits(bias.shape, (*shape[:-1], weight_shape[0]))
-    return apply(Affine().named(_node_name(len(shape), bias is not None)), input, weight, bias)
+    return apply(Affine(), input, weight, bias)
 
 
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -35,17 +31,17 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
     return linear(products.flatten(-2), weight.flatten(1), bias)
 
 
-def _mismatch(shape: tuple[int, ...], weight_shape: tuple[int, ...]) -> str:
-    problem = (
-        f"linear cannot multiply an input of shape {list(shape)} by a weight of shape {list(weight_shape)}"
-    )
+def _check_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
+    shape, weight_shape = array_of(input).shape, array_of(weight, "weight").shape
     if not shape or len(weight_shape) not in (1, 2):
-        return f"{problem}: it needs (..., in_features) and (out_features, in_features)"
-    return f"{problem}: the input's last dimension is {shape[-1]}, but in_features is {weight_shape[-1]}"
-
-
-def _node_name(dims: int, has_bias: bool) -> str:
-    """PyTorch takes several steps here, and a printed tensor shows the last."""
-    if has_bias:
-        return "AddmmBackward0" if dims == 2 else "ViewBackward0"
-    return {1: "SqueezeBackward4", 2: "MmBackward0"}.get(dims, "UnsafeViewBackward0")
+        problem = "it needs (..., in_features) and (out_features, in_features)"
+    elif shape[-1] != weight_shape[-1]:
+        problem = f"the input's last dimension is {shape[-1]}, but in_features is {weight_shape[-1]}"
+    else:
+        if bias is not None and len(weight_shape) == 2 and array_of(bias, "bias").shape != weight_shape[:1]:
+            check_fits(bias.shape, (*shape[:-1], weight_shape[0]))
+        return
+    raise RuntimeError(
+        f"linear cannot multiply an input of shape {list(shape)} by a weight of shape {list(weight_shape)}: "
+        f"{problem}"
+    )

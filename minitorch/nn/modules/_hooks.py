@@ -87,10 +87,24 @@ class _WrappedHook:
         return _WrappedHook, (self.hook, None if self.module is None else self.module())
 
 
-def plant_legacy_backward_hooks(module: Module, hooks: list[Hook], call: Call) -> None:
+class RareHooks:
+    """Around a call: if it fails, the `always_call` hooks run. If not, the legacy hooks are planted."""
+
+    def __init__(self, module: Module, call: Call, legacy_hooks: list[Hook]) -> None:
+        self.module, self.call, self.legacy_hooks = module, call, legacy_hooks
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception):
+            self.module._run_always_called_hooks(self.call)
+        elif error is None and self.legacy_hooks:
+            _plant_legacy_backward_hooks(self.module, self.legacy_hooks, self.call)
+
+
+def _plant_legacy_backward_hooks(module: Module, hooks: list[Hook], call: Call) -> None:
     """Hang each hook on the op that made the module's first output."""
-    if not hooks:
-        return
     output = call.result
     while not isinstance(output, Tensor):
         if isinstance(output, dict):
@@ -105,7 +119,7 @@ def plant_legacy_backward_hooks(module: Module, hooks: list[Hook], call: Call) -
         "register_backward_hook reports on the last op of forward, which may be only part of the module: "
         "use register_full_backward_hook",
         FutureWarning,
-        stacklevel=5,
+        stacklevel=6,
     )
 
 

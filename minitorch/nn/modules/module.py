@@ -15,9 +15,11 @@ tree: it does something to the module's own registries, then asks each child to 
     4. Changing       train, eval, zero_grad, apply, to
     5. Saving         state_dict, load_state_dict
     6. Printing       repr, dir, and copying
-    7. Global hooks   hooks on every module at once
+    7. Rare hooks     always_call, and the legacy backward hook
+    8. Global hooks   hooks on every module at once
 
-The first two parts are the heart. The names and the order of the calls are PyTorch's.
+The first two parts are the heart. The names and the order of the calls are PyTorch's. PyTorch does inline
+what `_release_name`, `_call_with_hooks` and the `_run_..._hooks` methods do here.
 """
 
 from __future__ import annotations
@@ -81,9 +83,11 @@ class Module:
             raise TypeError(f"{type(self).__name__} passed arguments to Module.__init__, which takes none")
 
         # `self.x = ...` would enter our own __setattr__, below. object's __setattr__ simply stores.
-        super().__setattr__("training", True)
         super().__setattr__("_parameters", {})
         super().__setattr__("_buffers", {})
+        super().__setattr__("_modules", {})
+
+        super().__setattr__("training", True)
         super().__setattr__("_non_persistent_buffers_set", set())
         # Each dict of hooks maps a handle's id to a function; "with_kwargs" and "always_called" mark ids.
         super().__setattr__("_backward_pre_hooks", OrderedDict())
@@ -98,7 +102,6 @@ class Module:
         super().__setattr__("_state_dict_pre_hooks", OrderedDict())
         super().__setattr__("_load_state_dict_pre_hooks", OrderedDict())
         super().__setattr__("_load_state_dict_post_hooks", OrderedDict())
-        super().__setattr__("_modules", {})
 
         if self.call_super_init:
             super().__init__(*args, **kwargs)
@@ -192,7 +195,7 @@ class Module:
                 self.__dict__[registry].pop(name, None)
 
     def _run_registration_hooks(self, hooks: Hooks, name: str, value: Any) -> Any:
-        """Show the value to the global registration hooks (part 7), each of which may replace it."""
+        """Show the value to the global registration hooks (part 8), each of which may replace it."""
         for hook in tuple(hooks.values()):
             replacement = hook(self, name, value)
             if replacement is not None:
@@ -231,18 +234,14 @@ class Module:
     def _call_with_hooks(self, call: _hooks.Call) -> Any:
         """Pre-hooks, forward, hooks. Backward hooks are only planted here; backward() fires them."""
         forward = self.forward
-        full_hooks, legacy_hooks = self._get_backward_hooks()
+        full_hooks, other_hooks = self._get_backward_hooks()
         backward_hook = BackwardHook(self, full_hooks, self._get_backward_pre_hooks())
-        try:
+        with _hooks.RareHooks(self, call, other_hooks):  # see part 7
             self._run_forward_pre_hooks(call)
             call.args = backward_hook.setup_input_hook(call.args)
             call.result = forward(*call.args, **call.kwargs)
             self._run_forward_hooks(call)
             call.result = backward_hook.setup_output_hook(call.result)
-            _hooks.plant_legacy_backward_hooks(self, legacy_hooks, call)
-        except Exception:
-            self._run_always_called_hooks(call)
-            raise
         return call.result
 
     def _run_forward_pre_hooks(self, call: _hooks.Call) -> None:
@@ -258,16 +257,6 @@ class Module:
             call.hooks_started.add(key)
             call.replace_result(hook(self, *self._forward_hook_arguments(key, call)))
 
-    def _run_always_called_hooks(self, call: _hooks.Call) -> None:
-        """The call has failed. Hooks with `always_call` still get their turn, but may not hide the error."""
-        always = _global_forward_hooks_always_called | self._forward_hooks_always_called
-        for key, hook in (_global_forward_hooks | self._forward_hooks).items():
-            if key in always and key not in call.hooks_started:
-                try:
-                    call.replace_result(hook(self, *self._forward_hook_arguments(key, call)))
-                except Exception as error:
-                    warnings.warn(f"the call failed, and so did an always_call hook: {error!r}", stacklevel=2)
-
     def _forward_hook_arguments(self, key: int, call: _hooks.Call) -> tuple[Any, ...]:
         if key in self._forward_hooks_with_kwargs or key in _global_forward_hooks_with_kwargs:
             return call.args, call.kwargs, call.result
@@ -275,14 +264,6 @@ class Module:
 
     def _get_backward_pre_hooks(self) -> list[Hook]:
         return [*_global_backward_pre_hooks.values(), *self._backward_pre_hooks.values()]
-
-    def _get_backward_hooks(self) -> tuple[list[Hook], list[Hook]]:
-        """The full hooks and the legacy ones. The two kinds share a dict, and a flag says which it holds."""
-        full: list[Hook] = []
-        legacy: list[Hook] = []
-        (full if _global_is_full_backward_hook else legacy).extend(_global_backward_hooks.values())
-        (full if self._is_full_backward_hook else legacy).extend(self._backward_hooks.values())
-        return full, legacy
 
     # To register a hook is to put it in a dict. The handle that comes back takes it out: handle.remove().
 
@@ -317,12 +298,6 @@ class Module:
         _checks.require_one_backward_kind(self._is_full_backward_hook, full=True)
         self._is_full_backward_hook = True
         return _hooks.add(self._backward_hooks, hook, prepend)
-
-    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
-        """The legacy kind. It sees the gradients of forward's last op only, so prefer the full hook."""
-        _checks.require_one_backward_kind(self._is_full_backward_hook, full=False)
-        self._is_full_backward_hook = False
-        return _hooks.add(self._backward_hooks, hook)
 
     # ---- 3. Walking ----------------------------------------------------------------------------------------
 
@@ -565,8 +540,8 @@ class Module:
         errors: list[str] = []
 
         def load(module: Module, state: StateDict, prefix: str) -> None:
-            local_metadata = dict(metadata.get(prefix[:-1], {}))
-            if assign:
+            local_metadata = metadata.get(prefix[:-1], {})
+            if assign:  # as in PyTorch, this stays in the dict's metadata, for any later load too
                 local_metadata["assign_to_params_buffers"] = True
             module._load_from_state_dict(state, prefix, local_metadata, True, *keys, errors)
             for name, child in module._modules.items():
@@ -709,8 +684,34 @@ class Module:
         replica._is_replica = True
         return replica
 
+    # ---- 7. Rare hooks -------------------------------------------------------------------------------------
 
-# ---- 7. Global hooks ---------------------------------------------------------------------------------------
+    def _run_always_called_hooks(self, call: _hooks.Call) -> None:
+        """The call has failed. Hooks with `always_call` still get their turn, but may not hide the error."""
+        always = _global_forward_hooks_always_called | self._forward_hooks_always_called
+        for key, hook in (_global_forward_hooks | self._forward_hooks).items():
+            if key in always and key not in call.hooks_started:
+                try:
+                    call.replace_result(hook(self, *self._forward_hook_arguments(key, call)))
+                except Exception as error:
+                    warnings.warn(f"the call failed, and so did an always_call hook: {error!r}", stacklevel=2)
+
+    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
+        """The legacy kind. It sees the gradients of forward's last op only, so prefer the full hook."""
+        _checks.require_one_backward_kind(self._is_full_backward_hook, full=False)
+        self._is_full_backward_hook = False
+        return _hooks.add(self._backward_hooks, hook)
+
+    def _get_backward_hooks(self) -> tuple[list[Hook], list[Hook]]:
+        """The full hooks and the legacy ones. The two kinds share a dict, and a flag says which it holds."""
+        full: list[Hook] = []
+        legacy: list[Hook] = []
+        (full if _global_is_full_backward_hook else legacy).extend(_global_backward_hooks.values())
+        (full if self._is_full_backward_hook else legacy).extend(self._backward_hooks.values())
+        return full, legacy
+
+
+# ---- 8. Global hooks ---------------------------------------------------------------------------------------
 # These apply to every module, and run before a module's own hooks. They are meant for debugging.
 
 _global_parameter_registration_hooks: Hooks = OrderedDict()
