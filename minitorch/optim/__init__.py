@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import namespace_hooks
+from minitorch._lazy import lazy_hooks
 from minitorch.optim import lr_scheduler
 from minitorch.optim.adadelta import Adadelta
 from minitorch.optim.adagrad import Adagrad
@@ -14,5 +14,22 @@ from minitorch.optim.sgd import SGD
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
 
-if not TYPE_CHECKING:
-    __getattr__, __dir__ = namespace_hooks(globals())
+if TYPE_CHECKING:
+    from minitorch.optim.adamax import Adamax as Adamax
+    from minitorch.optim.asgd import ASGD as ASGD
+    from minitorch.optim.lbfgs import LBFGS as LBFGS
+    from minitorch.optim.nadam import NAdam as NAdam
+    from minitorch.optim.radam import RAdam as RAdam
+    from minitorch.optim.rprop import Rprop as Rprop
+else:
+    __getattr__, __dir__ = lazy_hooks(
+        globals(),
+        {
+            "minitorch.optim.adamax": ["Adamax"],
+            "minitorch.optim.asgd": ["ASGD"],
+            "minitorch.optim.lbfgs": ["LBFGS"],
+            "minitorch.optim.nadam": ["NAdam"],
+            "minitorch.optim.radam": ["RAdam"],
+            "minitorch.optim.rprop": ["Rprop"],
+        },
+    )

@@ -74,11 +74,7 @@ def _update(param: Tensor, grad: Tensor, state: State, group: Group) -> None:
     step, lr = float(state["step"]), float(group["lr"])
     beta1, beta2 = (float(beta) for beta in group["betas"])
 
-    if not group.get("decoupled_weight_decay"):
-        grad = _with_weight_decay(grad, param, group)
-    elif group["weight_decay"]:
-        param.mul_(1 - lr * group["weight_decay"])
-
+    grad = _decayed(param, grad, group)
     mean = state["exp_avg"].mul_(beta1).add_(grad, alpha=1 - beta1)
     mean_square = state["exp_avg_sq"].mul_(beta2).add_(grad * grad, alpha=1 - beta2)
     if group.get("amsgrad"):
@@ -88,3 +84,12 @@ def _update(param: Tensor, grad: Tensor, state: State, group: Group) -> None:
     # Both means start at zero, so at first they are too small by a factor of 1 - beta**step.
     scale = mean_square.sqrt() / (1 - beta2**step) ** 0.5 + group["eps"]
     param.sub_(mean / scale, alpha=lr / (1 - beta1**step))
+
+
+def _decayed(param: Tensor, grad: Tensor, group: Group) -> Tensor:
+    """The gradient to use. Weight decay joins it or, if decoupled, shrinks the parameter right away."""
+    if not group.get("decoupled_weight_decay"):
+        return _with_weight_decay(grad, param, group)
+    if group["weight_decay"]:
+        param.mul_(1 - float(group["lr"]) * group["weight_decay"])
+    return grad

@@ -26,10 +26,42 @@ def descend(optimizer, steps):
 
 @pytest.mark.parametrize(
     ("name", "lr"),
-    [("SGD", 0.1), ("Adam", 0.2), ("AdamW", 0.2), ("RMSprop", 0.05), ("Adagrad", 1), ("Adadelta", 30)],
+    [
+        ("SGD", 0.1),
+        ("Adam", 0.2),
+        ("AdamW", 0.2),
+        ("RMSprop", 0.05),
+        ("Adagrad", 1),
+        ("Adadelta", 30),
+        ("Adamax", 0.3),
+        ("NAdam", 0.2),
+        ("RAdam", 0.5),
+        ("Rprop", 0.1),
+        ("ASGD", 0.1),
+    ],
 )
 def test_each_finds_the_minimum(name, lr):
     assert descend(getattr(optim, name)([parameter(0.0, 5.0)], lr=lr), 100) == pytest.approx([3, 3], abs=0.1)
+
+
+@pytest.mark.parametrize("line_search_fn", [None, "strong_wolfe"])
+def test_lbfgs_solves_a_bowl_in_one_step(line_search_fn):
+    point = parameter(0.0, 5.0)
+    optimizer = optim.LBFGS([point], line_search_fn=line_search_fn)
+
+    def closure():
+        optimizer.zero_grad()
+        loss = ((point - 3) ** 2 * minitorch.tensor([1, 20])).sum()
+        loss.backward()
+        return loss
+
+    assert optimizer.step(closure).item() == 89
+    assert point.tolist() == pytest.approx([3, 3], abs=1e-3)
+
+
+def test_cyclic_rate_halves_its_triangles():
+    scheduler = lr_scheduler.CyclicLR(optim.SGD([parameter(0.0)]), 1, 5, step_size_up=2, mode="triangular2")
+    assert [scheduler.step() or scheduler.get_last_lr()[0] for _ in range(8)] == [3, 5, 3, 1, 2, 3, 2, 1]
 
 
 def test_momentum_adds_the_previous_gradient():
@@ -104,7 +136,7 @@ def test_state_saved_by_an_old_pytorch_loads():
 
 
 def test_no_parameters_points_at_the_plain_list():
-    with pytest.raises(ValueError, match="ModuleList"):
+    with pytest.raises(ValueError, match="plain list"):
         optim.SGD(nn.Module().parameters())
 
 
@@ -112,8 +144,8 @@ def test_what_is_not_covered_says_so():
     with pytest.raises(NotImplementedError, match="differentiable.*--backend torch"):
         optim.Adam([parameter(0.0)], differentiable=True)
     for owner, name in [
-        (optim, "LBFGS"),
-        (lr_scheduler, "CyclicLR"),
+        (optim, "SparseAdam"),
+        (lr_scheduler, "WarmupLR"),
         (optim.SGD([parameter(0.0)]), "register_step_pre_hook"),
     ]:
         with pytest.raises(AttributeError, match=f"{name}.*--backend torch"):

@@ -25,12 +25,8 @@ COMMON = {
     "weight_decay": one_of(0.1),
     "maximize": st.booleans(),
 }
-ADAM = {
-    "foreach": st.booleans(),
-    "betas": one_of((0.5, 0.9), (0.0, 0.99)),
-    "eps": one_of(1e-3),
-    "amsgrad": st.booleans(),
-}
+MOMENTS = {"betas": one_of((0.5, 0.9), (0.0, 0.99)), "eps": one_of(1e-3)}
+ADAM = {"foreach": st.booleans(), **MOMENTS, "amsgrad": st.booleans()}
 OPTIMIZERS = {
     "SGD": options(**COMMON, momentum=one_of(0.9), dampening=one_of(0.3))
     | st.fixed_dictionaries({"momentum": one_of(0.9), "nesterov": one_of(True)}, optional=COMMON),
@@ -43,6 +39,13 @@ OPTIMIZERS = {
         **COMMON, lr_decay=one_of(0.2), initial_accumulator_value=one_of(0.5), eps=one_of(1e-3)
     ),
     "Adadelta": options(**COMMON, rho=one_of(0.5), eps=one_of(1e-3)),
+    "Adamax": options(**COMMON, **MOMENTS),
+    "NAdam": options(**COMMON, **MOMENTS, momentum_decay=one_of(0.5), decoupled_weight_decay=st.booleans()),
+    "RAdam": options(**COMMON, **MOMENTS, decoupled_weight_decay=st.booleans()),
+    "Rprop": options(
+        lr=COMMON["lr"], maximize=st.booleans(), etas=one_of((0.3, 2.0)), step_sizes=one_of((0.02, 0.15))
+    ),
+    "ASGD": options(**COMMON, lambd=one_of(0.5), alpha=one_of(0.3), t0=one_of(0, 2)),
 }
 
 
@@ -80,7 +83,7 @@ def test_optimizer(name, data):
     def program(torch):
         optimizer, params = make_optimizer(torch, name, **chosen)
         fresh = copy.deepcopy(optimizer.state_dict())
-        return repr(optimizer), fresh, descend(torch, optimizer, params, steps=5)
+        return repr(optimizer), fresh, descend(torch, optimizer, params, steps=8 if name == "RAdam" else 5)
 
     assert_agree(program)
 
@@ -95,6 +98,64 @@ def test_saved_state_crosses(name, writer):
         resumed, params = make_optimizer(torch, name)
         resumed.load_state_dict(through_a_file(optimizer.state_dict(), writer, torch))
         return descend(torch, resumed, params, steps=3)
+
+    assert_agree(program)
+
+
+def rosenbrock(torch, **options):
+    """LBFGS on a curved valley, and a step that also returns every loss that it asked for."""
+    x, y, unused = (torch.randn(3, dtype=torch.float64, requires_grad=True) for _ in range(3))
+    optimizer = torch.optim.LBFGS([x, unused, y], **options)
+
+    def step():
+        losses = []
+
+        def closure():
+            optimizer.zero_grad()
+            losses.append(((1 - x) ** 2 + 10 * (y - x**2) ** 2).sum())
+            losses[-1].backward()
+            return losses[-1]
+
+        return optimizer.step(closure), losses, x.detach().clone(), y.detach().clone()
+
+    return optimizer, step
+
+
+@given(
+    options(
+        lr=one_of(0.01, 0.3, 8.0),
+        max_eval=one_of(1, 3, 30),
+        history_size=one_of(1, 3),
+        tolerance_grad=one_of(5.0),
+        tolerance_change=one_of(0.1),
+    ),
+    one_of(1, 2, 5),
+    one_of(None, "strong_wolfe"),
+    st.integers(0, 20),
+)
+def test_lbfgs(chosen, max_iter, line_search_fn, seed):
+    def program(torch):
+        torch.manual_seed(seed)
+        optimizer, step = rosenbrock(torch, max_iter=max_iter, line_search_fn=line_search_fn, **chosen)
+        steps = [step() for _ in range(2)]
+        state = optimizer.state_dict()
+        if "prev_loss" in state["state"][0]:  # floats would have to agree to the last digits
+            state["state"][0]["prev_loss"] = torch.tensor(state["state"][0]["prev_loss"])
+        return repr(optimizer), steps, state
+
+    assert_agree(program)
+
+
+@pytest.mark.parametrize("writer", [torch, minitorch])
+def test_saved_lbfgs_crosses(writer):
+    writer.manual_seed(0)
+    optimizer, step = rosenbrock(writer, max_iter=4, line_search_fn="strong_wolfe")
+    step()
+
+    def program(torch):
+        resumed, step = rosenbrock(torch)
+        resumed.load_state_dict(through_a_file(optimizer.state_dict(), writer, torch))
+        return step(), resumed.state_dict()["state"][0]["old_dirs"]
 
     assert_agree(program)
 
@@ -142,6 +203,18 @@ SCHEDULERS = {
     "MultiplicativeLR": {"lr_lambda": one_of(lambda epoch: 1 / (2 + epoch))},
     "CosineAnnealingLR": {"T_max": EPOCHS, "eta_min": one_of(0.0, 0.01)},
     "CosineAnnealingWarmRestarts": {"T_0": EPOCHS, "T_mult": one_of(1, 2), "eta_min": one_of(0.0, 0.01)},
+    "CyclicLR": {
+        "base_lr": one_of(0.01, [0.1, 0.02]),
+        "max_lr": one_of(1.0, [0.5, 0.2]),
+        "step_size_up": EPOCHS,
+        "step_size_down": st.none() | EPOCHS,
+        "mode": one_of("triangular", "triangular2", "exp_range"),
+        "gamma": one_of(0.9),
+        "scale_fn": one_of(None, None, lambda x: 1 / (1 + x)),
+        "scale_mode": one_of("cycle", "iterations"),
+        "cycle_momentum": st.booleans(),
+        "max_momentum": one_of(0.9, [0.95, 0.85]),
+    },
     "OneCycleLR": {
         "max_lr": one_of(1.0, [0.5, 0.2]),
         "epochs": one_of(5),
@@ -185,6 +258,7 @@ def test_scheduler(name, data, optimizer_name, jump):
         combined("chained"),
         lambda lr, optimizer: lr.MultiStepLR(optimizer, [2, 7]),
         lambda lr, optimizer: lr.OneCycleLR(optimizer, 1.0, 20),
+        lambda lr, optimizer: lr.CyclicLR(optimizer, 0.1, 1.0, 3, mode="triangular2"),
     ],
 )
 @pytest.mark.parametrize(("writer", "reader"), [(torch, minitorch), (minitorch, torch)])
@@ -248,6 +322,18 @@ def test_plateau(chosen, patience, metrics):
         lambda optim, p: optim.SGD([p]).load_state_dict(optim.SGD([p, p.detach()]).state_dict()),
         lambda optim, p: optim.Adam([p], betas=(0.9, 1.0)),
         lambda optim, p: optim.Adadelta([p], rho=2),
+        lambda optim, p: optim.Adamax([p], betas=(1.0, 0.9)),
+        lambda optim, p: optim.NAdam([p], momentum_decay=-1),
+        lambda optim, p: optim.RAdam([p], eps=-1),
+        lambda optim, p: optim.Rprop([p], etas=(1.2, 0.5)),
+        lambda optim, p: optim.ASGD([p], weight_decay=-1),
+        lambda optim, p: optim.LBFGS([{"params": p}, {"params": p.detach()}]),
+        lambda optim, p: optim.LBFGS([p]).step(),
+        lambda optim, p: optim.LBFGS([p]).step(lambda: p.sum().backward()),
+        lambda optim, p: optim.LBFGS([p], line_search_fn="armijo").step(lambda: p.sum().backward() or 1),
+        lambda optim, p: optim.lr_scheduler.CyclicLR(optim.SGD([p]), 0.1, 1, mode="square"),
+        lambda optim, p: optim.lr_scheduler.CyclicLR(optim.SGD([p]), [0.1, 0.2], 1),
+        lambda optim, p: optim.lr_scheduler.CyclicLR(optim.Adagrad([p]), 0.1, 1),
         lambda optim, p: optim.Optimizer([p], {}).step(),
         lambda optim, p: optim.Optimizer([p], {"lr": 1}).add_param_group([p]),
         lambda optim, p: optim.lr_scheduler.StepLR(p, 2),

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import namespace_hooks
+from minitorch._lazy import lazy_hooks
 from minitorch.optim.lr_scheduler._base import LRScheduler, _LRScheduler
 from minitorch.optim.lr_scheduler._combined import ChainedScheduler, SequentialLR
 from minitorch.optim.lr_scheduler._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, OneCycleLR
@@ -37,5 +37,7 @@ __all__ = [
     "_LRScheduler",
 ]
 
-if not TYPE_CHECKING:
-    __getattr__, __dir__ = namespace_hooks(globals())
+if TYPE_CHECKING:
+    from minitorch.optim.lr_scheduler._cyclic import CyclicLR as CyclicLR
+else:
+    __getattr__, __dir__ = lazy_hooks(globals(), {"minitorch.optim.lr_scheduler._cyclic": ["CyclicLR"]})
