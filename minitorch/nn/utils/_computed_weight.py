@@ -38,3 +38,12 @@ def _restore(module: Module, name: str, weight: Tensor, suffixes: tuple[str, ...
     for suffix in ("", *suffixes):
         delattr(module, name + suffix)
     module.register_parameter(name, Parameter(weight))
+
+
+def _lengths(weight: Tensor, dim: int | None) -> Tensor:
+    """One for each slice along `dim`. None means the whole tensor and so, as in PyTorch, does -1."""
+    if dim is None or dim == -1:
+        return weight.norm()
+    kept = range(weight.ndim)[dim]
+    others = [other for other in range(weight.ndim) if other != kept]
+    return weight.norm(2, others, keepdim=True) if others else weight.abs()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from minitorch._tensor import Tensor
 from minitorch.nn.modules.module import Module
 from minitorch.nn.parameter import Parameter
-from minitorch.nn.utils._computed_weight import _hook_id, _Layer, _restore, _take_hook
+from minitorch.nn.utils._computed_weight import _hook_id, _Layer, _lengths, _restore, _take_hook
 
 __all__ = ["remove_weight_norm", "weight_norm"]
 
@@ -23,15 +23,7 @@ class WeightNorm:
     def compute_weight(self, module: Module) -> Tensor:
         length: Tensor = getattr(module, self.name + "_g")
         direction: Tensor = getattr(module, self.name + "_v")
-        return direction * (length / self.lengths(direction))
-
-    def lengths(self, weight: Tensor) -> Tensor:
-        """One for each slice along `dim`. None means the whole tensor and so, as in PyTorch, does -1."""
-        if self.dim in (None, -1):
-            return weight.norm()
-        kept = range(weight.ndim)[self.dim]
-        others = [dim for dim in range(weight.ndim) if dim != kept]
-        return weight.norm(2, others, keepdim=True) if others else weight.abs()
+        return direction * (length / _lengths(direction, self.dim))
 
 
 def weight_norm(module: _Layer, name: str = "weight", dim: int | None = 0) -> _Layer:
@@ -39,7 +31,7 @@ def weight_norm(module: _Layer, name: str = "weight", dim: int | None = 0) -> _L
     if _hook_id(module, WeightNorm, name) is not None:
         raise RuntimeError(f"{name!r} is computed by weight_norm already, and once is the limit")
     hook, weight = WeightNorm(name, dim), module.get_parameter(name)
-    lengths = hook.lengths(weight.detach())
+    lengths = _lengths(weight.detach(), dim)
     del module._parameters[name]
     module.register_parameter(name + "_g", Parameter(lengths))
     module.register_parameter(name + "_v", Parameter(weight))
