@@ -51,14 +51,15 @@ def _assert(condition: object, message: str) -> None:
 
 # These are imported when first used, which keeps `import minitorch` quick.
 _SUBMODULES = (
-    "accelerator", "amp", "autograd", "backends", "cuda", "hub", "jit", "linalg", "mps", "nn", "onnx",
-    "optim", "utils", "xpu",
+    "accelerator", "amp", "autograd", "backends", "cuda", "distributions", "hub", "jit", "linalg", "mps",
+    "nn", "onnx", "optim", "testing", "utils", "xpu",
 )  # fmt: skip
 # Functions of nn.functional that PyTorch also offers here.
 _FUNCTIONAL = (
     "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
     "cosine_similarity", "layer_norm", "max_pool1d", "max_pool2d", "pairwise_distance", "selu",
 )  # fmt: skip
+_OTHERS = {"autocast": "amp", "GradScaler": "amp", "matrix_exp": "linalg"}
 
 if not TYPE_CHECKING:
 
@@ -67,11 +68,9 @@ if not TYPE_CHECKING:
             return _importlib.import_module(f"minitorch.{name}")
         if name in _FUNCTIONAL:
             return getattr(_importlib.import_module("minitorch.nn.functional"), name)
-        if name in ("autocast", "GradScaler"):
-            return getattr(_importlib.import_module("minitorch.amp"), name)
+        if name in _OTHERS:
+            return getattr(_importlib.import_module(f"minitorch.{_OTHERS[name]}"), name)
         raise _missing_name("torch", name)
 
     def __dir__():
-        return list(
-            {*globals(), *_SUBMODULES, *_FUNCTIONAL, "autocast", "GradScaler"} - {"TYPE_CHECKING", "alias"}
-        )
+        return list({*globals(), *_SUBMODULES, *_FUNCTIONAL, *_OTHERS} - {"TYPE_CHECKING", "alias"})

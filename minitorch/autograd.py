@@ -15,8 +15,9 @@ from minitorch._anomaly import detect_anomaly, set_detect_anomaly
 from minitorch._device import CPU
 from minitorch._grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from minitorch._graph import NO_EDGE, Array, Gradients, Op, grad_mode
+from minitorch._lazy import lazy_hooks
 from minitorch._tensor import Tensor
-from minitorch._unsupported import namespace_hooks, unsupported
+from minitorch._unsupported import unsupported
 
 __all__ = [
     "Function", "Variable", "backward", "detect_anomaly", "enable_grad", "grad", "inference_mode", "no_grad",
@@ -270,5 +271,7 @@ class Variable(metaclass=_AnyTensor):
         return data.detach().requires_grad_(requires_grad)
 
 
-if not TYPE_CHECKING:
-    __getattr__, __dir__ = namespace_hooks(globals())
+if TYPE_CHECKING:
+    from minitorch._gradcheck import gradcheck as gradcheck
+else:
+    __getattr__, __dir__ = lazy_hooks(globals(), {"minitorch._gradcheck": ["gradcheck"]})
