@@ -54,7 +54,7 @@ def test_printing(transform, version):
 @pytest.mark.parametrize(
     "expression",
     [
-        "[T.ToTensor()(x) for x in (rgb, pixels[..., 0], pixels / 3, pixels[::-1], pixels.astype(int))]",
+        "[T.ToTensor()(x) for x in (rgb, gray, pixels, pixels[..., 0], pixels / 3, pixels.astype(int))]",
         "[F.to_tensor(gray.convert(mode)) for mode in ('1', 'P', 'LA', 'RGBA', 'I', 'I;16', 'F', 'CMYK')]",
         "[T.PILToTensor()(x) for x in (rgb, gray, gray.convert('1'), gray.convert('I'))]",
         "[T.ToPILImage()(x) for x in (floats, bytes_, floats[0], bytes_[:2], pixels, pixels / 255)]",
@@ -74,6 +74,7 @@ def test_printing(transform, version):
         "[F.resize(rgb, 9, mode) for mode in (Mode.LANCZOS, Mode.BOX, Mode.HAMMING, Image.NEAREST)]",
         "[F.rotate(x, angle, expand=True) for x in (rgb, floats) for angle in (0, 90, 180, -90)]",
         "F.rotate(rgb, 20, Mode.BICUBIC, fill=(1, 2, 3)), F.rotate(bytes_, 20, fill=[1, 2, 3])",
+        "[F.affine(floats, angle, [0.5, -1.5], scale, 0) for angle in (0, 45, 90) for scale in (0.5, 1, 2)]",
         "[F.affine(x, 10, [1, 2], 1.2, shear) for x in (rgb, floats) for shear in (5, [5], [5, 9])]",
         "[(F.get_dimensions(x), F.get_image_size(x), F.get_image_num_channels(x)) for x in (rgb, batch)]",
         "T.RandomCrop.get_params(rgb, (9, 9)), T.RandomResizedCrop.get_params(rgb, (0.1, 1), (0.5, 2))",

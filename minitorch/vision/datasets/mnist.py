@@ -55,7 +55,7 @@ class MNIST(VisionDataset):
         self.targets = read_label_file(f"{start}-labels-idx1-ubyte")
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        return self._transformed(Image.fromarray(self.data[index].numpy()), int(self.targets[index]))
+        return self._transformed(Image.fromarray(self.data.numpy()[index]), int(self.targets[index]))
 
     def __len__(self) -> int:
         return len(self.data)

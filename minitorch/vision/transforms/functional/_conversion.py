@@ -36,8 +36,10 @@ def to_tensor(pic: Image.Image | Array) -> Tensor:
         pixels = pic
     else:
         raise TypeError(f"ToTensor takes a PIL image or a numpy array, not a {type(pic).__name__}")
-    image = minitorch.from_numpy(np.ascontiguousarray(channels_first(pixels)))
-    return image.to(minitorch.get_default_dtype()) / 255 if pixels.dtype == np.uint8 else image
+    planes = np.ascontiguousarray(channels_first(pixels))
+    if planes.dtype == np.uint8:
+        planes = planes.astype(minitorch.get_default_dtype()._numpy) / 255
+    return minitorch.from_numpy(planes)
 
 
 def pil_to_tensor(pic: Image.Image) -> Tensor:
@@ -100,7 +102,7 @@ def white(dtype: DType) -> int:
 def normalize(tensor: Tensor, mean: PerChannel, std: PerChannel, inplace: bool = False) -> Tensor:
     """(tensor - mean) / std, with one mean and one std for each channel, or one for all."""
     means, stds = statistics_for(tensor, mean, std)
-    if tensor.shape[-3] < max(means.numel(), stds.numel()):
+    if tensor._array.shape[-3] == 1 < max(means._array.size, stds._array.size):
         raise RuntimeError(
             f"Normalize has more means or stds than the image {list(tensor.shape)} has channels. "
             "A grey image takes one of each, as in Normalize([0.5], [0.5])."
@@ -116,7 +118,7 @@ def statistics_for(tensor: Tensor, mean: PerChannel, std: PerChannel) -> tuple[T
     if tensor.ndim < 3:
         raise ValueError(f"Normalize takes the shape [..., C, H, W], not {list(tensor.shape)}")
     means, stds = _per_channel(mean, tensor), _per_channel(std, tensor)
-    if not stds._array.all():
+    if np.count_nonzero(stds._array) < stds._array.size:
         raise ValueError(f"Normalize would divide by zero: std is {std}")
     return means, stds
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from minitorch._ops.resampling import Recipe, Resample, interpolating
-from minitorch._tensor import Tensor, apply
+from minitorch._graph import Array
+from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.vision.transforms.functional._framing import crop
 from minitorch.vision.transforms.functional._images import (
@@ -45,11 +46,9 @@ def resize(
         raise NotImplementedError(f"{mode} interpolation is for PIL images: resize before ToTensor()")
     batch = as_float_batch(img)
     if antialias and mode in ("bilinear", "bicubic"):
-        rows = _antialiased(img.shape[-2], height, mode == "bicubic", batch._array.dtype.type)
-        columns = _antialiased(img.shape[-1], width, mode == "bicubic", batch._array.dtype.type)
-        # The width goes first, as in PyTorch: the order decides which way a half is rounded.
-        batch = apply(Resample([columns]), batch).transpose(-1, -2)
-        return restored(apply(Resample([rows]), batch).transpose(-1, -2).contiguous(), img)
+        for count in (width, height):  # in PyTorch's order, which decides which way a half is rounded
+            batch = _mix_rows(batch.transpose(-1, -2), count, mode == "bicubic")
+        return restored(batch.contiguous(), img)
     return restored(F.interpolate(batch, (height, width), mode=mode), img)
 
 
@@ -94,41 +93,43 @@ def checked_lengths(size: Any) -> list[int]:
 def resize_bytes(img: Tensor, height: int, width: int, cubic: bool, antialias: bool) -> Tensor:
     """v2 resizes uint8 in whole numbers: the weights are scaled to 15 bits, and each pass is rounded."""
     pixels = img._array
-    for dim, count in ((-1, width), (-2, height)):
-        length = pixels.shape[dim]
-        if antialias:
-            recipe = _antialiased(length, count, cubic, np.float64)
-        else:
-            recipe = _merged(interpolating(length, count, length / count, False, cubic))
-        assert recipe.weights is not None
-        largest = recipe.weights.max()
+    for count in (width, height):
+        pixels = pixels.swapaxes(-1, -2)
+        sources, weights = _taps(pixels.shape[-2], count, cubic, antialias, np.dtype("float64"))
+        largest = float(weights.max())
         bits = next((bits for bits in range(22) if int(largest * 2 ** (bits + 1) + 0.5) >= 2**15), 22)
-        weights = np.trunc(recipe.weights * 2**bits + np.copysign(0.5, recipe.weights))
-        sums = recipe._replace(weights=weights).follow(pixels.astype(np.int32), dim)
-        pixels = ((sums + 2 ** (bits - 1)) >> bits).clip(0, 255)
-    return Tensor._wrap(np.ascontiguousarray(pixels, np.uint8), img.device)
+        whole = (weights * 2**bits + np.copysign(0.5, weights)).astype(np.int32)
+        sums = (pixels[..., sources, :] * whole).sum(-3, dtype=np.int32)
+        pixels = ((sums + 2 ** (bits - 1)) >> bits).clip(0, 255).astype(np.uint8)
+    return Tensor._wrap(np.ascontiguousarray(pixels), img.device)
 
 
-def _merged(recipe: Recipe) -> Recipe:
-    """At an edge, a pixel uses one source several times. Those weights are added before they are rounded."""
-    pairs, places = np.unique(recipe.targets * recipe.input_length + recipe.sources, return_inverse=True)
-    targets, sources = np.divmod(pairs, recipe.input_length)
-    return recipe._replace(targets=targets, sources=sources, weights=np.bincount(places, recipe.weights))
+def _mix_rows(batch: Tensor, count: int, cubic: bool) -> Tensor:
+    sources, weights = _taps(batch.shape[-2], count, cubic, True, batch._array.dtype)
+    return (batch[..., Tensor._wrap(sources), :] * Tensor._wrap(weights, batch.device)).sum(-3)
 
 
-def _antialiased(length: int, count: int, cubic: bool, real: type[np.floating[Any]]) -> Recipe:
-    """The usual triangle or cubic, stretched by as much as the image shrinks."""
+@functools.lru_cache(maxsize=256)
+def _taps(length: int, count: int, cubic: bool, antialias: bool, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """Which old rows each of `count` new ones mixes, as [taps, count], and their weights, [taps, count, 1].
+
+    The weights follow a triangle or a cubic. Antialiasing stretches that by as much as the image shrinks.
+    """
+    real = dtype.type
     step = real(length) / real(count)
-    stretch = max(step, real(1))
+    stretch = max(step, real(1)) if antialias else real(1)
     reach = stretch * (2 if cubic else 1)
-    centres = (np.arange(count, dtype=real)[:, None] + 0.5) * step
-    sources = np.floor(centres - reach + 0.5).astype(np.intp) + np.arange(2 * int(np.ceil(reach)) + 1)
+    centres = (np.arange(count, dtype=real) + 0.5) * step
+    sources = np.floor(centres - reach + 0.5).astype(np.intp) + np.arange(int(np.ceil(2 * reach)))[:, None]
     x = abs((sources.astype(real) - centres + 0.5) * (1 / stretch))
-    if cubic:  # Keys' kernel, with a = -0.5
-        weights = np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((-0.5 * x + 2.5) * x - 4) * x + 2) * (x < 2)
+    if cubic:
+        a = -0.5 if antialias else -0.75  # the free number of Keys' kernel
+        near, far = ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4)
+        weights = np.where(x < 1, near, far) * (x < 2)
     else:
         weights = (1 - x).clip(0)
+    if not antialias:  # the first and the last row stand in for those beyond them
+        weights += (sources == 0) * (weights * (sources < 0)).sum(0)
+        weights += (sources == length - 1) * (weights * (sources >= length)).sum(0)
     weights *= (sources >= 0) & (sources < length)
-    weights /= weights.cumsum(1)[:, -1:]
-    used = weights.nonzero()
-    return Recipe(used[0], sources[used], weights[used], count, length)
+    return sources.clip(0, length - 1), (weights / weights.sum(0))[..., None]

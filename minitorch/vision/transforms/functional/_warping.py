@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import minitorch
+from minitorch._graph import Array
 from minitorch._tensor import Tensor
 from minitorch.nn import functional as F
 from minitorch.vision._pillow import Image
@@ -111,11 +112,23 @@ def _warp(
     x, y = np.meshgrid(*(np.arange(length) - (length - 1) / 2 for length in size))
     places = np.stack([x, y, np.ones_like(x)], -1).astype(real)
     scaled = np.array(matrix, real).T / (np.array(get_image_size(img), real) / 2)
-    grid = minitorch.from_numpy(places @ scaled).to(img.device).expand(len(batch), -1, -1, -1)
-
-    warped = F.grid_sample(batch, grid, mode, align_corners=False)
-    colors = fill_per_channel(fill, batch.shape[1])
-    if any(colors) or (fill is not None and mode == "bilinear"):  # there even black dims the edge once more
-        covered = F.grid_sample(minitorch.ones_like(batch[:, :1]), grid, mode, align_corners=False)
-        warped = warped * covered + (1 - covered) * batch.new_tensor(colors).view(-1, 1, 1)
+    grid = places @ scaled
+    colors = batch.new_tensor(fill_per_channel(fill, batch.shape[1])).view(-1, 1, 1)
+    if mode == "nearest":
+        return restored(_nearest(batch, grid, colors), img)
+    grids = Tensor._wrap(grid, img.device).expand(len(batch), -1, -1, -1)
+    warped = F.grid_sample(batch, grids, align_corners=False)
+    if fill is not None:  # even if it is black, this dims the edge once more
+        covered = F.grid_sample(minitorch.ones_like(batch[:, :1]), grids, align_corners=False)
+        warped = warped * covered + (1 - covered) * colors
     return restored(warped, img)
+
+
+def _nearest(batch: Tensor, grid: Array, colors: Tensor) -> Tensor:
+    """What grid_sample would give. Looking the pixels up is several times as quick."""
+    height, width = batch.shape[-2:]
+    places = ((grid + 1) * np.array([width / 2, height / 2]) - 0.5).astype(grid.dtype)
+    column, row = np.rint(places).astype(np.int64).transpose(2, 0, 1)
+    is_inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+    found = batch.flatten(-2)[..., Tensor._wrap((row * width + column) * is_inside)]
+    return minitorch.where(Tensor._wrap(is_inside, batch.device), found, colors).contiguous()

@@ -47,7 +47,7 @@ class Transform(Module):
 
     def _keeping_mark(self, image: object, result: Any) -> Any:
         is_lost = isinstance(image, tv_tensors.Image) and _is_plain_tensor(result) and result.ndim > 2
-        return tv_tensors.Image(result) if is_lost else result
+        return tv_tensors.Image(result) if is_lost and not result.requires_grad else result
 
     def _options(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name[0] != "_" and name != "training"}
