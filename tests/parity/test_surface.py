@@ -102,7 +102,10 @@ def test_both_raise(snippet):
     assert list(on_both(snippet)) == [RuntimeError, RuntimeError]
 
 
-@pytest.mark.parametrize("path", ["nn", "nn.functional", "nn.init", "nn.utils", "autograd", "cuda", "amp"])
+@pytest.mark.parametrize(
+    "path",
+    ["nn", "nn.functional", "nn.init", "nn.utils", "autograd", "cuda", "amp", "optim", "distributions"],
+)
 def test_only_pytorchs_names_are_listed(path):
     ours, theirs = (eval(f"library.{path}", {"library": library}) for library in (minitorch, torch))
     assert [name for name in dir(ours) if name[0] != "_" and not hasattr(theirs, name)] == []
