@@ -5,5 +5,6 @@ checks that import them, so they stay. Everything in the submodules may change.
 """
 
 from tracer.classroom.expectations import expect, expect_close, expect_equal, expect_prediction, expect_raises
+from tracer.classroom.language import say
 
-__all__ = ["expect", "expect_close", "expect_equal", "expect_prediction", "expect_raises"]
+__all__ = ["expect", "expect_close", "expect_equal", "expect_prediction", "expect_raises", "say"]

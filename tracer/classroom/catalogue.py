@@ -16,7 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tracer.classroom.language import current, say
 from tracer.classroom.sources import read_source
+from tracer.classroom.wording import Translation, read_translation
 from tracer.errors import TracerError, near_misses
 
 SETTINGS = "exercise.toml"
@@ -26,7 +28,8 @@ HIDDEN = "hidden.py"
 DATA = "data"
 KINDS = ("predict", "fix", "use", "build")
 
-# A class is graded on the edition that it was handed. A later one adds the exercises of further lessons.
+# A class is graded on the edition that it was handed. tutorials/exercises/ is the latest. An earlier one
+# has the exercises up to its last lesson, and tutorials/editions/N/ has the files in which it differs.
 _LAST_LESSONS = {1: 11, 2: 12}
 EDITIONS = tuple(_LAST_LESSONS)
 
@@ -52,6 +55,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "hints": ((list,), "a list of texts"),
     "show": ((str,), "text in quotes"),
     "own_module": ((bool,), "true or false"),
+    "zh": ((dict,), "a table"),
 }
 
 
@@ -67,6 +71,16 @@ class Exercise:
     hints: tuple[str, ...] = ()
     show: str = "{file}"  # the arguments of the tracer command that shows what happens
     own_module: bool = False  # the library's Module may be neither inherited from nor run
+    zh: Translation = dataclasses.field(default_factory=Translation)
+
+    @property
+    def shown_title(self) -> str:
+        """The title in the student's language."""
+        return say(self.title, self.zh.title or self.title)
+
+    @property
+    def shown_hints(self) -> tuple[str, ...]:
+        return self.zh.hints if current() == "zh" and self.zh.hints else self.hints
 
     @property
     def file(self) -> str:
@@ -79,18 +93,25 @@ class Exercise:
 
     def advice(self) -> str:
         """Where to turn after a failure."""
-        lines = [f"See it happen:  {self.command}"]
+        lines = [say("See it happen:  ", "看看发生了什么：") + self.command]
         if self.hints:
-            lines.append(f"Get a hint:     python -m tracer exercises hint {self.name}")
+            lines.append(
+                say("Get a hint:     ", "获取一条提示：  ") + f"python -m tracer exercises hint {self.name}"
+            )
         if self.lesson:
-            lines.append(f"Read about it:  python -m tracer lesson {self.lesson}")
+            command = f"python -m tracer lesson {self.lesson}"
+            lines.append(say(f"Read about it:  {command}", f"阅读相关课文：  {command} --lang zh"))
         return "\n".join(lines)
 
     def starter(self) -> str:
-        return read_source(self.parts[STARTER])
+        """The file to hand out, with its task in the student's language."""
+        source = read_source(self.parts[STARTER])
+        return self.zh.of_starter(source) if current() == "zh" else source
 
     def is_untouched(self, source: str) -> bool:
-        return source.strip() == self.starter().strip()
+        """In whichever language it was handed out."""
+        starter = read_source(self.parts[STARTER])
+        return source.strip() in (starter.strip(), self.zh.of_starter(starter).strip())
 
 
 def tutorials_folder() -> Path:
@@ -100,8 +121,13 @@ def tutorials_folder() -> Path:
 
 
 def built_in(edition: int = EDITIONS[-1]) -> list[Exercise]:
-    exercises = read_folder(tutorials_folder() / "exercises")
-    return [exercise for exercise in exercises if exercise.lesson <= _LAST_LESSONS[edition]]
+    exercises = {exercise.name: exercise for exercise in read_folder(tutorials_folder() / "exercises")}
+    for later in reversed(range(edition, EDITIONS[-1])):
+        for folder in (tutorials_folder() / "editions" / str(later)).glob("[a-z]*"):
+            # A whole exercise takes nothing from its successor, whatever that has gained.
+            is_whole = all((folder / part).exists() for part in (SETTINGS, STARTER, CHECKS))
+            exercises[folder.name] = read_exercise(folder, None if is_whole else exercises[folder.name])
+    return _in_order(each for each in exercises.values() if each.lesson <= _LAST_LESSONS[edition])
 
 
 def of_lesson(lesson: int) -> list[Exercise]:
@@ -122,7 +148,11 @@ def read_folder(folder: Path, base: Iterable[Exercise] = ()) -> list[Exercise]:
         raise TracerError(f"{folder} holds no exercises. Each is a folder with {STARTER} and {CHECKS}.")
     for path in found:
         exercises[path.name] = read_exercise(path, exercises.get(path.name))
-    return sorted(exercises.values(), key=lambda exercise: (exercise.order, exercise.name))
+    return _in_order(exercises.values())
+
+
+def _in_order(exercises: Iterable[Exercise]) -> list[Exercise]:
+    return sorted(exercises, key=lambda exercise: (exercise.order, exercise.name))
 
 
 def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
@@ -142,20 +172,35 @@ def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
             "to add to a built-in one, give the folder exactly its name."
         )
     exercise = base or Exercise(name, parts, title=name.replace("_", " "))
-    return dataclasses.replace(exercise, parts=parts, **_read_settings(folder / SETTINGS))
+    settings = _read_settings(folder / SETTINGS)
+    # A translation goes with the text that it translates.
+    outdated: dict[str, Any] = {
+        key: getattr(Translation, key) for key in ("title", "hints") if key in settings
+    }
+    if STARTER in own:
+        outdated |= {"task": "", "comments": {}}
+    settings["zh"] = dataclasses.replace(exercise.zh, **(outdated | settings.get("zh", {})))
+    return dataclasses.replace(exercise, parts=parts, **settings)
 
 
 def write_exercise(exercise: Exercise, folder: Path, *, hidden: bool) -> None:
     """Copy an exercise into a new folder, with or without its hidden checks."""
     folder.mkdir(parents=True)
-    # JSON's strings, numbers, booleans and lists are TOML too.
-    lines = [f"{key} = {json.dumps(getattr(exercise, key), ensure_ascii=False)}\n" for key in _TYPES]
+    lines = [f"{key} = {_as_toml(getattr(exercise, key))}\n" for key in _TYPES]
     (folder / SETTINGS).write_text("".join(lines), encoding="utf-8")
     for part, path in exercise.parts.items():
         if part == DATA:
             shutil.copytree(path, folder / part)
         elif hidden or part != HIDDEN:
             (folder / part).write_text(read_source(path), encoding="utf-8")
+
+
+def _as_toml(value: object) -> str:
+    if isinstance(value, Translation):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_as_toml(key)} = {_as_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers, booleans and lists are TOML too
 
 
 def select(exercises: Sequence[Exercise], patterns: Iterable[str]) -> list[Exercise]:
@@ -205,4 +250,6 @@ def _read_settings(file: Path) -> dict[str, Any]:
         raise TracerError(f"{file}: points must be 0 or more, not {settings['points']}.")
     if "hints" in settings:
         settings["hints"] = tuple(settings["hints"])
+    if "zh" in settings:
+        settings["zh"] = read_translation(settings["zh"], file)
     return settings

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracer.classroom.catalogue import tutorials_folder
+from tracer.classroom.language import LANGUAGES as LANGUAGES
 from tracer.errors import TracerError
-
-LANGUAGES = ("en", "zh")
 
 
 class Lesson(NamedTuple):
