@@ -19,7 +19,9 @@ def decode_source(data: bytes) -> str:
         data = data.removeprefix(codecs.BOM_UTF8)
         # UTF-8 goes first: other encodings are hardly ever valid UTF-8, and declarations go stale.
         declared = _DECLARATION.match(data[:400].decode("latin-1"))
-        text = _first_that_fits(data, ["utf-8", *([declared[2]] if declared else []), "gb18030", "cp1252"])
+        text = _first_that_fits(
+            data, ["utf-8", *([declared[2]] if declared else []), *_older_encodings(data)]
+        )
     text = re.sub(r"\r*\n|\r", "\n", text).rstrip("\x1a\x00")
     return _DECLARATION.sub(r"\1utf-8", text)
 
@@ -27,6 +29,13 @@ def decode_source(data: bytes) -> str:
 def decode_name(data: bytes) -> str:
     """A file name whose encoding nobody recorded. Chinese Windows writes GBK, and western Windows cp437."""
     return _first_that_fits(data, ["utf-8", "gbk", "cp437"])
+
+
+def _older_encodings(data: bytes) -> list[str]:
+    """Müller in cp1252 is valid GBK too. But there a character has two high bytes, and here it has one."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    is_western = 2 * sum(len(run) == 1 for run in runs) > len(runs)
+    return ["cp1252", "gb18030"] if is_western else ["gb18030", "cp1252"]
 
 
 def _first_that_fits(data: bytes, encodings: list[str]) -> str:
