@@ -10,38 +10,18 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
 from pathlib import Path
 
 from tracer.classroom import processes
 from tracer.classroom.catalogue import Exercise, write_exercise
 from tracer.classroom.jobs import PYTEST_SETTINGS, Job
 from tracer.classroom.processes import Limits
+from tracer.classroom.results import Result as Result
 from tracer.errors import TracerError
 
 _STARTUP_SECONDS = 120  # Python, numpy and pytest on a busy machine; not charged to the student
 _OUTPUT_KEPT = 1500
 _LINES_KEPT = 12
-
-
-@dataclass(frozen=True)
-class Result:
-    exercise: Exercise
-    problems: Mapping[str, str | None]  # for each expected test: what went wrong, or None
-    output: str = ""  # the end of what the code printed
-    was_run: bool = True
-
-    @property
-    def passed(self) -> int:
-        return sum(problem is None for problem in self.problems.values())
-
-    @property
-    def is_solved(self) -> bool:
-        return self.passed == len(self.problems)
-
-    @property
-    def score(self) -> float:
-        return round(self.exercise.points * self.passed / len(self.problems), 2)
 
 
 class Examiner:

@@ -8,11 +8,11 @@ from typing import Self
 
 from tracer.classroom.catalogue import Exercise, read_folder, write_exercise
 from tracer.classroom.jobs import PYTEST_SETTINGS
+from tracer.classroom.origin import MARKER as MARKER
 from tracer.classroom.sources import read_source
 from tracer.errors import TracerError
 from tracer.output import write_whole
 
-MARKER = "tracer-workspace.json"
 FORMAT = "minitorch-workspace"
 VERSION = 1
 

@@ -1,4 +1,4 @@
-"""The options with which a teacher puts an assignment together, for `exercises init` and `grade` alike."""
+"""The options with which a teacher puts an assignment together, for `exercises` and `grade` alike."""
 
 import argparse
 import dataclasses
@@ -6,13 +6,16 @@ import io
 import sys
 from pathlib import Path
 
-from tracer.classroom.catalogue import EDITIONS, Exercise, are_valid_points, built_in, read_folder, select
-from tracer.errors import TracerError
+from tracer.classroom.assignment import LANGUAGES, Assignment, names_in, points_in
+from tracer.classroom.catalogue import EDITIONS
 from tracer.ui.options import Parser
 
 
 def add_assignment_options(parser: Parser) -> None:
     group = parser.add_argument_group("the assignment")
+    group.add_argument(
+        "--assignment", type=Path, metavar="F.toml", help="these options in a file; a flag overrides it"
+    )
     group.add_argument(
         "--only",
         action="append",
@@ -29,47 +32,22 @@ def add_assignment_options(parser: Parser) -> None:
     )
     group.add_argument("--add", type=Path, metavar="FOLDER", help="your own exercises and hidden tests")
     group.add_argument("--edition", type=int, choices=EDITIONS, help="of the built-in exercises")
+    group.add_argument("--lang", choices=LANGUAGES, help="of tasks, hints and feedback")
 
 
-def known_exercises(options: argparse.Namespace, edition: int | None = None) -> list[Exercise]:
-    base = built_in(edition or options.edition or EDITIONS[-1])
-    return read_folder(options.add, base) if options.add else base
-
-
-def possible_editions(options: argparse.Namespace) -> list[int]:
-    """Those that have all the exercises that the options name."""
-    possible = []
-    for edition in [options.edition] if options.edition else EDITIONS:
-        try:
-            assigned(known_exercises(options, edition), options)
-            possible.append(edition)
-        except TracerError:
-            if not possible and edition == (options.edition or EDITIONS[-1]):
-                raise
-    return possible
-
-
-def assigned(exercises: list[Exercise], options: argparse.Namespace) -> list[Exercise]:
-    for setting in _items(options.points):
-        pattern, _, text = setting.partition("=")
-        try:
-            points = float(text)
-        except ValueError:
-            points = -1
-        if not are_valid_points(points):
-            raise TracerError(
-                f"--points {setting}: write a name and a number from 0 up, as in use_buffer=10."
-            )
-        names = {exercise.name for exercise in select(exercises, [pattern])}
-        exercises = [dataclasses.replace(e, points=points) if e.name in names else e for e in exercises]
-    return select(exercises, _items(options.only) or [""]) if options.only else exercises
+def assignment_from(options: argparse.Namespace) -> Assignment:
+    written = Assignment.read(options.assignment) if options.assignment else Assignment()
+    return dataclasses.replace(
+        written,
+        only=(names_in(options.only) or ("",)) if options.only else written.only,
+        points=written.points + points_in(options.points),
+        add=options.add or written.add,
+        edition=options.edition or written.edition,
+        lang=options.lang or written.lang,
+    )
 
 
 def tolerate_any_text() -> None:
     """Names and messages may hold characters that the console's encoding lacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def _items(values: list[str]) -> list[str]:
-    return [item.strip() for value in values for item in value.split(",") if item.strip()]

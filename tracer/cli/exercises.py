@@ -14,7 +14,7 @@ from tracer.classroom.examiner import Result, examining
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import number
 from tracer.classroom.workspace import MARKER, Workspace, lay_out
-from tracer.cli.assignment import add_assignment_options, assigned, known_exercises, tolerate_any_text
+from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.ui.options import Parser
 
@@ -54,7 +54,7 @@ def _init(options: argparse.Namespace) -> int:
     if len(options.names) != 1:
         raise TracerError("name one folder for the workspace, as in: python -m tracer exercises init my-work")
     root = Path(options.names[0]).expanduser()
-    exercises = assigned(known_exercises(options), options)
+    exercises = assignment_from(options).exercises()
     if (root / MARKER).exists() and (root / "checks").is_dir():
         # An existing workspace keeps its own versions, and grows only on request.
         own = Workspace(root).exercises()
@@ -77,9 +77,8 @@ def _init(options: argparse.Namespace) -> int:
 
 def _list(options: argparse.Namespace) -> int:
     is_inside = Path(MARKER).exists() and not (options.add or options.edition)
-    exercises = assigned(
-        Workspace(Path.cwd()).exercises() if is_inside else known_exercises(options), options
-    )
+    assignment = assignment_from(options)
+    exercises = assignment.choose(Workspace(Path.cwd()).exercises() if is_inside else assignment.known())
     exercises = _named(exercises, options)
     width = max(len(exercise.name) for exercise in exercises)
     print(f"{'exercise':{width}}  lesson  points")

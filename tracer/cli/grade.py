@@ -19,13 +19,7 @@ from tracer.classroom.examiner import examining
 from tracer.classroom.grading import Grade, Grader, edition_of
 from tracer.classroom.processes import Limits
 from tracer.classroom.submissions import MAX_MEGABYTES, open_submissions
-from tracer.cli.assignment import (
-    add_assignment_options,
-    assigned,
-    known_exercises,
-    possible_editions,
-    tolerate_any_text,
-)
+from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
 from tracer.ui.options import Parser
@@ -38,7 +32,8 @@ The limits keep an accident from spreading. They are no sandbox: the students' c
 
 def main(arguments: Sequence[str]) -> int:
     options = _parser().parse(arguments)
-    editions = {edition: known_exercises(options, edition) for edition in possible_editions(options)}
+    assignment = assignment_from(options)
+    editions = {edition: assignment.known(edition) for edition in assignment.possible_editions()}
     names = [exercise.name for exercise in editions[max(editions)]]
     source, folder = options.submissions, options.output
     if folder.resolve().is_relative_to(source.resolve()):
@@ -53,7 +48,7 @@ def main(arguments: Sequence[str]) -> int:
     ):
         _prepare(folder)
         edition = edition_of(submissions, editions, recognise, options.max_archive)
-        exercises = assigned(editions[edition], options)
+        exercises = assignment.choose(editions[edition])
         examiner = stack.enter_context(examining(exercises, Limits(options.timeout, options.memory)))
         console = Console(stderr=True)
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -63,7 +58,7 @@ def main(arguments: Sequence[str]) -> int:
             grades = grader.grade_all(submissions, options.jobs, lambda: bar.advance(task))
     written = _write(grades, folder, gradescope=options.gradescope)
     _sum_up(grades)
-    advice = "" if options.edition else " If the class was handed another, name it with --edition."
+    advice = "" if assignment.edition else " If the class was handed another, name it with --edition."
     print(f"Graded on edition {edition} of the exercises.{advice}")
     print(f"Wrote {', '.join(written)} in {folder}")
     _point_out_older_feedback(grades, folder / "feedback")
