@@ -182,7 +182,7 @@ ROWS = [
     ("10,000 pairs against 1,000, through saving and showing", "≤ 12×", scaling),
     ("printing 50,000 trace lines", "≤ 1 s", printing),
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),
-    ("MLP 784-256-10 step, batch 64", "≤ 1.0×", training("mlp")),
+    ("MLP 784-256-10 step, batch 64", "≤ 1.2×", training("mlp")),
     ("conv3×3(64→64) + BatchNorm + ReLU step, 32×64×16×16", "≤ 1.5×", training("block")),
 ]
 

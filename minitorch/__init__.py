@@ -58,6 +58,7 @@ _SUBMODULES = (
 _FUNCTIONAL = (
     "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d",
     "cosine_similarity", "layer_norm", "max_pool1d", "max_pool2d", "pairwise_distance", "selu",
+    "channel_shuffle", "pdist",
 )  # fmt: skip
 _OTHERS = {"autocast": "amp", "GradScaler": "amp", "matrix_exp": "linalg"}
 

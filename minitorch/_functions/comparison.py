@@ -124,6 +124,8 @@ def isclose(
         raise RuntimeError(f"closeness is tested within one dtype, but got {input.dtype} and {other.dtype}")
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"a tolerance is a distance, from 0 upwards; here rtol={rtol} and atol={atol}")
+    if rtol == atol == 0 and not input.is_floating_point():
+        return eq(input, other)  # as floats, large integers would merge
     test = Compare(lambda a, b: np.asarray(np.isclose(a, b, rtol, atol, equal_nan)))
     return _tensor.apply(test, input, other)
 

@@ -136,7 +136,7 @@ def test_state_saved_by_an_old_pytorch_loads():
 
 
 def test_no_parameters_points_at_the_plain_list():
-    with pytest.raises(ValueError, match="plain list"):
+    with pytest.raises(ValueError, match="plain list.*ModuleList"):
         optim.SGD(nn.Module().parameters())
 
 

@@ -7,11 +7,12 @@ import torch
 import minitorch
 
 EXPRESSIONS = [
-    "x.var()", "x.prod()", "x / 70000.0", "x + y", "x.log_softmax(1)", "x @ y.t()", "x.cumsum(1)", "x.float()",
+    "x.var()", "x.prod()", "x / 70000.0", "x + y", "x.log_softmax(1)", "x @ y.t()", "x.cumsum(1)",
     "x.sum(dtype=t.float32)", "t.cat([x, y.float()])", "x.clone().mul_(y.float())", "x.clone().relu_()",
     "x.split(2)[1]", "x == 0.1", "F.linear(x, y, y[:, 0])", "F.conv1d(x[None], y[:, :4, None])", "F.gelu(x)",
     "F.batch_norm(x, None, None, y[0].float(), y[1].float(), training=True)", "F.mse_loss(x, y.float())",
     "F.cross_entropy(x, t.arange(4))", "F.binary_cross_entropy_with_logits(x, y.float().sigmoid())",
+    "x.float()",
 ]  # fmt: skip
 
 

@@ -178,3 +178,11 @@ def test_einsum(terms, result, data):
         distinct((*data.draw(batches), *map(size.get, term)), seed) for seed, term in enumerate(terms)
     ]
     same(lambda torch, *tensors: torch.einsum(equation, *tensors), *operands, layout=False)
+
+
+def test_large_integers_are_not_close_without_a_tolerance():
+    same("x.isclose(y, rtol=0, atol=0)", np.array([2**60, 2**60]), np.array([2**60, 2**60 + 1]), layout=False)
+
+
+def test_broadcasting_returns_the_tensor_that_fits():
+    same("[each is x for each in torch.broadcast_tensors(x, y)]", np.ones((2, 3)), np.ones(3))

@@ -16,6 +16,7 @@ from tracer.analysis.names import Labels
 from tracer.analysis.state import History
 from tracer.analysis.tree import module_trees
 from tracer.ui.drawing import draw
+from tracer.views.diagrams.figure import Figure
 
 NET = """
 class Net(nn.Module):
@@ -727,13 +728,27 @@ class TestFoldsHideNoDifference:
         assert [labels.class_of(0, after) for after in (call.step, call.end)] == ["LazyLinear", "Linear"]
         assert labels.classes_of(0) == "LazyLinear → Linear"
         whole = focus(trace, Focus())
-        assert b"LazyLinear" in draw(whole, "tree", "mmd", at=1)
-        assert b"LazyLinear" not in draw(whole, "tree", "mmd")
-        assert b"LazyModuleMixin" in draw(whole, "classes", "mmd")
+        assert b"LazyLinear" in draw(Figure(whole, "tree", at=1), "mmd")
+        assert b"LazyLinear" not in draw(Figure(whole, "tree"), "mmd")
+        assert b"LazyModuleMixin" in draw(Figure(whole, "classes"), "mmd")
+
+    def test_a_pruned_and_a_parametrized_weight(self, torch):
+        source = """
+            prune.identity(net[0], "weight")
+            prune.identity(net[0], "weight")
+            parametrize.register_parametrization(net[1], "weight", nn.Tanh())
+            net(torch.ones(1, 2)).sum().backward()
+        """
+        before = f"from {torch.__name__}.nn.utils import parametrize, prune\n"
+        before += "net = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 2))"
+        text = screen(trace_of_source(source, torch, before=before), detail="calls")
+        assert "register_forward_pre_hook(<PruningContainer>) → _forward_pre_hooks" in text
+        assert "__delattr__ weight" in text
+        assert "MulBackward0 from net.0" in text
 
     def test_a_loop_box_says_that_sizes_vary(self, torch):
         source = "for batch in (4, 4, 4, 2): net(torch.ones(batch, 1))"
         trace = trace_of_source(source, torch, before="net = nn.Linear(1, 1)")
         assert re.search(
-            b"loop 4 times.* sizes or settings vary", draw(focus(trace, Focus()), "sequence", "mmd")
+            b"loop 4 times.* sizes or settings vary", draw(Figure(focus(trace, Focus()), "sequence"), "mmd")
         )

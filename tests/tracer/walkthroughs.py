@@ -24,6 +24,7 @@ from tracer.analysis.state import History
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import leaves
 from tracer.ui.drawing import draw
+from tracer.views.diagrams.figure import Figure
 
 
 class Walk:
@@ -197,7 +198,7 @@ class TestSequential(Walkthrough):
         walk.shows(
             "Conv2d.__init__ → _ConvNd.__init__ → Module.__init__", "add_module conv → _modules {+conv}"
         )
-        diagram = draw(focus(walk.trace, Focus()), "sequence", "mmd").decode()
+        diagram = draw(Figure(focus(walk.trace, Focus()), "sequence"), "mmd").decode()
         assert diagram.index("ConvNd") < diagram.index("+conv")
 
     def test_a_registration_hook_replaces_the_module(self, walk):
@@ -217,7 +218,7 @@ class TestSequential(Walkthrough):
             "_BatchNorm": ["_NormBase"],
             "BatchNorm2d": ["_BatchNorm"],
         }
-        diagram = draw(focus(walk.trace, Focus()), "classes", "gv").decode()
+        diagram = draw(Figure(focus(walk.trace, Focus()), "classes"), "gv").decode()
         assert all(c.name in diagram for c in classes)
         walk.shows("ReLU.__init__ → Module.__init__")
 

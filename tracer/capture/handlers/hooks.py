@@ -7,10 +7,12 @@ from tracer.capture import hook_identity, names
 from tracer.capture.arguments import positional_arguments, variables_at_entry
 from tracer.capture.callee import Callee
 from tracer.capture.handlers.functions import open_function
-from tracer.capture.handlers.methods import finish_in_full, finish_method
+from tracer.capture.handlers.methods import claim_nodes, finish_in_full, finish_method, hand_nodes_back
 from tracer.capture.inspection import instance_dict
 from tracer.capture.log import OPERATORS, Call, CallStack
 from tracer.trace.values import TensorValue
+
+_AROUND_FORWARD = ("forward_pre", "forward")
 
 
 def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
@@ -28,7 +30,9 @@ def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
     call = _open(stack, hook, callee.function, frame, callee)
     call.args, call.kept, call.finish = args, hook_identity.offered_value(hook, given), _finish
     call.hears, call.want = OPERATORS, "numbers"
-    if hook.kind == "tensor":
+    if hook.kind in _AROUND_FORWARD:
+        claim_nodes(stack, call)
+    elif hook.kind == "tensor":
         call.kept = next(iter(stack.describer.find_tensors(given)), None)
         call.tensor = stack.recorder.tensor_hooks.owner(
             callee.code, variables, stack.describer.describe(call.kept)
@@ -59,6 +63,8 @@ def _open(
 
 def _finish(stack: CallStack, call: Call, result: object) -> None:
     """The call has kept what the hook's result would stand in for."""
+    if call.hook in _AROUND_FORWARD:
+        hand_nodes_back(stack, call)
     if call.error is None:
         call.replaced = hook_identity.replaces(call.hook, call.kept, result)
     finish_method(stack, call, result)

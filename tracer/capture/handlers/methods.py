@@ -289,19 +289,25 @@ def _begin_forward(stack: CallStack, call: Call, variables: Variables) -> None:
 
 def _begin_computing(stack: CallStack, call: Call) -> None:
     call.training, call.hears, call.outer.did_its_work = _mode(call), OPERATORS, True
-    _note_home_of_nodes(stack, call.shadow.backend, call.shadow)
+    claim_nodes(stack, call)
 
 
-def _note_home_of_nodes(stack: CallStack, backend: Any, shadow: Shadow | None) -> None:
-    if backend.is_native:
-        stack.node_homes.append((backend.next_node_number(), None if shadow is None else shadow.number))
+def claim_nodes(stack: CallStack, call: Call) -> None:
+    """PyTorch numbers its autograd nodes. Those from here on are this call's module's."""
+    if call.shadow.backend.is_native:
+        stack.node_homes.append((call.shadow.backend.next_node_number(), call.shadow.number))
+
+
+def hand_nodes_back(stack: CallStack, call: Call) -> None:
+    if call.shadow.backend.is_native:
+        outer = call.outer
+        while outer is not None and outer.kind != "forward":
+            outer = outer.outer
+        stack.node_homes.append((call.shadow.backend.next_node_number(), outer and outer.shadow.number))
 
 
 def _finish_forward(stack: CallStack, call: Call, result: object) -> None:
-    outer = call.outer
-    while outer is not None and outer.kind != "forward":
-        outer = outer.outer
-    _note_home_of_nodes(stack, call.shadow.backend, outer and outer.shadow)
+    hand_nodes_back(stack, call)
     stack.registries.compare_sizes(call.shadow, call.subject, call.step)
 
 

@@ -298,6 +298,8 @@ class Phrases:
         outer = self._shown.whole.event(event.parent) if event.parent else None
         if outer and outer.module == event.module and short_name(outer) == name:  # through super()
             return [(self.labels.function(event), "")]
+        if name == "__delattr__":
+            return [(f"__delattr__ {event.name}", ""), *self._changes(event)]
         is_own = event.module is not None and is_backend_code(self._shown, event) and name != "remove"
         label = name if is_own and event.namespace is None else self.labels.function(event)
         line = [(label + self._telling_arguments(event), "")]
@@ -326,7 +328,7 @@ class Phrases:
                 added = [change.name for change in changes if change.value and change.value not in known]
                 line += [ARROW, *self.registry(event.module, registry, self._history.after(event), added)]
             else:
-                line += [ARROW if changes[0].value else (" from ", "quiet"), (registry, "registry")]
+                line += [ARROW if changes[-1].value else (" from ", "quiet"), (registry, "registry")]
         return line
 
     def _telling_arguments(self, event: Event) -> str:
