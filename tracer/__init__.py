@@ -11,6 +11,7 @@ The names in `__all__` are the public API. Everything in the submodules may chan
 import os
 from typing import TYPE_CHECKING
 
+from tracer.capture.own_modules import as_module
 from tracer.errors import TracerError
 from tracer.running.recording import Recording, record
 from tracer.trace import Trace
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Argument", "Event", "GroupValue", "Load", "ModuleValue", "PlainValue", "Recording", "SavedEntry",
-    "Summary", "TensorValue", "Trace", "TracerError", "load", "record",
+    "Summary", "TensorValue", "Trace", "TracerError", "as_module", "load", "record",
 ]  # fmt: skip
 
 

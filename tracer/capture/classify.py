@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from tracer.capture import names
+from tracer.capture import names, own_modules
 from tracer.capture.backends import Backend
 from tracer.capture.callee import Callee, Native, Role
 from tracer.capture.handlers import backward, functions, helpers, hooks, methods, optimizers, plumbing
@@ -107,6 +107,8 @@ def _classify(callee: Callee, module_globals: dict[str, Any]) -> None:
             callee.enter = plumbing.enter_thread_start
     elif callee.backend:
         _classify_backend_code(callee, callee.backend, module_globals)
+    elif own_modules.MARKED and callee.positional and (known_as := own_modules.name_in_marked_class(code)):
+        _as_own_modules_method(callee, known_as)
     elif callee.positional and (callee.owner or name in names.METHOD_KINDS):
         _as_method(callee)
     elif callee.may_be_helper:
@@ -143,6 +145,16 @@ def _as_method(callee: Callee, kind: Kind | None = None) -> None:
     callee.kind = kind or names.METHOD_KINDS.get(callee.name, "method")
     callee.calls_forward = callee.name in names.FORWARD_CALLERS
     callee.enter = methods.handler_for(callee)
+
+
+def _as_own_modules_method(callee: Callee, name: str) -> None:
+    kind = "register" if name in names.HOOK_REGISTRARS else names.OWN_METHOD_KINDS.get(name)
+    if kind in ("setattr", "getattr") and len(callee.positional) < 2:
+        kind = None
+    if kind == "call" or (kind is None and name not in names.METHOD_KINDS):
+        callee.calls_hooks = names.OWN_HOOKS  # any method may be the one to which __call__ leaves them
+    _as_method(callee, kind)
+    callee.calls_forward = callee.calls_forward or kind == "call"
 
 
 def _classify_backend_code(callee: Callee, backend: Backend, module_globals: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, Literal
 
+from tracer.capture import own_modules
 from tracer.capture.backends import Backend
 from tracer.capture.inspection import (
     callable_name,
@@ -83,6 +84,8 @@ class Describer:
                 return self._module
             if any(cls is literal for literal in backend.literal_classes):
                 return _library_literal
+        if own_modules.MARKED and own_modules.is_marked(cls):
+            return self._module
         if cls is bool:
             return _truth
         if any(cls is plain for plain in (int, float, complex, slice, range, type(...))):

@@ -6,12 +6,11 @@ from types import FrameType, FunctionType
 from typing import Any, Literal, NamedTuple
 
 from tracer.capture import names
-from tracer.capture.backends import Backend
 from tracer.capture.callee import Callee
 from tracer.capture.describer import contents
 from tracer.capture.inspection import class_name, dict_items, first_to_run, instance_dict
 from tracer.capture.log import Call
-from tracer.capture.registries import RegistryWatcher
+from tracer.capture.registries import RegistryWatcher, Shadow
 from tracer.trace.events import HookKind
 from tracer.trace.values import TensorValue
 
@@ -24,8 +23,11 @@ class HookCall(NamedTuple):
     with_kwargs: bool
 
 
-def count_call_hooks(backend: Backend, attributes: dict[str, Any]) -> int:
+def count_call_hooks(shadow: Shadow, module: object) -> int:
     """The hooks that calling a module will run or set up."""
+    backend, attributes = shadow.backend, shadow.vars(module)
+    if shadow.is_own:
+        return len(own_hooks(attributes))
     count = 0
     for local_name, global_name in _CALL_HOOK_DICTS:
         local = attributes.get(local_name)
@@ -44,6 +46,8 @@ def recognise(
     """Whether `callee`, a code object or builtin, is the hook that the backend's `dispatcher` is calling."""
     if dispatcher.name == names.NATIVE_ENGINE:
         return HookCall("tensor", "local", None, 0, False)
+    if dispatcher.backend is None:
+        return _recognise_own(callee, enclosing)
     variables = caller.f_locals
     holder = variables.get("self")
     candidates = [variables[name] for name in names.HOOK_VARIABLES if name in variables]
@@ -60,6 +64,29 @@ def recognise(
             )
             return _identify(hook, module, bound, late, dispatcher, enclosing, watcher)
     return None
+
+
+def _recognise_own(callee: object, enclosing: Call) -> HookCall | None:
+    """Nothing is known of the variables of a class under `as_module`, so this goes by what is registered."""
+    module, call = enclosing.subject, enclosing
+    if module is None or not enclosing.shadow.is_own:
+        return None
+    while call.kind == "method" and call.outer.subject is module:
+        call = call.outer
+    if call.kind != "call" or not call.kept:
+        return None
+    # The call has kept the hooks that it began with. One function may be registered as both kinds.
+    for kind, hook in reversed(call.kept) if call.did_its_work else call.kept:
+        target, bound = first_to_run(hook)
+        if target is callee or (type(target) is type(len) and target == callee):
+            return HookCall(kind, "local", module, bound, False)
+    return None
+
+
+def own_hooks(attributes: dict[str, Any]) -> list[tuple[HookKind, object]]:
+    """Of a class under `as_module`, which may keep them in dicts or in lists."""
+    holders = {kind: attributes.get(names.HOOK_DICTS[kind]) for kind in names.OWN_HOOKS}
+    return [(kind, hook) for kind, holder in holders.items() for hook in contents(holder)[1]]
 
 
 def _is_wrapper(hook: object) -> bool:

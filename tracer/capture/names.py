@@ -36,6 +36,9 @@ MODULE_METHOD_KINDS: dict[str, Kind] = {
     "_wrapped_call_impl": "call",
     "_forward_unimplemented": "forward",
 }
+# Of a class under `as_module`.
+OWN_METHOD_KINDS: dict[str, Kind] = MODULE_METHOD_KINDS | {"__call__": "call"}
+OWN_HOOKS: tuple[HookKind, ...] = ("forward_pre", "forward")
 CALL_IMPL = "_call_impl"
 FORWARD_CALLERS = {CALL_IMPL, "_call_with_hooks"}
 SCRIPT_ATTRIBUTE = "_c"  # of a module whose `forward` is TorchScript

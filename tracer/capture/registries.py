@@ -10,10 +10,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tracer.capture import names
+from tracer.capture import names, own_modules
 from tracer.capture.backends import Backend
 from tracer.capture.describer import Describer, contents, key_text
-from tracer.capture.inspection import class_dict, dict_items, is_subclass
+from tracer.capture.inspection import class_dict, dict_items, instance_dict, is_subclass
 from tracer.capture.log import Call
 from tracer.capture.provenance import Provenance
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
@@ -43,7 +43,10 @@ class Shadow:
         self.cls = type(module)
         self.first_cls: type | None = None
         self.cls_since = 0
-        self.vars: Callable[[object], dict[str, Any]] = class_dict(backend.module_class)["__dict__"].__get__
+        self.is_own = not is_subclass(backend.module_class, self.cls)  # its class is under `as_module`
+        self.vars: Callable[[object], dict[str, Any]] = (
+            instance_dict if self.is_own else class_dict(backend.module_class)["__dict__"].__get__
+        )
         self.entries: dict[str, dict[str, Value]] = {name: {} for name in _PLACES}
         self.registries = [(name, self.entries[name]) for name in REGISTRIES]
         self.training: bool | None = None
@@ -75,7 +78,7 @@ class RegistryWatcher:
         for backend in self._backends:
             if is_subclass(backend.module_class, type(obj)):
                 return backend
-        return None
+        return self._backends[0] if own_modules.MARKED and own_modules.is_marked(type(obj)) else None
 
     def find(self, obj: object) -> Shadow | None:
         shadow = self._known.get(id(obj))

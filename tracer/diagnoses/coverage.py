@@ -1,5 +1,6 @@
 """What the rules could look at in a trace, and what they could not. An all-clear is worth no more."""
 
+from tracer.analysis.origins import is_own_module
 from tracer.trace import Trace
 
 
@@ -10,8 +11,10 @@ def coverage(trace: Trace) -> tuple[list[str], list[str]]:
     no_pass = None if "backward" in kinds else "there was no backward pass"
     no_flow = "this older trace has no data flow" if trace.values is None else None
     no_numbers = no_flow or ("no numbers were recorded" if trace.values == "none" else None)
+    is_own = any(is_own_module(trace, module) for module in range(len(trace.modules)))
+    own_way = "the program has a Module class of its own" if is_own else None
     obstacles = {
-        "registration": None if trace.modules else "no module was built",
+        "registration": own_way if trace.modules else "no module was built",
         "modes": no_call,
         "the loop's order": no_pass or no_numbers,
         "the gradient's path": no_pass or no_flow,

@@ -2,7 +2,7 @@
 
 from tracer.analysis.cursor import Cursor, Excerpt
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import is_backend_code
+from tracer.analysis.origins import is_backend_code, is_own_module
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import REPLACED, plural, shorten
 from tracer.trace.events import Event
@@ -49,7 +49,8 @@ class StopWords:
             scope = "global " if event.scope == "global" else ""
             return [(f"a {scope}{event.hook} hook", "hook"), (f" of {owner}" if owner else "", "")]
         if event.kind == "call":
-            return [(f"calling a module runs {short_name(event)}, which has __call__ as a second name", "")]
+            alias = ", which has __call__ as a second name" * (short_name(event) != "__call__")
+            return [(f"calling a module runs {short_name(event)}{alias}", "")]
         if event.kind == "kernel":
             return [("numpy does the work here", "")]
         if event.kind == "backward" and event.namespace is None:
@@ -76,7 +77,7 @@ class StopWords:
             return self._filing(event, event.registry)
         if event.replaced:
             return [(f"replaced {REPLACED.get(event.hook, 'the value')} with ", "hook"), (result, "shape")]
-        if event.function == "Module.__init__":
+        if event.function == "Module.__init__" and not is_own_module(self._trace, event.module):
             return [("the registries now exist", "")]
         if event.file is None:
             return [("ran native code", ""), *([(", giving ", ""), (result, "shape")] if result else [])]

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from tracer.analysis.flow import Flow, given, results, version
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
-from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user
+from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user, is_own_module
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.state import History
 from tracer.trace import Trace
@@ -140,6 +140,8 @@ def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trac
     if is_backend_code(trace, event):
         is_lookup = is_traversal(event) or short_name(event).startswith("get_")
         return not is_lookup or is_direct or (parent is not None and _is_lookup(parent))
+    if is_own_module(trace, event.module) and short_name(event) in TAUGHT_METHODS:
+        return True
     return is_direct if parent is None else is_computing and _made_tensor(event)
 
 

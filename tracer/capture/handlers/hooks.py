@@ -16,8 +16,13 @@ _AROUND_FORWARD = ("forward_pre", "forward")
 
 
 def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
-    caller = frame.f_back
-    if caller is None or not (dispatcher := stack.recorder.callee_of(caller)).calls_hooks:
+    caller, outer = frame.f_back, stack.top
+    if caller is None:
+        return False
+    # A class under `as_module` may call its hooks through anything, such as a comprehension.
+    is_own = outer.shadow and outer.shadow.is_own and outer.callee and outer.callee.backend is None
+    dispatcher = outer.callee if is_own else stack.recorder.callee_of(caller)
+    if not dispatcher.calls_hooks:
         return False
     if dispatcher.calls_hooks == ("tensor",) and callee.origin in ("backend", "python"):
         return False  # the library's own hooks on the graph are plumbing

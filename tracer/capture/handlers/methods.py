@@ -27,16 +27,17 @@ Comparison = Callable[[RegistryWatcher, Shadow, object, int | None], None]
 def handler_for(callee: Callee) -> Handler:
     name, kind = callee.name, callee.kind
     if name in names.NAMED_WRITERS and len(callee.positional) > 1:
-        is_assignment = name == "__setattr__" and callee.backend
+        is_assignment = name == "__setattr__" and (callee.backend or kind == "setattr")
         return _handler(_begin_assignment if is_assignment else _begin_writer, _finish_writer)
     if kind == "getattr":
-        return _enter_getattr
+        return _enter_getattr if callee.backend else _handler(_begin_named, _finish_getattr, compare=None)
     if name == "__getattr__" and len(callee.positional) > 1:
         return _handler(_begin_named, None, compare=None)
-    if name == names.CALL_IMPL:
+    if name == names.CALL_IMPL and callee.backend:
         return _enter_call_impl
     if kind == "call":
-        return _handler(_begin_call, _finish_call, RegistryWatcher.compare_if_affordable, "numbers")
+        begin_call = _begin_call if callee.backend else _begin_own_call
+        return _handler(begin_call, _finish_call, RegistryWatcher.compare_if_affordable, "numbers")
     if kind == "forward":
         return _handler(_begin_forward, _finish_forward, want="numbers")
     if kind == "init":
@@ -214,7 +215,8 @@ def _begin_writer(stack: CallStack, call: Call, variables: Variables) -> None:
 def _begin_assignment(stack: CallStack, call: Call, variables: Variables) -> None:
     value = call.args[-1].value
     if type(value) is TensorValue and value.requires_grad and not value.parameter:
-        call.for_rules = RuleFacts(computed_from=stack.recorder.graphs.leaves_behind(variables.get("value")))
+        assigned = variables[call.callee.positional[-1]]
+        call.for_rules = RuleFacts(computed_from=stack.recorder.graphs.leaves_behind(assigned))
     _begin_writer(stack, call, variables)
 
 
@@ -233,7 +235,7 @@ def _finish_writer(stack: CallStack, call: Call, result: object) -> None:
 
 def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
     shadow = call.shadow
-    call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(call.subject))
+    call.hooks = hook_identity.count_call_hooks(shadow, call.subject)
     call.training = _mode(call)
     if call.hooks or names.SCRIPT_ATTRIBUTE in shadow.vars(call.subject):
         call.hears = NAMED
@@ -241,6 +243,12 @@ def _begin_call(stack: CallStack, call: Call, variables: Variables) -> None:
     if shadow.first_call is None:
         shadow.first_call = call
         _look_for_holder(stack, call)
+
+
+def _begin_own_call(stack: CallStack, call: Call, variables: Variables) -> None:
+    _begin_call(stack, call, variables)
+    call.hears, call.may_run_hooks = OPERATORS, True  # the program's own code may do anything
+    call.kept = hook_identity.own_hooks(call.shadow.vars(call.subject))
 
 
 def _finish_call(stack: CallStack, call: Call, result: object) -> None:
@@ -282,7 +290,7 @@ def _begin_forward(stack: CallStack, call: Call, variables: Variables) -> None:
         each.subject is module and each.kind in ("call", "forward") for each in stack.open_calls()[1:]
     ):
         # It was called directly, not through __call__ or super().
-        call.hooks = hook_identity.count_call_hooks(shadow.backend, shadow.vars(module)) or None
+        call.hooks = hook_identity.count_call_hooks(shadow, module) or None
         call.grad_enabled = shadow.backend.is_grad_enabled()
         _look_for_holder(stack, call)
 

@@ -4,7 +4,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
 from tracer.analysis.focus.story import FirstTimes
 from tracer.analysis.names import Labels
-from tracer.analysis.origins import is_backend_code, is_called_by_program
+from tracer.analysis.origins import is_backend_code, is_called_by_program, is_own_module
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.settings import settings
 from tracer.analysis.words import REPLACED, plural, shape_label, shorten
@@ -200,7 +200,7 @@ class Phrases:
         """What the first `Module.__init__` of the trace leaves behind; nothing for any other event."""
         if event.function != "Module.__init__" or event.module is None or event.error:
             return []
-        if not self.first_time("empty registries", event):
+        if is_own_module(self._shown, event.module) or not self.first_time("empty registries", event):
             return []
         line: Line = []
         for registry in REGISTRIES:
@@ -220,7 +220,8 @@ class Phrases:
             return [(f"__setattr__ {event.name}", ""), *self._changes(event)]
         if event.name == "training":
             return [(f"training = {self.labels.value(value)}", "")]
-        line = [(f"{short_name(event)} {event.name}", "")]
+        is_own = is_own_module(self._shown, event.module)
+        line = [(f"{self.labels.function(event) if is_own else short_name(event)} {event.name}", "")]
         if isinstance(value, TensorValue):
             line.append((f" {self.labels.value(value)}", "shape"))
         if value == NONE:
@@ -228,6 +229,7 @@ class Phrases:
         elif (
             event.kind == "setattr"
             and isinstance(value, ModuleValue)
+            and not is_own
             and self.first_time("type tests", event)
         ):
             line.append((": not a Parameter, but a Module", ""))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tracer.analysis.branches import Branch
 from tracer.analysis.cursor import Cursor, Entry, Frame, Stop
 from tracer.analysis.lookup import Found
+from tracer.analysis.origins import is_own_module
 from tracer.analysis.passes import LACKS_DATA
 from tracer.analysis.readings import Reading
 from tracer.analysis.tree import HOOK_REGISTRIES
@@ -132,7 +133,8 @@ class StopScreen:
         labels = self._words.labels
         for module in self._cursor.modules_in_view(stop.step):
             name = [(labels.own_name(module), "module"), (f" {labels.classes_of(module)}", "")]
-            if self._cursor.history.training(module, stop.moment) is None:
+            is_own = is_own_module(self._cursor.trace, module)  # its registries are known by their entries
+            if self._cursor.history.training(module, stop.moment) is None and not is_own:
                 yield from self.text(
                     [*name, (": no registries yet, as Module.__init__ has not made them", "quiet")], 2
                 )
@@ -145,10 +147,12 @@ class StopScreen:
                 entries = [entry for entry in visible if entry.registry == registry]
                 if registry == ATTRIBUTES and limit is not None:
                     entries = [e for e in entries if e.sign(stop) and not e.name.startswith("_")][-1:]
-                if entries or registry in REGISTRIES or limit is None:
+                if entries or (not is_own and (registry in REGISTRIES or limit is None)):
                     parts.append(self._registry(registry, entries, stop, limit))
             line, indent = name, 2
-            for part in parts:  # a registry is broken across lines only if it needs more than one
+            for part in parts or [
+                [("nothing is filed yet", "quiet")]
+            ]:  # a registry is broken across lines only if it needs more than one
                 if indent + width_of(line) + 2 + width_of(part) > self._layout.width:
                     yield from self.text(line, indent)
                     line, indent = part, 4
