@@ -19,6 +19,7 @@ class Translation:
     task: str = ""  # stands under the title, in place of the starter's docstring
     hints: tuple[str, ...] = ()
     comments: Mapping[str, str] = field(default_factory=dict)  # other text of the starter, and its Chinese
+    tests: Mapping[str, str] = field(default_factory=dict)  # a heading for each test, by its function's name
 
     def of_starter(self, source: str) -> str:
         for english, chinese in self.comments.items():
@@ -38,11 +39,13 @@ def read_translation(table: Mapping[str, Any], file: Path) -> dict[str, Any]:
         elif key == "hints":
             is_valid = isinstance(value, list) and all(isinstance(hint, str) for hint in value)
             description = "a list of texts"
-        elif key == "comments":
+        elif key in ("comments", "tests"):
             is_valid = isinstance(value, dict) and all(isinstance(text, str) for text in value.values())
             description = "a table of texts"
         else:
-            raise TracerError(f"{file}: [zh] has no setting {key!r}. It has title, task, hints and comments.")
+            raise TracerError(
+                f"{file}: [zh] has no setting {key!r}. It has title, task, hints, comments and tests."
+            )
         if not is_valid:
             raise TracerError(f"{file}: in [zh], {key} must be {description}, not {value!r}.")
     return {key: tuple(value) if key == "hints" else value for key, value in table.items()}
