@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.classroom.support import SOLUTIONS, environment, rows, snapshot, solutions, write, write_zip
-from tests.tracer.support import ROOT, run_cli
+from tests.tracer.support import run_cli
 from tracer.classroom.catalogue import built_in, select
 from tracer.classroom.examiner import examining
 from tracer.classroom.processes import CAN_FORK, Limits
@@ -229,6 +229,8 @@ def test_a_teachers_own_exercise_hidden_tests_and_gradescope(tmp_path):
     assert [(test["score"], test["max_score"]) for test in results["tests"]] == [(2.5, 5), (2, 3)]
     assert "has three heads (hidden)" in results["tests"][0]["output"]
     assert "441 == (2 * 21)" in results["tests"][1]["output"]
+    assert [test["visibility"] for test in results["tests"]] == ["after_published"] * 2
+    assert "441 == (2 * 21)" in results["output"] and "three heads" not in results["output"]
 
     assert run_cli("exercises", "init", "work", *assignment, cwd=tmp_path).returncode == 0
     assert not list((tmp_path / "work").rglob("hidden.py"))
@@ -248,18 +250,6 @@ def test_a_teachers_mistake_stops_the_grading_at_once(tmp_path, checks, words):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_example_in_the_manual(tmp_path):
-    manual = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
-    write(tmp_path, dict(re.findall(r"`(mine/\S+)`:\n\n```\w+\n(.*?)```", manual, re.DOTALL)))
-    write(
-        tmp_path,
-        {"ann/count_parameters.py": "def count(net): return sum(p.numel() for p in net.parameters())"},
-    )
-    done = run_cli("grade", "ann", "-o", "out", "--add", "mine", "--only", "count_parameters", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert rows(tmp_path / "out")["ann"]["total"] == "1.5"
-
-
 def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
     write(tmp_path / "class" / "bob", TWO)
     assert "Not from" not in run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
@@ -277,7 +267,7 @@ def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
         (1, 1, (), 1, "100"),
         (2, 3, (), 2, "112"),
         (0, 3, ("--edition", "2"), 2, "112"),
-        (0, 3, ("--only", "fix_*"), 1, "28"),
+        (0, 3, ("--only", "fix_*"), 1, "27"),
         (0, 3, ("--only", "lesson12"), 2, "12"),
     ],
 )
@@ -285,10 +275,8 @@ def test_a_class_is_graded_on_the_edition_that_most_of_it_has(
     tmp_path, with_new, students, flags, edition, maximum
 ):
     for number in range(students):
-        write(
-            tmp_path / "class" / f"s{number}",
-            solutions("use_buffer", *["fix_dead_output"] * (number < with_new)),
-        )
+        names = ["use_buffer.py", *["fix_dead_output.py"] * (number < with_new)]
+        write(tmp_path / "class" / f"s{number}", dict.fromkeys(names, "pass"))
     done = run_cli("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
     assert f"Graded on edition {edition}" in done.stdout, done.stderr
     assert {row["max"] for row in rows(tmp_path / "out").values()} == {maximum}

@@ -73,7 +73,7 @@ def test_names_that_answer_an_exercise(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["test_fix_shapes.py", "prefix_shapes.py", "fix_shapes.pyc", "fix_shapes.ipynb"]
+    "name", ["test_fix_shapes.py", "prefix_shapes.py", "fix_shapes.pyc", "fix_shapes.pdf"]
 )
 def test_names_that_do_not(name):
     assert exercise_of(name, NAMES) is None

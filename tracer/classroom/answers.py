@@ -1,16 +1,20 @@
 """Which of a submission's files answers which exercise."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tracer.classroom.catalogue import Exercise
+from tracer.classroom.language import say
+from tracer.classroom.notebook_answers import files_in
 from tracer.classroom.processes import MEGABYTE
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions import Entry, Refused
 
 _LARGEST_SOURCE = MEGABYTE
+_LARGEST_NOTEBOOK = 64 * MEGABYTE  # it holds its pictures
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Answers:
 def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
     """`Fix Shapes (1).PY`, `fix_shapes.py.txt` and `alice_fix_shapes.py` all answer fix_shapes."""
     plain = unicodedata.normalize("NFKC", file_name).lower().strip()
-    if not re.search(r"\.py( ?\(\d+\))?(\.txt)?$", plain):
+    if not re.search(r"\.(py|ipynb)( ?\(\d+\))?(\.txt)?$", plain):
         return None
     words = f"_{re.sub(r'[^a-z0-9]+', '_', plain)}_"
     return max(
@@ -36,19 +40,20 @@ def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
 def find_answers(entries: Sequence[Entry], exercises: Sequence[Exercise], names: Sequence[str]) -> Answers:
     """`names` has every known exercise, graded or not, so that a file is not taken for a shorter name's."""
     answers, folders = Answers(), set()
+    entries = _with_notebooks_opened(entries, names, answers)
     candidates: dict[str | None, list[Entry]] = {}
     for entry in entries:
         candidates.setdefault(exercise_of(entry.parts[-1], names), []).append(entry)
     for exercise in exercises:
         try:
             entry = _choose(exercise, candidates.get(exercise.name, []), answers)
-            folders.add(entry.parts[:-1])
+            folders.add(_folder(entry))
         except Refused as refusal:
             answers.problems[exercise.name] = str(refusal)
     for entry in entries:  # an answer may import the modules beside it
-        name = entry.parts[-1]
+        name = re.sub(r"-\d+\.py$", ".py", entry.parts[-1])  # Canvas numbers a file that is handed in again
         is_module = name.endswith(".py") and name[:-3].isidentifier() and len(name.encode()) < 200
-        if is_module and entry.parts[:-1] in folders and name.lower() not in map(str.lower, answers.files):
+        if is_module and _folder(entry) in folders and name.lower() not in map(str.lower, answers.files):
             try:
                 answers.files[name] = _source(entry)
             except Refused:
@@ -56,9 +61,33 @@ def find_answers(entries: Sequence[Entry], exercises: Sequence[Exercise], names:
     return answers
 
 
+def _with_notebooks_opened(entries: Sequence[Entry], names: Sequence[str], answers: Answers) -> list[Entry]:
+    """A notebook is like a folder of the files that it stands for. They go last, after the real ones."""
+    opened = [entry for entry in entries if not _is_notebook(entry.parts[-1])]
+    for notebook in (entry for entry in entries if _is_notebook(entry.parts[-1])):
+        try:
+            _check_size(notebook, _LARGEST_NOTEBOOK)
+            for name, text in files_in(notebook, exercise_of(notebook.parts[-1], names)).items():
+                data = text.encode("utf-8", "replace")
+                opened.append(Entry((*notebook.parts, name), len(data), functools.partial(bytes, data)))
+        except Refused as refusal:
+            answers.notes.append(str(refusal))
+    return opened
+
+
+def _is_notebook(name: str) -> bool:
+    return ".ipynb" in name.lower()
+
+
+def _folder(entry: Entry) -> tuple[str, ...]:
+    return tuple(part for part in entry.parts[:-1] if not _is_notebook(part))
+
+
 def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -> Entry:
     if not candidates:
-        raise Refused(f"{exercise.file} is missing from the submission.")
+        raise Refused(
+            say(f"{exercise.file} is missing from the submission.", f"提交中缺少 {exercise.file}。")
+        )
     texts, refusals = {}, []
     for entry in candidates:
         try:
@@ -75,26 +104,47 @@ def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -
 
     chosen = min(texts, key=rank)
     answers.files[exercise.file] = texts[chosen]
-    if others := sorted(entry.path for entry in candidates if entry is not chosen):
-        same = " They are the same." if all(texts.get(entry) == texts[chosen] for entry in candidates) else ""
+    others = [entry for entry in candidates if entry is not chosen]
+    if any(_is_notebook(entry.path) for entry in candidates):  # it writes its file, so to have both is usual
+        others = [
+            e
+            for e in others
+            if e not in texts or not (rank(e)[0] or texts[e].strip() == texts[chosen].strip())
+        ]
+    if others:
+        are_same = all(texts.get(entry) == texts[chosen] for entry in others)
+        paths = ", ".join(sorted(entry.path for entry in others))
         answers.notes.append(
-            f"More than one file could be the answer to {exercise.name}. "
-            f"{chosen.path} was graded, and not {', '.join(others)}.{same}"
+            say(
+                f"More than one file could be the answer to {exercise.name}. "
+                f"{chosen.path} was graded, and not {paths}." + " They are the same." * are_same,
+                f"有多个文件可能是 {exercise.name} 的答案。评分用的是 {chosen.path}，而不是 {paths}。"
+                + "它们的内容相同。" * are_same,
+            )
         )
     if exercise.is_untouched(texts[chosen]):
-        answers.problems[exercise.name] = f"{exercise.file} is still the starter, unchanged."
+        answers.problems[exercise.name] = say(
+            f"{exercise.file} is still the starter, unchanged.", f"{exercise.file} 还是初始文件，没有改动。"
+        )
     return chosen
 
 
 def _copy_number(name: str) -> int:
-    """Of `name (1).py` and `name (2).py`, the second is the later download."""
-    number = re.search(r"\((\d{1,9})\)", unicodedata.normalize("NFKC", name))
-    return int(number[1]) if number else 0
+    """Of `name (1).py` and `name (2).py`, the second is the later download. Canvas writes `name-2.py`."""
+    number = re.search(r"\((\d{1,9})\)|-(\d{1,9})\.", unicodedata.normalize("NFKC", name))
+    return int(number[1] or number[2]) if number else 0
 
 
 def _source(entry: Entry) -> str:
-    if entry.size > _LARGEST_SOURCE:
-        raise Refused(
-            f"{entry.path} is larger than {_LARGEST_SOURCE // MEGABYTE} MB, too large for an answer."
-        )
+    _check_size(entry, _LARGEST_SOURCE)
     return decode_source(entry.read())
+
+
+def _check_size(entry: Entry, largest: int) -> None:
+    if entry.size > largest:
+        raise Refused(
+            say(
+                f"{entry.path} is larger than {largest // MEGABYTE} MB, too large for an answer.",
+                f"{entry.path} 超过 {largest // MEGABYTE} MB，作为答案太大了。",
+            )
+        )

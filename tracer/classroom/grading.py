@@ -2,21 +2,37 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tracer.classroom.answers import Answers, find_answers
+from tracer.classroom.assignment import Assignment
 from tracer.classroom.catalogue import Exercise
-from tracer.classroom.examiner import Examiner, Result
-from tracer.classroom.submissions import MAX_MEGABYTES, Refused, Submission
+from tracer.classroom.enrolment import Seat, comparable, words_of
+from tracer.classroom.examiner import Examiner
+from tracer.classroom.language import say
+from tracer.classroom.origin import Origin, read_origin
+from tracer.classroom.results import Result
+from tracer.classroom.submissions import MAX_MEGABYTES, Refused
 
 
 @dataclass(frozen=True)
 class Grade:
     student: str
     results: Sequence[Result]
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # for the student, and for the teacher
     refusal: str = ""  # why none of it could be graded
+    seat: Seat = Seat(None, None)
+    differences: Sequence[str] = ()  # between how it was handed out and how it was graded
+    is_on_another_variant: bool = False
+    files: Mapping[str, str] = field(default_factory=dict)  # the text that was checked
+
+    @property
+    def id(self) -> str:
+        return self.seat.student.id if self.seat.student else ""
+
+    @property
+    def is_missing(self) -> bool:
+        return self.seat.student is not None and self.seat.submission is None
 
     @property
     def total(self) -> float:
@@ -30,15 +46,15 @@ class Grade:
 @dataclass(frozen=True)
 class Grader:
     examiner: Examiner
+    assignment: Assignment
+    edition: int
     known_names: Sequence[str]
     archive_megabytes: int = MAX_MEGABYTES
 
-    def grade_all(
-        self, submissions: Sequence[Submission], jobs: int, on_done: Callable[[], object]
-    ) -> list[Grade]:
+    def grade_all(self, seats: Sequence[Seat], jobs: int, on_done: Callable[[], object]) -> list[Grade]:
         with ThreadPoolExecutor(jobs) as pool:
             try:
-                futures = [pool.submit(self.grade, submission) for submission in submissions]
+                futures = [pool.submit(self.grade, seat) for seat in seats]
                 for _ in as_completed(futures):
                     on_done()
             except BaseException:
@@ -47,38 +63,69 @@ class Grader:
                 raise
         return [future.result() for future in futures]
 
-    def grade(self, submission: Submission) -> Grade:
-        exercises = self.examiner.exercises
+    def grade(self, seat: Seat) -> Grade:
         try:
-            answers = find_answers(submission.files(self.archive_megabytes), exercises, self.known_names)
-            return Grade(submission.name, self._results(answers), answers.notes)
+            return self._grade(seat)
         except Refused as refusal:
             reason = str(refusal)
         except Exception as error:  # whatever one submission does, the others are graded
             reason = f"The grader failed on it: {type(error).__name__}: {error}"
-        return Grade(submission.name, [self.examiner.not_run(e, reason) for e in exercises], refusal=reason)
+        results = [self.examiner.not_run(exercise, reason) for exercise in self.examiner.exercises]
+        return Grade(seat.name, results, refusal=reason, seat=seat)
 
-    def _results(self, answers: Answers) -> list[Result]:
-        exercises = self.examiner.exercises
+    def _grade(self, seat: Seat) -> Grade:
+        if seat.submission is None:
+            raise Refused(say("Nothing was handed in.", "没有收到提交。"))
+        entries = seat.submission.files(self.archive_megabytes)
+        origin = read_origin(entries)
+        student = self._whose_variant(seat, origin)
+        exercises = self.assignment.for_student(self.examiner.exercises, student)
+        answers = find_answers(entries, exercises, self.known_names)
+        notes = _for_another_id(origin, student)
+        return Grade(
+            seat.name,
+            self._results(answers, exercises),
+            [*notes, *answers.notes],
+            seat=seat,
+            differences=self._differences(origin),
+            is_on_another_variant=bool(notes),
+            files=answers.files,
+        )
+
+    def _whose_variant(self, seat: Seat, origin: Origin | None) -> str | None:
+        """With a secret, a submission cannot choose: it could be a neighbour's, whole."""
+        claimed = origin.student if origin else None
+        if not self.assignment.secret and claimed is None:
+            return None
+        if seat.student:
+            return seat.student.id
+        ids = [upload.id for upload in seat.uploads]
+        names = {comparable(name) for name in (seat.name, *ids)} | words_of(seat.name)
+        if claimed is not None and (comparable(claimed) in names or not self.assignment.secret):
+            return claimed
+        return ids[0] if ids else seat.name
+
+    def _differences(self, origin: Origin | None) -> list[str]:
+        if origin is None:
+            return []
+        found = origin.differences(self.assignment, self.examiner.exercises)
+        if origin.edition not in (None, self.edition):
+            found.insert(0, f"It is of edition {origin.edition}, and was graded on edition {self.edition}.")
+        return found
+
+    def _results(self, answers: Answers, exercises: Sequence[Exercise]) -> list[Result]:
         attempted = [exercise for exercise in exercises if exercise.name not in answers.problems]
         results = {result.exercise.name: result for result in self.examiner.examine(answers.files, attempted)}
         return [results.get(e.name) or self.examiner.not_run(e, answers.problems[e.name]) for e in exercises]
 
 
-def edition_of(
-    submissions: Sequence[Submission],
-    editions: Mapping[int, Sequence[Exercise]],
-    exercise_of: Callable[[str], str | None],
-    megabytes: int,
-) -> int:
-    """The latest whose own exercises most of the class has files for. One submission never decides."""
-    handed_in: list[set[str | None]] = []
-    for submission in submissions if len(editions) > 1 else ():
-        with suppress(Refused):
-            handed_in.append({exercise_of(entry.parts[-1]) for entry in submission.files(megabytes)})
-    chosen = min(editions)
-    for edition in sorted(editions)[1:]:
-        new = {each.name for each in editions[edition]} - {each.name for each in editions[chosen]}
-        if sum(not new.isdisjoint(names) for names in handed_in) > max(len(handed_in) / 2, 1):
-            chosen = edition
-    return chosen
+def _for_another_id(origin: Origin | None, student: str | None) -> list[str]:
+    if origin is None or origin.student is None or student is None or origin.is_for(student):
+        return []
+    return [
+        say(
+            f"This workspace was made for the id {origin.student}, "
+            f"but its personal exercises were marked as those of {student}.",
+            f"这个练习目录是为编号 {origin.student} 生成的，但个人题目是按编号 {student} 的题目评分的。",
+        )
+    ]

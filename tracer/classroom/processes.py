@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracer.classroom.language import say
+
 # On macOS a fork is not safe once numpy is loaded, and Windows has none.
 CAN_FORK = sys.platform == "linux"
 
@@ -29,10 +31,17 @@ class Limits:
     output_bytes: int = MEGABYTE
 
     def out_of_time(self) -> str:
-        return f"Your code was still running after {self.seconds:g} seconds. Is there an endless loop?"
+        return say(
+            f"Your code was still running after {self.seconds:g} seconds. Is there an endless loop?",
+            f"你的代码运行了 {self.seconds:g} 秒还没有结束。是不是有死循环？",
+        )
 
     def too_much_output(self) -> str:
-        return f"Your code printed more than {self.output_bytes / MEGABYTE:g} MB. Is there a print in a loop?"
+        size = f"{self.output_bytes / MEGABYTE:g} MB"
+        return say(
+            f"Your code printed more than {size}. Is there a print in a loop?",
+            f"你的代码打印的内容超过了 {size}。是不是循环里有 print？",
+        )
 
     def is_too_long(self, output: Path) -> bool:
         return output.exists() and output.stat().st_size > self.output_bytes
@@ -49,9 +58,14 @@ def supervise(
         if time.monotonic() > deadline:
             return limits.out_of_time()
     if status < 0:
-        return f"Python crashed or was killed while it ran your code ({signal.strsignal(-status)})."
-    return (
-        f"Your code ended the process (exit status {status}, as os._exit does) before the checks were done."
+        cause = signal.strsignal(-status)
+        return say(
+            f"Python crashed or was killed while it ran your code ({cause}).",
+            f"Python 在运行你的代码时崩溃或被终止了（{cause}）。",
+        )
+    return say(
+        f"Your code ended the process (exit status {status}, as os._exit does) before the checks were done.",
+        f"检查还没做完，你的代码就结束了进程（退出状态 {status}，os._exit 会这样）。",
     )
 
 

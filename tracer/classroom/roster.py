@@ -37,6 +37,7 @@ class Student:
     name: str
     aliases: tuple[str, ...] = ()  # logins, addresses and other numbers, which a folder may be named after
     row: Row = ()
+    late: str = ""  # as Moodle words it
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,16 @@ def _participants(heading: Row, body: Sequence[Row]) -> list[Student]:
     for row, match in matches.items():
         name = _name(heading, row) or ("" if _column(heading, ["status"]) == 1 else "".join(row[1:2]))
         addresses = [cell for cell in row if re.fullmatch(r"\S+@\S+", cell)]
-        students.append(Student(match[2], name or row[index], (*_aliases(heading, row), *addresses), row))
+        aliases = tuple(dict.fromkeys([*_aliases(heading, row), *addresses]))
+        students.append(Student(match[2], name or row[index], aliases, row, _lateness(heading, row)))
     return students
+
+
+def _lateness(heading: Row, row: Row) -> str:
+    """Of the status "Submitted - 2 hours late - Graded", the span of time. An extension has a year in it."""
+    status = _cell(heading, row, ["status"]) or next((cell for cell in row[2:] if " - " in cell), "")
+    second = "".join(status.split(" - ")[1:2])
+    return second if re.search(r"\d", second) and not re.search(r"\d{4}", second) else ""
 
 
 def _find_ids(first: Row, body: list[Row]) -> tuple[Row, list[Row]]:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracer.classroom.downloads import Upload, uploads_in
+from tracer.classroom.language import say
 from tracer.classroom.processes import MEGABYTE
 from tracer.classroom.sources import decode_name
 from tracer.errors import TracerError
@@ -21,6 +23,7 @@ MAX_FILES = 20_000
 _NESTED_ZIPS = 3
 _UTF8_FLAG = 0x800
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "site-packages", "venv", "node_modules"}
+_TYPED = ("onlinetext.html", "text.html", "link.html")
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
 
 
@@ -51,11 +54,11 @@ class Entry:
             return self.reader() if self.reader else b""
         except Exception as error:  # each decompressor has errors of its own
             reason = (
-                "it needs a password"
+                say("it needs a password", "需要密码")
                 if "password" in str(error)
                 else getattr(error, "strerror", None) or error
             )
-            raise Refused(f"{self.path} cannot be read: {reason}.") from None
+            raise Refused(_unreadable(self.path, reason)) from None
 
     def at(self, parts: Sequence[str]) -> "Entry":
         return Entry(tuple(parts), self.size, self.reader, self.is_packed, self.fault)
@@ -65,6 +68,7 @@ class Entry:
 class Submission:
     name: str
     entries: tuple[Entry, ...]
+    uploads: tuple[Upload, ...] = ()  # if it is from Canvas or Moodle
 
     def files(self, megabytes: int = MAX_MEGABYTES) -> list[Entry]:
         """Its files, with those inside its zips. Raises Refused."""
@@ -74,21 +78,27 @@ class Submission:
             count += len(level)
             if unpacked > megabytes * MEGABYTE:
                 raise Refused(
-                    f"The archive is larger than {megabytes} MB when unpacked. Leave out data and weights."
+                    say(
+                        f"The archive is larger than {megabytes} MB when unpacked. "
+                        "Leave out data and weights.",
+                        f"压缩包解压后超过 {megabytes} MB。请去掉数据和权重。",
+                    )
                 )
             if count > MAX_FILES:
-                raise Refused(f"There are more than {MAX_FILES:,} files. Hand in only the exercises.")
+                raise Refused(
+                    say(
+                        f"There are more than {MAX_FILES:,} files. Hand in only the exercises.",
+                        f"文件超过 {MAX_FILES:,} 个。请只提交练习。",
+                    )
+                )
             if fault := next((entry.fault for entry in level if entry.fault), ""):
                 raise Refused(fault)
             wanted = [entry for entry in level if entry.reader and not _is_litter(entry.parts)]
             files += [entry for entry in wanted if not entry.is_zip]
             zips = [entry for entry in wanted if entry.is_zip and depth < _NESTED_ZIPS]
             level = [inner for entry in zips for inner in _inside(entry, is_alone=len(wanted) == len(zips))]
-        if not any(".py" in entry.parts[-1].lower() for entry in files):
-            archives = [entry.path for entry in files if entry.parts[-1].lower().endswith(_OTHER_ARCHIVES)]
-            raise Refused(
-                f"{archives[0]} is no zip, and only zips are opened." if archives else "It holds no .py file."
-            )
+        if not any(re.search(r"\.(py|ipynb)", entry.parts[-1].lower()) for entry in files):
+            raise Refused(_why_empty(files))
         return files
 
 
@@ -117,18 +127,13 @@ def open_submissions(
         if single or _is_one_submission(groups, exercise_of):
             yield [Submission(name, tuple(entries))]
             return
-        while (inner := _unwrapped(groups, name, exercise_of)) is not None:
+        while not uploads_in(groups) and (inner := _unwrapped(groups, name, exercise_of)) is not None:
             groups = inner
         if not groups:
             raise TracerError(
                 f"{source} holds no submissions. Each is a folder or a zip, named after the student."
             )
-        short = {key: _without_zip(key) for key in groups}
-        uses = Counter(short.values())
-        yield [
-            Submission(short[key] if uses[short[key]] == 1 else key, tuple(groups[key]))
-            for key in sorted(groups)
-        ]
+        yield _submissions(groups)
 
 
 Groups = dict[str, list[Entry]]
@@ -143,9 +148,33 @@ def _grouped(entries: Sequence[Entry]) -> Groups:
     return groups
 
 
+def _submissions(groups: Groups) -> list[Submission]:
+    """One for each student of a download, however many files they have, and one for each other group."""
+    uploads = uploads_in(groups)
+    by_id: dict[str, list[Upload]] = {}
+    for upload in sorted(uploads.values(), key=lambda upload: upload.key):
+        by_id.setdefault(upload.id, []).append(upload)
+    others = groups.keys() - uploads.keys()
+    uses = Counter([*map(_without_zip, others), *(theirs[0].student for theirs in by_id.values())])
+    submissions = [
+        Submission(_without_zip(key) if uses[_without_zip(key)] == 1 else key, tuple(groups[key]))
+        for key in others
+    ]
+    for id_, theirs in by_id.items():
+        student = theirs[0].student
+        entries = [  # under the names that the student gave them, so that they can import each other
+            entry.at([*filter(None, [upload.file]), *entry.parts[1:]] or entry.parts)
+            for upload in theirs
+            for entry in groups[upload.key]
+        ]
+        name = student if uses[student] == 1 else f"{student}_{id_}"
+        submissions.append(Submission(name, tuple(entries), tuple(theirs)))
+    return sorted(submissions, key=lambda submission: submission.name)
+
+
 def _is_one_submission(groups: Groups, exercise_of: Callable[[str], str | None]) -> bool:
     """Files named exactly as the exercises lie at the top, and nothing else looks like a student's work."""
-    loose = [key for key in groups if f"{exercise_of(key)}.py" == key.lower()]
+    loose = [key for key in groups if _is_named_exactly(key, exercise_of)]
     others = [entry for key in groups.keys() - loose for entry in groups[key] if not _is_litter(entry.parts)]
     return bool(loose) and not any(
         e.is_zip or (len(e.parts) > 1 and exercise_of(e.parts[-1])) for e in others
@@ -159,8 +188,10 @@ def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | Non
         return None
     key, entries = folders[0], groups[folders[0]]
     inner = _grouped([entry.at(entry.parts[1:]) for entry in entries if len(entry.parts) > 1])
-    if not inner or any(f"{exercise_of(file)}.py" == file.lower() for file in inner):
+    if not inner or any(_is_named_exactly(file, exercise_of) for file in inner):
         return None
+    if len(uploads_in(inner)) > 1:
+        return {other: group for other, group in groups.items() if other != key} | inner
     zips = sum(any(entry.is_zip for entry in group) for group in inner.values())
     answered = [{exercise_of(entry.parts[-1]) for entry in group} - {None} for group in inner.values()]
     # One student's folders hold different exercises; a class's hold the same ones.
@@ -171,6 +202,10 @@ def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | Non
     if has_rivals or is_zipped_folder or key == name or _unwrapped(inner, name, exercise_of) is not None:
         return {other: group for other, group in groups.items() if other != key} | inner
     return None
+
+
+def _is_named_exactly(file: str, exercise_of: Callable[[str], str | None]) -> bool:
+    return file.lower() in (f"{exercise_of(file)}.py", f"{exercise_of(file)}.ipynb")
 
 
 def _is_folder_or_zip(group: Sequence[Entry]) -> bool:
@@ -195,7 +230,7 @@ def _walk(root: Path) -> Iterator[Entry]:
             else:
                 yield _file_entry(path, parts)
         except OSError as error:
-            yield Entry(parts, fault=f"{'/'.join(parts)} cannot be read: {error.strerror}.")
+            yield Entry(parts, fault=_unreadable("/".join(parts), error.strerror))
 
 
 def _file_entry(path: Path, parts: tuple[str, ...]) -> Entry:
@@ -209,7 +244,12 @@ def _inside(entry: Entry, *, is_alone: bool) -> list[Entry]:
         listing = _listing(zipfile.ZipFile(io.BytesIO(entry.read())))
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
         if is_alone:
-            raise Refused(f"{entry.path} is damaged, or is not a zip. Make it again.") from None
+            raise Refused(
+                say(
+                    f"{entry.path} is damaged, or is not a zip. Make it again.",
+                    f"{entry.path} 已损坏，或者不是 zip 文件。请重新压缩。",
+                )
+            ) from None
         return []
     return [inner.at(entry.parts + inner.parts) for inner in listing]
 
@@ -227,7 +267,8 @@ def _listing(archive: zipfile.ZipFile) -> list[Entry]:
         if not parts or stat.S_ISLNK(info.external_attr >> 16):
             continue
         leaves = ".." in name.split("/") or re.match(r"/|[A-Za-z]:/", name)
-        fault = f"The zip has an entry that leaves its folder: {name}" if leaves else ""
+        refusal = say("The zip has an entry that leaves its folder: ", "zip 里有条目指向文件夹之外：") + name
+        fault = refusal if leaves else ""
         reader = None if name.endswith("/") else functools.partial(_unpack, archive, info)
         entries.append(Entry(parts, info.file_size, reader, True, fault))
     return entries
@@ -236,6 +277,25 @@ def _listing(archive: zipfile.ZipFile) -> list[Entry]:
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
     with archive.open(info) as file:
         return file.read(info.file_size + 1)  # a bounded read, in case the stated size is a lie
+
+
+def _unreadable(path: str, reason: object) -> str:
+    return say(f"{path} cannot be read: {reason}.", f"无法读取 {path}：{reason}。")
+
+
+def _why_empty(files: Sequence[Entry]) -> str:
+    for entry in files:
+        if entry.parts[-1].lower().endswith(_OTHER_ARCHIVES):
+            return say(
+                f"{entry.path} is no zip, and only zips are opened.",
+                f"{entry.path} 不是 zip 文件，而评分程序只打开 zip。",
+            )
+        if entry.parts[-1] in _TYPED:
+            return say(
+                "It is typed text or a link. Only uploaded files are graded.",
+                "提交的是在线文本或链接，而只有上传的文件才会评分。",
+            )
+    return say("It holds no .py file and no notebook.", "其中没有 .py 文件，也没有 notebook。")
 
 
 def _is_litter(parts: Sequence[str]) -> bool:
