@@ -76,7 +76,7 @@ def autograder_zip(assignment: Assignment, roster: Roster | None, seconds: float
         "library/tracer/tutorials/editions": tutorials_folder() / "editions",
     }
     if assignment.add:
-        folders["exercises"] = assignment.add
+        folders |= {f"exercises/{each.name}": each for each in assignment.add.glob("[!._]*") if each.is_dir()}
     for place, folder in folders.items():
         files |= {f"{place}/{name}": path.read_bytes() for name, path in _files_in(folder)}
     return zipped(files)
@@ -92,7 +92,7 @@ def _files_in(folder: Path) -> Iterator[tuple[str, Path]]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
         is_litter = any(part.startswith(".") or part == "__pycache__" for part in name.parts)
-        if path.is_file() and not is_litter and name.stem != "solution":
+        if path.is_file() and not is_litter and str(name) != "solution.py":
             yield name.as_posix(), path
 
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
+from tracer.classroom.catalogue import Exercise
 from tracer.classroom.grading import Grade
 from tracer.classroom.language import say
 from tracer.classroom.results import Result
@@ -53,7 +54,7 @@ def failures(result: Result) -> str:
     tests: dict[str, list[str]] = {}
     for test, problem in result.problems.items():
         if problem is not None:
-            tests.setdefault(problem, []).append(check_label(test))
+            tests.setdefault(problem, []).append(check_label(test, result.exercise))
     if not result.was_run:
         return "\n".join(tests)
     blocks = [
@@ -64,7 +65,7 @@ def failures(result: Result) -> str:
         blocks.append(
             say("Your code printed:\n", "你的代码打印了：\n") + textwrap.indent(result.output, "  ")
         )
-    return printable("\n\n".join([*blocks, result.exercise.advice()]))
+    return printable("\n\n".join(filter(None, [*blocks, result.exercise.advice()])))
 
 
 def feedback(grade: Grade) -> str:
@@ -133,11 +134,12 @@ def _verdict(result: Result) -> str:
     return "" if result.is_solved else result.standing + say("; see below", "，详见下文")
 
 
-def check_label(test: str) -> str:
+def check_label(test: str, exercise: Exercise) -> str:
     file, _, name = test.partition("::")
-    return name.removeprefix("test_").replace("_", " ") + say(" (hidden)", "（隐藏）") * file.startswith(
-        "hidden"
-    )
+    function, bracket, parameters = name.partition("[")
+    english = function.removeprefix("test_").replace("_", " ")
+    label = say(english, exercise.zh.tests.get(function, english)) + bracket + parameters.replace("_", " ")
+    return label + say(" (hidden)", "（隐藏）") * file.startswith("hidden")
 
 
 def printable(text: str) -> str:

@@ -44,7 +44,10 @@ def matches(grades: Mapping[str, Grade], solutions: Sequence[Path]) -> list[Matc
         if exercise.kind != "predict":
             for students, source in _matches_in(exercise, grades, solutions):
                 found.setdefault((students, source), []).append(exercise.name)
-    listed = [Match(students, source, tuple(names)) for (students, source), names in found.items()]
+    together: dict[tuple[str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    for (students, source), names in found.items():  # all who have the same of one source share a line
+        together.setdefault((source, tuple(names), () if source else students), []).extend(students)
+    listed = [Match(tuple(students), source, names) for (source, names, _), students in together.items()]
     return sorted(listed, key=lambda match: -len(match.exercises))
 
 

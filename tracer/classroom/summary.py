@@ -87,11 +87,10 @@ def warnings_about(grades: Sequence[Grade]) -> list[str]:
 
 
 def describe(matches: Sequence[Match]) -> list[str]:
-    lines = []
-    for match in matches:
-        what = f"matches {match.source}" if match.source else "match each other"
-        lines.append(f"{' and '.join(match.students)} {what} in {', '.join(match.exercises)}.")
-    return lines
+    return [
+        f"{'; '.join(match.students)}: like {match.source or 'each other'} in {', '.join(match.exercises)}."
+        for match in matches
+    ]
 
 
 def some(names: Sequence[str]) -> str:
@@ -100,11 +99,11 @@ def some(names: Sequence[str]) -> str:
 
 def _faults(results: Sequence[Result]) -> list[str]:
     """Of the teacher's own checks, in one exercise."""
-    name, warnings = results[0].exercise.name, []
+    exercise, warnings = results[0].exercise, []
     for test in results[0].problems:
         faults = [result.faults[test] for result in results if test in result.faults]
         doubts = [result.doubts[test] for result in results if test in result.doubts]
-        check = f'The check "{check_label(test)}" of {name}'
+        check = f'The check "{check_label(test, exercise)}" of {exercise.name}'
         if faults:
             text = (
                 f"has an error of its own, and counted as passed for {len(faults)}. Mend it and grade again."
@@ -131,7 +130,7 @@ def _exercises(grades: Sequence[Grade]) -> list[str]:
                 f"{sum(not result.is_solved for result in results)} of {len(results)}",
                 sum(not result.was_run for result in results),
                 f"{number(mean)} of {number(exercise.points)}",
-                "".join(f"{check_label(test)} ({count})" for test, count in failed.most_common(1)),
+                "".join(f"{check_label(test, exercise)} ({count})" for test, count in failed.most_common(1)),
             ]
         )
     return _table(

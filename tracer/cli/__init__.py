@@ -19,6 +19,7 @@ COMMANDS = {
     "diff": "align two traces, or one program on minitorch and on PyTorch",
     "exercises": "lay out the exercises, check them, and get hints",
     "grade": "grade the exercises of a class",
+    "autograder": "write the autograder zip for Gradescope",
 }
 
 
