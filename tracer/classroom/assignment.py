@@ -1,7 +1,6 @@
 """What a class is given to do. The same Assignment hands the exercises out and grades them."""
 
 import dataclasses
-import json
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,11 +8,22 @@ from pathlib import Path
 from typing import Any, Self
 
 from tracer.classroom import variants
-from tracer.classroom.catalogue import EDITIONS, Exercise, are_valid_points, built_in, read_folder, select
+from tracer.classroom.catalogue import (
+    CHECKS,
+    EDITIONS,
+    HIDDEN,
+    STARTER,
+    Exercise,
+    are_valid_points,
+    as_toml,
+    built_in,
+    read_folder,
+    select,
+)
+from tracer.classroom.language import LANGUAGES
 from tracer.classroom.sources import read_source
 from tracer.errors import TracerError, near_misses
 
-LANGUAGES = ("en", "zh")
 FIRST_PERSONAL_EDITION = 2
 
 _KEYS = {
@@ -23,7 +33,7 @@ _KEYS = {
     "edition": " or ".join(map(str, EDITIONS)),
     "secret": "text in quotes, and not empty",
     "exam": "true or false",
-    "lang": " or ".join(map(json.dumps, LANGUAGES)),
+    "lang": " or ".join(map(as_toml, LANGUAGES)),
 }
 
 
@@ -50,17 +60,21 @@ class Assignment:
     def to_toml(self) -> str:
         """A file that `read` gives back, the secret included. `add` counts from that file's folder."""
         settings = dataclasses.asdict(self) | {"add": self.add and self.add.as_posix(), "points": None}
-        lines = [f"{key} = {_toml(value)}" for key, value in settings.items() if value]
+        lines = [f"{key} = {as_toml(value)}" for key, value in settings.items() if value]
         if self.points:
             lines += ["", "[points]"]
             last_of_each = reversed(dict(reversed(self.points)))
-            lines += [f"{_toml(pattern)} = {dict(self.points)[pattern]}" for pattern in last_of_each]
+            lines += [f"{as_toml(pattern)} = {dict(self.points)[pattern]}" for pattern in last_of_each]
         return "".join(f"{line}\n" for line in lines)
 
     def known(self, edition: int | None = None) -> list[Exercise]:
         """Every exercise that could be chosen. The default edition is the one named, or else the latest."""
         base = built_in(edition or self.edition or EDITIONS[-1])
-        return read_folder(self.add, base) if self.add else base
+        exercises = read_folder(self.add, base) if self.add else base
+        for exercise in exercises:
+            if not exercise.has_tests:
+                raise TracerError(f"{exercise.parts[STARTER].parent} lacks {CHECKS} or {HIDDEN}.")
+        return exercises
 
     def exercises(self, edition: int | None = None) -> list[Exercise]:
         return self.choose(self.known(edition))
@@ -70,6 +84,8 @@ class Assignment:
         for pattern, points in self.points:
             names = {exercise.name for exercise in select(exercises, [pattern])}
             exercises = [dataclasses.replace(e, points=points) if e.name in names else e for e in exercises]
+        if self.exam:
+            exercises = [dataclasses.replace(exercise, exam=True) for exercise in exercises]
         return select(exercises, self.only) if self.only else exercises
 
     def possible_editions(self) -> list[int]:
@@ -148,7 +164,3 @@ def _setting(file: Path, key: str, value: Any) -> Any:
             return value
     found = "" if key == "secret" else f", not {value!r}"
     raise TracerError(f"{file}: {key} must be {_KEYS[key]}{found}.")
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers, booleans and lists are TOML too

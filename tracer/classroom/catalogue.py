@@ -26,6 +26,9 @@ STARTER = "starter.py"
 CHECKS = "checks.py"
 HIDDEN = "hidden.py"
 DATA = "data"
+VARIANT = "variant.py"  # makes personal starters
+SOLUTION = "solution.py"
+_PARTS = (STARTER, CHECKS, HIDDEN, DATA, VARIANT, SOLUTION)
 KINDS = ("predict", "fix", "use", "build")
 
 # A class is graded on the edition that it was handed. tutorials/exercises/ is the latest. An earlier one
@@ -55,6 +58,8 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "hints": ((list,), "a list of texts"),
     "show": ((str,), "text in quotes"),
     "own_module": ((bool,), "true or false"),
+    "by_item": ((bool,), "true or false"),
+    "exam": ((bool,), "true or false"),
     "zh": ((dict,), "a table"),
 }
 
@@ -62,16 +67,19 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 @dataclass(frozen=True)
 class Exercise:
     name: str
-    parts: Mapping[str, Path]  # where its starter, checks, hidden checks and data are
+    parts: Mapping[str, Path]  # where its files are
     title: str = ""
     kind: str = "use"
     lesson: int = 0  # 0 for none
     order: float = 1000
     points: float = 1
     hints: tuple[str, ...] = ()
-    show: str = "{file}"  # the arguments of the tracer command that shows what happens
+    show: str = "{file}"  # the arguments of the tracer command that shows what happens; "" for none
     own_module: bool = False  # the library's Module may be neither inherited from nor run
+    by_item: bool = False  # a prediction that is partly right earns a part of its points
+    exam: bool = False  # a prediction's check only counts the right items
     zh: Translation = dataclasses.field(default_factory=Translation)
+    personal_starter: str | None = None  # stands in for the starter's file
 
     @property
     def shown_title(self) -> str:
@@ -91,9 +99,19 @@ class Exercise:
     def command(self) -> str:
         return f"python -m tracer {self.show.replace('{file}', self.file)} --backend minitorch"
 
+    @property
+    def has_tests(self) -> bool:
+        """False for a workspace's copy of an exercise whose tests are all hidden."""
+        return CHECKS in self.parts or HIDDEN in self.parts
+
+    @property
+    def shows_its_run(self) -> bool:
+        """In an exam, the trace of a prediction would be its answer."""
+        return bool(self.show) and not (self.exam and self.kind == "predict")
+
     def advice(self) -> str:
         """Where to turn after a failure."""
-        lines = [say("See it happen:  ", "看看发生了什么：") + self.command]
+        lines = [say("See it happen:  ", "看看发生了什么：") + self.command] if self.shows_its_run else []
         if self.hints:
             lines.append(
                 say("Get a hint:     ", "获取一条提示：  ") + f"python -m tracer exercises hint {self.name}"
@@ -105,12 +123,15 @@ class Exercise:
 
     def starter(self) -> str:
         """The file to hand out, with its task in the student's language."""
-        source = read_source(self.parts[STARTER])
+        source = self.untranslated_starter()
         return self.zh.of_starter(source) if current() == "zh" else source
+
+    def untranslated_starter(self) -> str:
+        return self.personal_starter or read_source(self.parts[STARTER])
 
     def is_untouched(self, source: str) -> bool:
         """In whichever language it was handed out."""
-        starter = read_source(self.parts[STARTER])
+        starter = self.untranslated_starter()
         return source.strip() in (starter.strip(), self.zh.of_starter(starter).strip())
 
 
@@ -138,7 +159,7 @@ def read_folder(folder: Path, base: Iterable[Exercise] = ()) -> list[Exercise]:
     """The exercises of `base` and of a folder, in order. The folder may amend those of `base`."""
     if not folder.is_dir():
         raise TracerError(f"there is no folder {folder}. Name the folder that holds one folder per exercise.")
-    if any((folder / part).exists() for part in (SETTINGS, CHECKS, HIDDEN)):
+    if any((folder / part).exists() for part in (SETTINGS, STARTER, CHECKS, HIDDEN)):
         raise TracerError(
             f"{folder} is one exercise. Name the folder that holds it: {folder.resolve().parent}"
         )
@@ -155,22 +176,28 @@ def _in_order(exercises: Iterable[Exercise]) -> list[Exercise]:
     return sorted(exercises, key=lambda exercise: (exercise.order, exercise.name))
 
 
-def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
-    name = folder.name
+def check_name(place: Path, name: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in _RESERVED or name in sys.stdlib_module_names:
         raise TracerError(
-            f"{folder}: {name!r} cannot name an exercise. Use lower-case letters, digits and _, "
+            f"{place}: {name!r} cannot name an exercise. Use lower-case letters, digits and _, "
             "and no name that a Python module or a column of grades.csv has."
         )
-    own = {part: folder / part for part in (STARTER, CHECKS, HIDDEN, DATA) if (folder / part).exists()}
+
+
+def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
+    name = folder.name
+    check_name(folder, name)
+    own = {part: folder / part for part in _PARTS if (folder / part).exists()}
     if base and not own and not (folder / SETTINGS).exists():
         raise TracerError(f"{folder} changes nothing: it has no {HIDDEN}, {CHECKS}, {STARTER} or {SETTINGS}.")
     parts = {**(base.parts if base else {}), **own}
-    if missing := [part for part in (STARTER, CHECKS) if part not in parts]:
+    if STARTER not in parts:
         raise TracerError(
-            f"{folder} lacks {' and '.join(missing)}. A new exercise needs both; "
+            f"{folder} lacks {STARTER}. A new exercise needs it, and {CHECKS} or {HIDDEN}; "
             "to add to a built-in one, give the folder exactly its name."
         )
+    if VARIANT not in own and (STARTER in own or CHECKS in own):
+        parts.pop(VARIANT, None)  # its programs were written for the files that these replace
     exercise = base or Exercise(name, parts, title=name.replace("_", " "))
     settings = _read_settings(folder / SETTINGS)
     # A translation goes with the text that it translates.
@@ -184,22 +211,24 @@ def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
 
 
 def write_exercise(exercise: Exercise, folder: Path, *, hidden: bool) -> None:
-    """Copy an exercise into a new folder, with or without its hidden checks."""
+    """Copy an exercise into a new folder, with or without its hidden checks, and never its solution."""
     folder.mkdir(parents=True)
-    lines = [f"{key} = {_as_toml(getattr(exercise, key))}\n" for key in _TYPES]
+    lines = [f"{key} = {as_toml(getattr(exercise, key))}\n" for key in _TYPES]
     (folder / SETTINGS).write_text("".join(lines), encoding="utf-8")
     for part, path in exercise.parts.items():
         if part == DATA:
             shutil.copytree(path, folder / part)
-        elif hidden or part != HIDDEN:
+        elif part == STARTER:
+            (folder / part).write_text(exercise.untranslated_starter(), encoding="utf-8")
+        elif part == CHECKS or (hidden and part == HIDDEN):
             (folder / part).write_text(read_source(path), encoding="utf-8")
 
 
-def _as_toml(value: object) -> str:
+def as_toml(value: object) -> str:
     if isinstance(value, Translation):
         value = vars(value)
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_as_toml(key)} = {_as_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{as_toml(key)} = {as_toml(item)}" for key, item in value.items()) + "}"
     return json.dumps(value, ensure_ascii=False)  # JSON's strings, numbers, booleans and lists are TOML too
 
 

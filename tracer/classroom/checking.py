@@ -16,18 +16,27 @@ import pytest
 import minitorch
 from minitorch import alias
 from minitorch.nn.modules import module as library
+from tracer.classroom import faults
 from tracer.classroom.catalogue import STARTER, Exercise, read_exercise
-from tracer.classroom.student import Code, OutOfTime, explain, forbid_library_module
+from tracer.classroom.items import Sheet
+from tracer.classroom.results import Outcome
+from tracer.classroom.student import Code, OutOfTime, explain, forbid_library_module, was_used
 from tracer.errors import TracerError
 
-PROBLEM = pytest.StashKey[str]()
+_OUTCOME = pytest.StashKey[Outcome]()
+_STUDENT = pytest.StashKey[Code]()
+
+
+def outcome_of(item: pytest.Item) -> Outcome:
+    return item.stash.setdefault(_OUTCOME, Outcome())
 
 
 class Checking:
     """A pytest plugin for the exercises in `checks`, answered in `code`. It leaves other tests alone."""
 
-    def __init__(self, checks: Path, code: Path, seconds: float) -> None:
+    def __init__(self, checks: Path, code: Path, seconds: float, starters: Path | None = None) -> None:
         self.checks, self.code, self.seconds = checks, code, seconds
+        self._starters = starters  # personal ones, which go before those in `checks`
         self.is_debugging = False
         self._exercises: dict[Path, Exercise] = {}
         self._spent: Counter[str] = Counter()  # milliseconds, by exercise
@@ -62,13 +71,18 @@ class Checking:
     def student(self, request: pytest.FixtureRequest) -> Code:
         """The student's file for this exercise, run afresh."""
         exercise = self._exercise_for(request)
-        return Code(self.code / exercise.file, exercise.name, own_module=exercise.own_module)
+        sheet = Sheet(exercise.by_item, exercise.exam, outcome_of(request.node).items)
+        code = Code(self.code / exercise.file, exercise.name, own_module=exercise.own_module, sheet=sheet)
+        request.node.stash[_STUDENT] = code
+        return code
 
     @pytest.fixture
     def starter(self, request: pytest.FixtureRequest) -> Code:
         """The file as it was handed out."""
         exercise = self._exercise_for(request)
-        return Code(exercise.parts[STARTER], f"{exercise.name}_starter")
+        personal = self._starters / exercise.file if self._starters else None
+        path = personal if personal and personal.exists() else exercise.parts[STARTER]
+        return Code(path, f"{exercise.name}_starter")
 
     def _exercise_for(self, request: pytest.FixtureRequest) -> Exercise:
         exercise = self.exercise_of(request.node)
@@ -101,8 +115,8 @@ class Checking:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         exercise = self.exercise_of(item)
-        if exercise and report.failed and PROBLEM in item.stash:
-            report.longrepr = f"{item.stash[PROBLEM]}\n\n{exercise.advice()}"
+        if exercise and report.failed and (problem := outcome_of(item).problem):
+            report.longrepr = f"{problem}\n\n{exercise.advice()}"
             report.location = (*report.location[:2], f"{exercise.name}: {item.name}")  # the heading
         return report
 
@@ -123,13 +137,25 @@ class Checking:
         except BaseException as error:
             if self._is_from_the_user(error):
                 raise
-            item.stash[PROBLEM] = explain(error, self.code)
+            problem = self._note_failure(item, error)
             # The traceback is kept for --pdb.
-            raise pytest.fail.Exception(item.stash[PROBLEM], pytrace=False).with_traceback(
-                error.__traceback__
-            ) from None
+            raise pytest.fail.Exception(problem, pytrace=False).with_traceback(error.__traceback__) from None
         finally:
             self._spent[exercise.name] += round(1000 * (time.monotonic() - started))
+
+    def _note_failure(self, item: pytest.Item, error: BaseException) -> str:
+        outcome, student = outcome_of(item), item.stash.get(_STUDENT, None)
+        is_before_the_student = student is not None and not was_used(student)
+        if faults.is_in_the_check(error, self.code):
+            description = faults.describe(error, self.checks)
+            if is_before_the_student or faults.is_surely_its_own(error, self.checks, item.path.parent.name):
+                outcome.fault = description
+            else:
+                outcome.doubt = description
+        outcome.problem = (
+            faults.for_the_student(outcome.fault) if outcome.fault else explain(error, self.code)
+        )
+        return outcome.problem
 
     def _is_from_the_user(self, error: BaseException) -> bool:
         return isinstance(error, KeyboardInterrupt) or (
@@ -144,7 +170,7 @@ class Checking:
             return
 
         def interrupt(number: int, frame: object) -> None:
-            if not self.is_debugging and sys.gettrace() is None and "debugpy" not in sys.modules:
+            if not (self.is_debugging or _has_debugger()):
                 raise OutOfTime(f"{self.seconds:g}")
 
         previous = signal.signal(signal.SIGALRM, interrupt)
@@ -154,6 +180,14 @@ class Checking:
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous)
+
+
+def _has_debugger() -> bool:
+    """A student who rests at a breakpoint is in no endless loop."""
+    monitoring = getattr(sys, "monitoring", None)  # from Python 3.12
+    if monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID):
+        return True
+    return sys.gettrace() is not None or "debugpy" in sys.modules or "pydevd" in sys.modules
 
 
 @contextlib.contextmanager

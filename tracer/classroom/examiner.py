@@ -11,11 +11,15 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
+from typing import Any
 
 from tracer.classroom import processes
 from tracer.classroom.catalogue import Exercise, write_exercise
+from tracer.classroom.items import Item
 from tracer.classroom.jobs import PYTEST_SETTINGS, Job
+from tracer.classroom.language import say
 from tracer.classroom.processes import Limits
+from tracer.classroom.results import Outcome
 from tracer.classroom.results import Result as Result
 from tracer.errors import TracerError
 
@@ -41,6 +45,9 @@ class Examiner:
         with self._job(exercises) as job:
             for name, source in files.items():
                 (job.code / name).write_bytes(source.encode("utf-8", "replace"))
+            for exercise in exercises:
+                if exercise.personal_starter:
+                    (job.starters / exercise.file).write_text(exercise.personal_starter, encoding="utf-8")
             pending = job.exercises
             while pending:
                 batch = pending if self._fork else pending[:1]
@@ -78,6 +85,7 @@ class Examiner:
         with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
             job = Job(self._checks, Path(folder), tuple(e.name for e in exercises), self._limits, self._fork)
             job.code.mkdir()
+            job.starters.mkdir()
             yield job
 
     def _run(self, job: Job) -> str:
@@ -116,15 +124,19 @@ class Examiner:
 
     def _result(self, job: Job, exercise: Exercise) -> Result:
         facts = job.facts(exercise.name)
-        ending = next((fact["ending"] for fact in facts if "ending" in fact), "The checks did not finish.")
+        unfinished = say("The checks did not finish.", "检查没有运行完。")
+        ending = next((fact["ending"] for fact in facts if "ending" in fact), unfinished)
         if not _has(job, exercise.name, "started"):
             log = _tail(job.folder / "worker.log")
-            ending = f"The checks could not be started, through no fault of this file.\n{log}"
-        reported = {fact["test"]: fact["problem"] for fact in facts if "test" in fact}
-        problems = {test: reported.get(test, ending) for test in self._expected[exercise.name]}
+            ending = say(
+                f"The checks could not be started, through no fault of this file.\n{log}",
+                f"检查无法启动，原因不在这个文件。\n{log}",
+            )
+        reported = {fact["test"]: _outcome(fact["outcome"]) for fact in facts if "test" in fact}
+        outcomes = {test: reported.get(test, Outcome(ending)) for test in self._expected[exercise.name]}
         lines = _tail(job.output(exercise.name)).replace(str(job.code), ".").splitlines()
         shown = lines if len(lines) <= _LINES_KEPT else ["...", *lines[-_LINES_KEPT:]]
-        return Result(exercise, problems, "\n".join(shown))
+        return Result.of(exercise, outcomes, "\n".join(shown))
 
 
 @contextlib.contextmanager
@@ -133,6 +145,10 @@ def examining(
 ) -> Iterator[Examiner]:
     with tempfile.TemporaryDirectory(prefix="tracer-", ignore_cleanup_errors=True) as folder:
         yield Examiner(exercises, limits, Path(folder).resolve(), fork)
+
+
+def _outcome(data: dict[str, Any]) -> Outcome:
+    return dataclasses.replace(Outcome(**data), items=[Item(**item) for item in data["items"]])
 
 
 def _has(job: Job, exercise: str, key: str) -> bool:

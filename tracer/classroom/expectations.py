@@ -1,12 +1,7 @@
 """What checks say when the student's code differs: what was expected, what happened, and why."""
 
-import ast
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
-
-from tracer.classroom.sources import read_source
+from collections.abc import Iterator
 
 _LONGEST_VALUE = 400
 
@@ -63,64 +58,6 @@ def expect_raises(what: str, error: type[Exception], why: str = "") -> Iterator[
             return
         raise _difference(what, f"{type(other).__name__}: {other}", error.__name__, why) from None
     raise _difference(what, "no error", error.__name__, why)
-
-
-def expect_prediction(student: Any, name: str, actual: Sequence[object] | Mapping[str, object]) -> None:
-    """Compare the list or dict that the student wrote as `name` with a real run, up to the first miss."""
-    predicted = _written_out(student, name)
-    if isinstance(actual, Mapping):
-        if not isinstance(predicted, dict):
-            raise Unmet(f"{name} should be a dict, as in the starter, and is {predicted!r}.")
-        _compare_entries(name, predicted, actual)
-    else:
-        if not isinstance(predicted, list | tuple):
-            raise Unmet(f"{name} should be a list, in [square brackets], and is {predicted!r}.")
-        _compare_items(name, predicted, actual)
-
-
-def _written_out(student: Any, name: str) -> object:
-    """A prediction that is computed by running the program is none."""
-    getattr(student, name)  # reports a broken file, or a missing name
-    value = None
-    for node in ast.parse(read_source(Path(student.__file__))).body:
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            if any(isinstance(target, ast.Name) and target.id == name for target in targets):
-                value = node.value
-    if value is not None:
-        with contextlib.suppress(ValueError, TypeError):
-            return ast.literal_eval(value)
-    raise Unmet(f"{name} is computed. A prediction is written out, item by item, as plain values.")
-
-
-def _compare_items(name: str, predicted: Sequence[object], actual: Sequence[object]) -> None:
-    if actual and not predicted:
-        raise Unmet(f"{name} is still empty. Write down what you expect, before you run the program.")
-    for index in range(max(len(predicted), len(actual))):
-        mine, real = list(predicted[index : index + 1]), list(actual[index : index + 1])
-        if not mine:
-            raise Unmet(f"{name} is right as far as it goes, but the run goes on after item {index}.")
-        if mine != real:
-            raise _miss(
-                f"{name} first goes wrong at item {index + 1}"
-                + (f", after {actual[index - 1]!r}" if index else ""),
-                repr(mine[0]),
-                repr(real[0]) if real else "nothing more",
-            )
-
-
-def _compare_entries(name: str, predicted: Mapping[object, object], actual: Mapping[str, object]) -> None:
-    for key, real in actual.items():
-        if predicted.get(key, ...) is ...:
-            raise Unmet(f"{name} has no prediction for {key!r} yet.")
-        if predicted[key] != real:
-            raise _miss(f"{name} first goes wrong at {key!r}", repr(predicted[key]), repr(real))
-    for extra in predicted:
-        expect(extra in actual, f"{name} has an entry {extra!r}, which the exercise does not ask about.")
-
-
-def _miss(where: str, predicted: str, actual: str) -> Unmet:
-    return Unmet(f"{where}.\n  you predicted: {_cut(predicted)}\n  the run gave:  {_cut(actual)}")
 
 
 def _difference(what: str, actual: str, expected: str, why: str) -> Unmet:

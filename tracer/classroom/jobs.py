@@ -26,6 +26,11 @@ class Job:
     def code(self) -> Path:
         return self.folder / "code"
 
+    @property
+    def starters(self) -> Path:
+        """This student's personal ones, each under the name of its exercise's file."""
+        return self.folder / "starters"
+
     def output(self, exercise: str) -> Path:
         return self.folder / f"{exercise}.output"
 

@@ -1,7 +1,6 @@
 """What a workspace says about how it was made. Students can edit it, so it only ever raises a warning."""
 
 import json
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,14 +11,13 @@ from tracer.classroom.assignment import Assignment
 from tracer.classroom.catalogue import SETTINGS, Exercise
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions import Entry, Refused
-from tracer.classroom.variants import plain_id, seal
+from tracer.classroom.variants import plain_id, read_stamp, seal
 
 MARKER = "tracer-workspace.json"
 NOTEBOOK_KEY = "minitorch_tracer"  # in a notebook's metadata
 
 _LARGEST_FILE = 2**24
 _LISTED = 3
-_STAMP = re.compile(r'^# student = (".*"), seal = "([0-9a-f]*)"$', re.MULTILINE)
 _DAMAGE = (Refused, ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
@@ -31,6 +29,8 @@ class Origin:
     points: Mapping[str, float] = field(default_factory=dict)  # of each exercise; empty if unknown
     exam: bool = False
     lang: str = "en"
+    notebooks: bool = False
+    pip: str = ""  # what its notebooks install
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -39,9 +39,14 @@ class Origin:
             None if student is None else str(student),
             str(data.get("seal", "")),
             None if edition is None else int(edition),
-            {name: float(points) for name, points in data.get("points", {}).items()},
+            {
+                name: points if type(points) is int else float(points)
+                for name, points in data.get("points", {}).items()
+            },
             bool(data.get("exam")),
             str(data.get("lang", "en")),
+            bool(data.get("notebooks")),
+            str(data.get("pip", "")),
         )
 
     def is_for(self, student: str) -> bool:
@@ -81,7 +86,7 @@ def read_origin(entries: Sequence[Entry]) -> Origin | None:
 
 def _from_marker(text: str, entries: Sequence[Entry]) -> Origin:
     marker = json.loads(text)
-    if marker["version"] > 1:
+    if "made_with" in marker:
         return Origin.from_json(marker["made_with"])
     # Version 1 recorded no options, but its checks have the points.
     points = {
@@ -97,10 +102,10 @@ def _from_notebook(text: str, entries: Sequence[Entry]) -> Origin:
 
 
 def _from_stamp(text: str, entries: Sequence[Entry]) -> Origin:
-    stamp = _STAMP.search(text)
+    stamp = read_stamp(text)
     if stamp is None:
         raise ValueError("no personal file")
-    return Origin(json.loads(stamp[1]), stamp[2])
+    return Origin(*stamp)
 
 
 def _some(names: Sequence[str]) -> str:

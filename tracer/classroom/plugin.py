@@ -1,13 +1,19 @@
 """Plain `pytest` in a workspace, whose pytest.ini names this module. No entry point loads it elsewhere."""
 
+import contextlib
+import dataclasses
 from pathlib import Path
 
 import pytest
 
-from tracer.classroom.checking import Checking
+from tracer.classroom.catalogue import Exercise
+from tracer.classroom.checking import Checking, outcome_of
+from tracer.classroom.language import speaking
+from tracer.classroom.origin import MARKER
 from tracer.classroom.processes import Limits
-from tracer.classroom.reports import number
-from tracer.classroom.workspace import MARKER, Workspace
+from tracer.classroom.progress import tally
+from tracer.classroom.results import Outcome, Result
+from tracer.classroom.workspace import Workspace
 from tracer.errors import TracerError
 
 
@@ -18,6 +24,9 @@ def pytest_configure(config: pytest.Config) -> None:
         workspace = Workspace(config.rootpath)
     except TracerError as error:
         raise pytest.UsageError(str(error)) from None
+    language = contextlib.ExitStack()
+    language.enter_context(speaking(workspace.origin.lang))
+    config.add_cleanup(language.close)
     config.args = [_checks_for(argument, workspace, config) for argument in config.args]
     config.pluginmanager.register(_Scoring(workspace.checks, workspace.root, Limits().seconds))
 
@@ -43,21 +52,17 @@ class _Scoring(Checking):
     def pytest_terminal_summary(
         self, terminalreporter: "pytest.TerminalReporter", config: pytest.Config
     ) -> None:
-        outcomes: dict[str, list[bool]] = {}
-        points: dict[str, float] = {}
+        exercises: dict[str, Exercise] = {}
+        outcomes: dict[str, dict[str, Outcome]] = {}
         for test, item in self._collected.items():
             if exercise := self.exercise_of(item):
-                outcomes.setdefault(exercise.name, []).append(test in self._passed)
-                points[exercise.name] = exercise.points
+                exercises[exercise.name] = exercise
+                outcome = dataclasses.replace(outcome_of(item), problem=None if test in self._passed else "")
+                outcomes.setdefault(exercise.name, {})[test] = outcome
         is_partial = config.option.collectonly or config.option.maxfail or any("::" in a for a in config.args)
         if outcomes and not is_partial:
-            score = sum(
-                round(points[name] * sum(passed) / len(passed), 2) for name, passed in outcomes.items()
-            )
-            terminalreporter.write_line(
-                f"\n{sum(map(all, outcomes.values()))} of {len(outcomes)} solved, "
-                f"{number(score)} of {number(sum(points.values()))} points."
-            )
+            results = [Result.of(exercises[name], tests) for name, tests in outcomes.items()]
+            terminalreporter.write_line(f"\n{tally(results)}")
 
 
 def _checks_for(argument: str, workspace: Workspace, config: pytest.Config) -> str:

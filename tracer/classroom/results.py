@@ -2,23 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from tracer.classroom.catalogue import Exercise
+from tracer.classroom.items import Item as Item
+from tracer.classroom.items import tally
+from tracer.classroom.language import say
 
 
-@dataclass(frozen=True)
-class Item:
-    """One part of a prediction. A value is its repr, and "" where a list has nothing in that place."""
+@dataclass
+class Outcome:
+    """Of one test."""
 
-    where: str  # such as REGISTRY['gain']
-    predicted: str
-    actual: str
-    concept: str = ""  # what it asks about, in words that are the same in every variant
-    mistake: str = ""  # what the student did, in such words too; "" if it is right or unanswered
-
-    @property
-    def is_right(self) -> bool:
-        return self.predicted == self.actual
+    problem: str | None = None
+    items: list[Item] = field(default_factory=list)
+    fault: str = ""
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,17 @@ class Result:
     # Errors at a check's own line, which what the student's code returned may have caused. Such a test fails.
     doubts: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, exercise: Exercise, outcomes: Mapping[str, Outcome], output: str = "") -> Self:
+        return cls(
+            exercise,
+            {test: None if outcome.fault else outcome.problem for test, outcome in outcomes.items()},
+            output,
+            items={test: outcome.items for test, outcome in outcomes.items() if outcome.items},
+            faults={test: outcome.fault for test, outcome in outcomes.items() if outcome.fault},
+            doubts={test: outcome.doubt for test, outcome in outcomes.items() if outcome.doubt},
+        )
+
     @property
     def passed(self) -> int:
         return sum(problem is None for problem in self.problems.values())
@@ -43,7 +53,7 @@ class Result:
 
     @property
     def score(self) -> float:
-        return round(self.exercise.points * self.passed / len(self.problems), 2)
+        return round(self.exercise.points * sum(map(self._share, self.problems)) / len(self.problems), 2)
 
     @property
     def wrong_answers(self) -> list[Item]:
@@ -51,4 +61,15 @@ class Result:
 
     @property
     def standing(self) -> str:
-        return f"{self.passed} of {len(self.problems)} checks pass"
+        right, asked = tally([item for items in self.items.values() for item in items])
+        if self.exercise.by_item and self.items.keys() == self.problems.keys():
+            return say(f"{right} of {asked} items right", f"{asked} 项中答对 {right} 项")
+        tests = len(self.problems)
+        return say(f"{self.passed} of {tests} checks pass", f"{tests} 项检查中通过 {self.passed} 项")
+
+    def _share(self, test: str) -> float:
+        if self.problems[test] is None:
+            return 1
+        right, asked = tally(self.items.get(test, ()))
+        # With every item right, the test failed for another reason.
+        return right / asked if self.exercise.by_item and right < asked else 0

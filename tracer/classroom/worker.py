@@ -4,6 +4,7 @@ pytest collects the teacher's checks before any of the student's code runs. Then
 fork of this process. Where there is no fork, a worker is given a single exercise and runs it itself.
 """
 
+import dataclasses
 import gc
 import importlib
 import itertools
@@ -19,7 +20,7 @@ from typing import NoReturn
 import pytest
 
 from tracer.classroom import processes
-from tracer.classroom.checking import PROBLEM, Checking
+from tracer.classroom.checking import Checking, outcome_of
 from tracer.classroom.jobs import Job
 
 _UNUSED_PLUGINS = (
@@ -35,7 +36,7 @@ _UNUSED_PLUGINS = (
 
 class Worker(Checking):
     def __init__(self, job: Job) -> None:
-        super().__init__(job.checks, job.code, job.limits.seconds)
+        super().__init__(job.checks, job.code, job.limits.seconds, job.starters)
         self.job = job
         self._reports: list[pytest.TestReport] = []
 
@@ -114,7 +115,8 @@ class Worker(Checking):
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             if os.getpid() != process:  # the student's code forked, and this is its copy
                 break
-            self.job.record(name, {"test": _test_name(item), "problem": self._problem(item)})
+            outcome = dataclasses.replace(outcome_of(item), problem=self._problem(item))
+            self.job.record(name, {"test": _test_name(item), "outcome": dataclasses.asdict(outcome)})
         _leave(0)
 
     def _problem(self, item: pytest.Item) -> str | None:
@@ -122,7 +124,7 @@ class Worker(Checking):
             return self.job.limits.too_much_output()
         for report in self._reports:
             if not report.passed:
-                return item.stash.get(PROBLEM, report.longreprtext[-2000:])
+                return outcome_of(item).problem or report.longreprtext[-2000:]
         return None
 
 

@@ -6,8 +6,9 @@ import io
 import sys
 from pathlib import Path
 
-from tracer.classroom.assignment import LANGUAGES, Assignment, names_in, points_in
+from tracer.classroom.assignment import Assignment, names_in, points_in
 from tracer.classroom.catalogue import EDITIONS
+from tracer.classroom.language import LANGUAGES
 from tracer.ui.options import Parser
 
 

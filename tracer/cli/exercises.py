@@ -1,7 +1,6 @@
-"""`tracer exercises init|list|check|watch|hint`: the student's side of the classroom."""
+"""`tracer exercises ACTION`: the student's side of the classroom, and the way to the author's."""
 
 import argparse
-import textwrap
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,9 +10,12 @@ from rich.console import Console
 from tracer.classroom import progress
 from tracer.classroom.catalogue import Exercise, select
 from tracer.classroom.examiner import Result, examining
+from tracer.classroom.language import say, speaking
+from tracer.classroom.origin import MARKER
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import number
-from tracer.classroom.workspace import MARKER, Workspace, lay_out
+from tracer.classroom.workspace import Workspace
+from tracer.cli import authoring
 from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.ui.options import Parser
@@ -24,85 +26,80 @@ ACTIONS_HELP = """\
 In a workspace:
   check [NAME]   show your progress and points, or one exercise in full
   watch [NAME]   check again whenever you save a file
-  hint [NAME]    give one more hint"""
+  hint [NAME]    give one more hint
+For authors:
+  new NAME DIR   start an exercise of your own
+  verify [NAME]  prove that each starter fails and each solution passes"""
+
+_ACTIONS_OF_OPTIONS = {
+    **dict.fromkeys(["assignment", "only", "points", "add", "edition"], ("init", "list", "verify")),
+    **dict.fromkeys(["student", "roster", "notebooks", "pip"], ("init",)),
+    "solutions": ("verify",),
+}
 
 
 def main(arguments: Sequence[str]) -> int:
-    actions = {"init": _init, "list": _list, "check": _check, "watch": _watch, "hint": _hint}
+    actions = {"init": authoring.init, "list": _list, "check": _check, "watch": _watch, "hint": _hint}
+    actions |= {"new": authoring.new, "verify": authoring.verify}
     parser = Parser("exercises", f"Exercises on nn.Module, checked by pytest.\n\n{ACTIONS_HELP}")
     parser.add_argument("action", choices=actions, nargs="?", metavar="ACTION", help=", ".join(actions))
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="an exercise, a pattern such as fix_*, or lesson3"
     )
     add_assignment_options(parser)
+    authoring.add_options(parser)
     options = parser.parse(arguments)
     if options.action is None:
         parser.print_help()
         return 0
-    if options.action not in ("init", "list") and (
-        options.only or options.points or options.add or options.edition
-    ):
-        raise TracerError(
-            f"--only, --points, --add and --edition are for init and list. Give {options.action} a NAME "
-            "instead."
-        )
+    for option, takers in _ACTIONS_OF_OPTIONS.items():
+        if getattr(options, option) not in (None, False, []) and options.action not in takers:
+            advice = f" Give {options.action} a NAME instead." if option == "only" else ""
+            raise TracerError(f"--{option} is for {', '.join(takers)}, and not for {options.action}.{advice}")
     tolerate_any_text()
-    return actions[options.action](options)
+    with speaking(assignment_from(options).lang or _language_here(options.action)):
+        return actions[options.action](options)
 
 
-def _init(options: argparse.Namespace) -> int:
-    if len(options.names) != 1:
-        raise TracerError("name one folder for the workspace, as in: python -m tracer exercises init my-work")
-    root = Path(options.names[0]).expanduser()
-    exercises = assignment_from(options).exercises()
-    if (root / MARKER).exists() and (root / "checks").is_dir():
-        # An existing workspace keeps its own versions, and grows only on request.
-        own = Workspace(root).exercises()
-        names = {exercise.name for exercise in own}
-        is_asked = bool(options.only or options.add or options.edition)
-        exercises = own + [
-            e for e in exercises if e.name not in names and (is_asked or (root / e.file).exists())
-        ]
-    added = lay_out(root, exercises)
-    kept, where = len(exercises) - len(added), root.resolve() if root.name in ("", "..") else root
-    print(
-        f"Added {len(added)} exercise{'s' * (len(added) != 1)} to {where}."
-        + f" Left {kept} as they were." * bool(kept)
-    )
-    if root.resolve() != Path.cwd():
-        print(f'  cd "{root}"' if " " in str(root) else f"  cd {root}")
-    print("  python -m tracer exercises check")
-    return 0
+def _language_here(action: str) -> str:
+    try:
+        return "en" if action in ("init", "new", "verify") else Workspace.around(Path.cwd()).origin.lang
+    except TracerError:  # an action that needs a workspace says what is wrong
+        return "en"
 
 
 def _list(options: argparse.Namespace) -> int:
-    is_inside = Path(MARKER).exists() and not (options.add or options.edition)
     assignment = assignment_from(options)
+    is_inside = Path(MARKER).exists() and not (assignment.add or assignment.edition or options.assignment)
     exercises = assignment.choose(Workspace(Path.cwd()).exercises() if is_inside else assignment.known())
     exercises = _named(exercises, options)
-    width = max(len(exercise.name) for exercise in exercises)
-    print(f"{'exercise':{width}}  lesson  points")
+    width = max(len("exercise"), *(len(exercise.name) for exercise in exercises))
+    print(progress.heading(width, 6))
     for e in exercises:
-        print(f"{e.name:{width}}  {e.lesson or '':>6}  {number(e.points):>6}  {e.title}")
+        print(f"{e.name:{width}}  {e.lesson or '':>6}  {number(e.points):>6}  {e.shown_title}")
     return 0
 
 
 def _check(options: argparse.Namespace) -> int:
     workspace = Workspace.around(Path.cwd())
-    exercises = _named(workspace.exercises(), options)
+    exercises = _checkable(_named(workspace.exercises(), options))
+    if not exercises:
+        return 0
     with examining(exercises, Limits()) as examiner:
         results = progress.check(workspace, examiner, exercises, starters=len(exercises) == 1)
     if len(results) == 1:
-        _say(progress.details(results[0]))
+        _show(progress.details(results[0]))
     else:
-        _say(progress.table(results))
-        _say_what_is_next(results)
+        _show(progress.table(results))
+        _show_what_is_next(results)
     return 0 if all(result.is_solved for result in results) else 1
 
 
 def _watch(options: argparse.Namespace) -> int:
     workspace = Workspace.around(Path.cwd())
-    exercises = _named(workspace.exercises(), options)
+    exercises = _checkable(_named(workspace.exercises(), options))
+    if not exercises:
+        return 0
     results: dict[str, Result] = {}
     try:
         with examining(exercises, Limits()) as examiner:
@@ -113,11 +110,14 @@ def _watch(options: argparse.Namespace) -> int:
                 results |= {result.exercise.name: result for result in fresh}
                 Console().clear()
                 if saved:
-                    _say(progress.details(fresh[0]))
-                _say_what_is_next(list(results.values()), is_busy=bool(saved) and not fresh[0].is_solved)
-                _say(
-                    [(f"\nChecked at {time.strftime('%X')}. Watching for a save; Ctrl-C ends this.\n", "dim")]
+                    _show(progress.details(fresh[0]))
+                _show_what_is_next(list(results.values()), is_busy=bool(saved) and not fresh[0].is_solved)
+                now = time.strftime("%X")
+                waiting = say(
+                    f"Checked at {now}. Watching for a save; Ctrl-C ends this.",
+                    f"已于 {now} 检查。正在等待下一次保存；按 Ctrl-C 结束。",
                 )
+                _show([(f"\n{waiting}\n", "dim")])
     except KeyboardInterrupt:
         pass
     return 0
@@ -126,25 +126,28 @@ def _watch(options: argparse.Namespace) -> int:
 def _hint(options: argparse.Namespace) -> int:
     workspace = Workspace.around(Path.cwd())
     exercises = _named(workspace.exercises(), options)
-    exercise = exercises[0]
-    if len(exercises) > 1:
-        with examining(exercises, Limits()) as examiner:
-            result = progress.next_up(progress.check(workspace, examiner, exercises, starters=False))
+    exercise, checkable = exercises[0], [each for each in exercises if each.has_tests]
+    if len(exercises) > 1 and checkable:
+        with examining(checkable, Limits()) as examiner:
+            result = progress.next_up(progress.check(workspace, examiner, checkable, starters=False))
         if result is None:
-            print("All are solved. To read an exercise's hints anyway, name it.")
+            print(
+                say(
+                    "All are solved. To read an exercise's hints anyway, name it.",
+                    "全部完成了。如果仍想看某道练习的提示，请写出它的名字。",
+                )
+            )
             return 0
         exercise = result.exercise
-    hints = workspace.take_hint(exercise)
-    _say([(f"{exercise.name}: {exercise.title}\n", "bold")])
-    for index, hint in enumerate(hints, 1):
-        text = textwrap.fill(f"Hint {index} of {len(exercise.hints)}: {hint}", 100, subsequent_indent="  ")
-        _say([(text, "" if index == len(hints) else "dim")])
-    if len(hints) < len(exercise.hints):
-        print("\nAsk again for the next one.")
-    else:
-        print(
-            "\nThat was the last hint." if hints else "It has no hints.", f"See it happen: {exercise.command}"
-        )
+    count = len(workspace.take_hint(exercise))
+    _show([(f"{exercise.name}: {exercise.shown_title}\n", "bold")])
+    _show((progress.hint(exercise, index), "" if index == count - 1 else "dim") for index in range(count))
+    if count < len(exercise.shown_hints):
+        print(say("\nAsk again for the next one.", "\n再问一次，可以看到下一条。"))
+        return 0
+    ending = say("\nThat was the last hint.", "\n这是最后一条提示。")
+    command = say(" See it happen: ", "看看发生了什么：") + exercise.command
+    print((ending if count else say("It has no hints.", "它没有提示。")) + command * exercise.shows_its_run)
     return 0
 
 
@@ -152,14 +155,20 @@ def _named(exercises: list[Exercise], options: argparse.Namespace) -> list[Exerc
     return select(exercises, options.names) if options.names else exercises
 
 
-def _say_what_is_next(results: Sequence[Result], *, is_busy: bool = False) -> None:
-    _say([(f"\n{progress.tally(results)}", "bold")])
+def _checkable(exercises: list[Exercise]) -> list[Exercise]:
+    """Those that have checks here. Of the others, it says so."""
+    _show((progress.only_graded(exercise), "") for exercise in exercises if not exercise.has_tests)
+    return [exercise for exercise in exercises if exercise.has_tests]
+
+
+def _show_what_is_next(results: Sequence[Result], *, is_busy: bool = False) -> None:
+    _show([(f"\n{progress.tally(results)}", "bold")])
     if not is_busy and (result := progress.next_up(results)):
         print()
-        _say(progress.details(result))
+        _show(progress.details(result))
 
 
-def _say(lines: Iterable[tuple[str, str]]) -> None:
+def _show(lines: Iterable[tuple[str, str]]) -> None:
     console = Console()
     for text, style in lines:
         console.out(text, style=style, highlight=False)

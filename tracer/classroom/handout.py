@@ -1,0 +1,113 @@
+"""Handing an assignment out: which exercises a new or an existing workspace gets, and in whose version."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tracer.classroom import language
+from tracer.classroom.assignment import FIRST_PERSONAL_EDITION, Assignment
+from tracer.classroom.catalogue import EDITIONS, SETTINGS, VARIANT, Exercise, read_folder
+from tracer.classroom.origin import MARKER, Origin
+from tracer.classroom.variants import read_stamp, seal
+from tracer.classroom.workspace import Workspace, lay_out
+from tracer.errors import TracerError
+
+
+@dataclasses.dataclass(frozen=True)
+class Handout:
+    """What a workspace holds now, and which of that is new."""
+
+    exercises: Sequence[Exercise]
+    added: Sequence[Exercise]
+    origin: Origin
+
+
+def hand_out(
+    root: Path, assignment: Assignment, student: str | None = None, *, notebooks: bool = False, pip: str = ""
+) -> Handout:
+    """`pip` is what a notebook installs where this package is missing."""
+    if student is not None and not student.strip():
+        raise TracerError("--student needs an id, as the roster has it.")
+    own = read_folder(root / "checks") if any(root.glob(f"checks/*/{SETTINGS}")) else []
+    origin = _origin_of(root, own)
+    if origin is None:
+        edition = assignment.possible_editions()[-1]
+        if student is not None and edition < FIRST_PERSONAL_EDITION:
+            raise TracerError(f"edition {edition} has no personal variants. Leave out --student.")
+        fingerprint = seal(assignment.secret, student) if student else ""
+        origin = Origin(student and student.strip(), fingerprint, edition, exam=assignment.exam)
+        new = assignment.exercises(edition)
+    else:
+        new = _lacking(root, own, origin, assignment)
+        _refuse_a_mixture(root, origin, assignment.secret, student, new)
+    exercises = [*own, *assignment.for_student(new, origin.student)]
+    origin = dataclasses.replace(
+        origin,
+        points={**origin.points, **{exercise.name: exercise.points for exercise in exercises}},
+        lang=assignment.lang or origin.lang,
+        notebooks=notebooks or origin.notebooks,
+        pip=pip or origin.pip,
+    )
+    with language.speaking(origin.lang):
+        return Handout(exercises, lay_out(root, exercises, origin), origin)
+
+
+def folder_names(ids: Sequence[str]) -> list[str]:
+    """One for each student, that every system accepts and tells apart."""
+    names: dict[str, str] = {}
+    for student in ids:
+        stem = name = re.sub(r"[^\w@+.-]|^\.|\.$", "_", student)[:60]
+        if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", stem, re.IGNORECASE):
+            stem = name = f"_{stem}"
+        while name.casefold() in names:
+            name += "_"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def _origin_of(root: Path, own: Sequence[Exercise]) -> Origin | None:
+    if (root / MARKER).exists():
+        return Workspace(root).origin
+    if not own:
+        return None
+    # The marker was lost, and the checks tell what they can.
+    stamps = filter(None, (read_stamp(exercise.untranslated_starter()) for exercise in own))
+    student, fingerprint = next(stamps, (None, ""))
+    return Origin(student, fingerprint, exam=any(exercise.exam for exercise in own))
+
+
+def _lacking(root: Path, own: Sequence[Exercise], origin: Origin, assignment: Assignment) -> list[Exercise]:
+    """A workspace keeps its own versions, gets back what it lost, and grows only on request."""
+    possible = assignment.possible_editions()
+    edition = origin.edition if origin.edition in possible else possible[-1]
+    assignment = dataclasses.replace(assignment, exam=assignment.exam or origin.exam)
+    is_asked = bool(assignment.only or assignment.add or assignment.edition) or not (own or origin.points)
+    names = {exercise.name for exercise in own}
+    offered = assignment.exercises(edition)
+    if not is_asked and edition != EDITIONS[-1]:  # it may have grown beyond its edition
+        older = {exercise.name for exercise in offered}
+        offered += [exercise for exercise in assignment.exercises() if exercise.name not in older]
+    return [
+        dataclasses.replace(exercise, points=origin.points.get(exercise.name, exercise.points))
+        for exercise in offered
+        if exercise.name not in names
+        and (is_asked or exercise.name in origin.points or (root / exercise.file).exists())
+    ]
+
+
+def _refuse_a_mixture(
+    root: Path, origin: Origin, secret: str, student: str | None, new: Sequence[Exercise]
+) -> None:
+    if student is not None and not origin.is_for(student):
+        whose = f"the workspace of {origin.student}" if origin.student else "a workspace that is not personal"
+        raise TracerError(f"{root} is {whose}. Choose a new folder for {student}.")
+    if origin.student is None or origin.seal == seal(secret, origin.student):
+        return
+    if secret:
+        raise TracerError(f"{root} was made with another secret. Choose a new folder.")
+    if personal := [exercise.name for exercise in new if VARIANT in exercise.parts]:
+        raise TracerError(
+            f"{personal[0]} is personal, and only the teacher's assignment file can make it. "
+            f"Take {personal[0]}.py and checks/{personal[0]} from the workspace as you got it."
+        )

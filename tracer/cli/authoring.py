@@ -1,0 +1,129 @@
+"""The actions of `tracer exercises` that make things: init, new and verify."""
+
+import argparse
+import sys
+import textwrap
+from pathlib import Path
+
+from tracer.classroom import authoring
+from tracer.classroom.assignment import Assignment
+from tracer.classroom.catalogue import VARIANT, select
+from tracer.classroom.examiner import examining
+from tracer.classroom.handout import Handout, folder_names, hand_out
+from tracer.classroom.language import say, speaking
+from tracer.classroom.origin import MARKER
+from tracer.classroom.processes import Limits
+from tracer.classroom.roster import read_roster
+from tracer.classroom.variants import seal
+from tracer.cli.assignment import assignment_from
+from tracer.errors import TracerError
+from tracer.ui.options import Parser
+
+
+def add_options(parser: Parser) -> None:
+    group = parser.add_argument_group("init")
+    group.add_argument("--student", metavar="ID", help="make the predictions personal, for this roster id")
+    group.add_argument("--roster", type=Path, metavar="F.csv", help="make DIR/ID for each student")
+    group.add_argument("--notebooks", action="store_true", help="add a notebook for each exercise")
+    group.add_argument(
+        "--pip", metavar="URL", help="where a notebook gets minitorch-tracer if it is missing, as in Colab"
+    )
+    parser.add_argument_group("verify").add_argument(
+        "--solutions", type=Path, metavar="DIR", help="a folder with a NAME.py for each exercise"
+    )
+
+
+def init(options: argparse.Namespace) -> int:
+    if len(options.names) != 1:
+        raise TracerError("name one folder for the workspace, as in: python -m tracer exercises init my-work")
+    if options.roster and options.student is not None:
+        raise TracerError("give --student for one workspace, or --roster for all, but not both.")
+    if options.pip and not options.notebooks:
+        raise TracerError("--pip says what notebooks install. Add --notebooks.")
+    root, assignment = Path(options.names[0]).expanduser(), assignment_from(options)
+    _keep_the_teachers_files_out(root, assignment, options)
+
+    def give(folder: Path, student: str | None) -> Handout:
+        return hand_out(folder, assignment, student, notebooks=options.notebooks, pip=options.pip or "")
+
+    if options.roster:
+        if (root / MARKER).exists():
+            raise TracerError(f"{root} is one workspace. Name a new folder for the class.")
+        ids = [student.id for student in read_roster(options.roster).students]
+        folders = [root / name for name in folder_names(ids)]
+        handouts = list(map(give, folders, ids))
+        changed = sum(bool(handout.added) for handout in handouts)
+        print(
+            f"Laid out {changed} workspace{'s' * (changed != 1)} in {root}, named after the students' ids."
+            + f" Left {len(ids) - changed} as they were." * (changed < len(ids))
+        )
+    else:
+        handouts = [give(root, options.student)]
+        with speaking(handouts[0].origin.lang):
+            _sum_up(root, handouts[0])
+    if handouts and (warning := _warning(handouts[0], assignment)):
+        print(f"tracer: {warning}", file=sys.stderr)
+    return 0
+
+
+def _keep_the_teachers_files_out(root: Path, assignment: Assignment, options: argparse.Namespace) -> None:
+    if assignment.secret and options.assignment.resolve().is_relative_to(root.resolve()):
+        raise TracerError(
+            f"{options.assignment} holds the secret, and would be handed out with {root}. Choose another."
+        )
+
+
+def _sum_up(root: Path, handout: Handout) -> None:
+    added, kept = len(handout.added), len(handout.exercises) - len(handout.added)
+    where = root.resolve() if root.name in ("", "..") else root
+    print(
+        say(f"Added {added} exercise{'s' * (added != 1)} to {where}.", f"已向 {where} 添加 {added} 道练习。")
+        + say(f" Left {kept} as they were.", f"另有 {kept} 道保持原样。") * bool(kept)
+    )
+    if root.resolve() != Path.cwd():
+        print(f'  cd "{root}"' if " " in str(root) else f"  cd {root}")
+    print("  python -m tracer exercises check")
+
+
+def _warning(handout: Handout, assignment: Assignment) -> str:
+    student = handout.origin.student
+    if student is None:
+        if assignment.secret and any(VARIANT in exercise.parts for exercise in handout.added):
+            return (
+                "the assignment has a secret, so `grade` expects personal workspaces, and this one is not. "
+                "Use --student or --roster to make those."
+            )
+    elif handout.origin.seal == seal("", student) and any(e.personal_starter for e in handout.added):
+        return "without a secret, these variants are for practice. For marks, give --assignment one."
+    return ""
+
+
+def new(options: argparse.Namespace) -> int:
+    if len(options.names) != 2:
+        raise TracerError(
+            "name the exercise and its home, as in: python -m tracer exercises new my_task mine"
+        )
+    name, folder = options.names[0], Path(options.names[1]).expanduser()
+    files = authoring.start_exercise(name, folder)
+    print(f"Wrote an example in {folder / name}: {', '.join(files)}. Make it yours, and then:")
+    print(
+        f"  python -m tracer exercises verify {name} --add "
+        + (f'"{folder}"' if " " in str(folder) else str(folder))
+    )
+    return 0
+
+
+def verify(options: argparse.Namespace) -> int:
+    assignment = assignment_from(options)
+    exercises = assignment.exercises(assignment.possible_editions()[-1])
+    exercises = select(exercises, options.names) if options.names else exercises
+    with examining(exercises, Limits()) as examiner:
+        verdicts = authoring.verify(examiner, options.solutions, assignment.secret)
+    width = max(len(exercise.name) for exercise in exercises)
+    for verdict in verdicts:
+        print(f"{verdict.exercise.name:{width}}  {'FAILED' if verdict.errors else 'ok'}")
+        for text in [*verdict.errors, *(f"Note: {remark}" for remark in verdict.remarks)]:
+            print(textwrap.indent(text.replace("\n", "\n  "), "  "))
+    sound = sum(not verdict.errors for verdict in verdicts)
+    print(f"\n{sound} of {len(verdicts)} verified.")
+    return 0 if sound == len(verdicts) else 1
