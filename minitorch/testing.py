@@ -85,7 +85,7 @@ def _as_tensors(actual: Any, expected: Any, allow_subclasses: bool) -> tuple[Ten
         if isinstance(actual, np.ndarray):
             return minitorch.as_tensor(actual), minitorch.as_tensor(expected)
     # Of a number, only its kind counts. numpy makes Python's floats float64.
-    numbers = [each.item() if isinstance(each, np.number | np.bool) else each for each in pair]
+    numbers = [each.item() if isinstance(each, np.number | np.bool_) else each for each in pair]
     bools = sum(isinstance(number, bool) for number in numbers)
     if bools == 1 or not all(isinstance(number, int | float) for number in numbers):
         raise TypeError(f"assert_close cannot compare {type(actual).__name__} with {type(expected).__name__}")

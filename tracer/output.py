@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import sys
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,13 @@ def finish_line(stream: TextIO) -> None:
         left_mid_line.remove(stream)
         with contextlib.suppress(OSError):
             print(file=stream, flush=True)
+
+
+def is_closed_pipe(error: BaseException | None) -> bool:
+    """Whether a write failed because its reader, such as `| head`, has had enough."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -26,10 +26,10 @@ class MatMul(Op):
         grad = grad[..., None, :] if a_is_vector else grad
         grad_a = grad_b = None
         if b is not None:
-            grad_a = _product(grad, b[None] if b_is_vector else b.mT)
+            grad_a = _product(grad, b[None] if b_is_vector else b.swapaxes(-1, -2))
         if a is not None:
             a = a[None] if a_is_vector else a
-            grad_b = _rows(a).T @ _rows(grad) if self.ndims[1] <= 2 else a.mT @ grad
+            grad_b = _rows(a).T @ _rows(grad) if self.ndims[1] <= 2 else a.swapaxes(-1, -2) @ grad
             grad_b = grad_b[..., 0] if b_is_vector else grad_b
         return grad_a, grad_b
 

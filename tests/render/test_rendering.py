@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import textwrap
 from xml.etree import ElementTree
 
 import pytest
@@ -63,6 +64,27 @@ def test_a_plain_dot_reads_the_gv_file_without_a_warning(name, kind):
     assert any("on minitorch" in words for words in texts(done.stdout))
 
 
+def large_diagrams():
+    """Each is over one of Mermaid's limits as it was asked for. A dense net has few boxes and many edges."""
+    deep = "nn.Sequential(*[nn.Sequential(nn.Linear(n, n + 1), nn.Tanh()) for n in range(1, 99)])"
+    long = "nn.Sequential(*[nn.Linear(1, 1)] * 160)"
+    dense = "Dense(*[nn.Linear(n, 1) for n in range(1, 34)])"
+    before = """
+        class Dense(nn.Sequential):
+            def forward(self, *seen):
+                for layer in self:
+                    seen += (layer(torch.cat(seen, 1)),)
+                return seen[-1]
+    """
+    diagrams = {}
+    for net, kind in (long, "sequence"), (deep, "tree"), (dense, "flow"):
+        trace = trace_of_source(f"{textwrap.dedent(before)}\nnet = {net}\nnet(torch.ones(1, 1))")
+        figure = Figure(focus(trace, Focus(detail="all", depth=3)), kind)
+        diagram = diagrams[f"large {kind}"] = drawing.draw(figure, "mmd").decode()
+        assert len(diagram) <= 50_000 and "so this is folded to --detail" in diagram, kind
+    return diagrams
+
+
 def test_mermaid_parses_every_figure():
     need(
         shutil.which("node") and (MERMAID / "node_modules").is_dir(), "node, and npm install in tests/mermaid"
@@ -72,6 +94,7 @@ def test_mermaid_parses_every_figure():
         for k in KINDS
         for name in PROGRAMS
     }
+    diagrams |= large_diagrams()
     diagrams["broken"] = "sequenceDiagram\n  a->>: ;"
     done = subprocess.run(
         ["node", "parse.js"], cwd=MERMAID, input=json.dumps(diagrams), capture_output=True, encoding="utf-8"

@@ -44,7 +44,7 @@ class Recorder:
         self.backends = backends
         self.max_events = max_events
         self.calls: list[Call] = []
-        self.gaps: list[str] = []
+        self.gaps = [gap for backend in backends for gap in backend.gaps()]
         self.active = True
         self.was_cut = False
         self.next_milestone = min(settings.whole_up_to, MILESTONE)

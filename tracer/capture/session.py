@@ -1,5 +1,6 @@
 """What a recording needs of capture, imported in one go before the program starts."""
 
+import re
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -7,6 +8,7 @@ from tracer.capture import listeners
 from tracer.capture.assemble import assemble
 from tracer.capture.backends import Backend
 from tracer.capture.recorder import Recorder, Settings
+from tracer.errors import TracerError
 from tracer.trace import Trace
 
 __all__ = ["Settings", "conclude", "prepare"]
@@ -39,9 +41,23 @@ def conclude(recorder: Recorder, listener: listeners.Listener, error: BaseExcept
 
 def _backend(package: ModuleType) -> Backend:
     if package.__name__ == "torch":
-        from tracer.capture.backends.pytorch import PyTorch
-
-        return PyTorch(package)
+        return _pytorch(package)
     from tracer.capture.backends.minitorch import Minitorch
 
     return Minitorch(package)
+
+
+def _pytorch(package: ModuleType) -> Backend:
+    from tracer.capture.backends.pytorch import PyTorch
+    from tracer.capture.backends.pytorch_2_1 import PyTorch21
+
+    version, instead = package.__version__, "or use --backend minitorch (in Python: record('minitorch'))"
+    release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if release < (2, 1):
+        raise TracerError(f"PyTorch {version} is too old to record. Install 2.1 or later, {instead}.")
+    try:
+        return PyTorch21(package) if release == (2, 1) else PyTorch(package)
+    except (AttributeError, KeyError) as error:
+        raise TracerError(
+            f"PyTorch {version} lacks something that the recorder needs: {error}. Update the tracer, {instead}."
+        ) from None

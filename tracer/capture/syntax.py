@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import warnings
 from types import CodeType
 
 from tracer.capture import names
@@ -19,7 +20,8 @@ class _File:
         self.parents: dict[ast.AST, ast.AST] = {}
         self._lines = lines
         try:
-            tree = compile("".join(self._lines), filename, "exec", ast.PyCF_ONLY_AST, True)
+            with warnings.catch_warnings(action="ignore"):  # the real compilation gave them
+                tree = compile("".join(self._lines), filename, "exec", ast.PyCF_ONLY_AST, True)
         except (SyntaxError, ValueError, RecursionError):  # not plain Python
             return
         for node in ast.walk(tree):

@@ -70,12 +70,14 @@ def main(arguments: Sequence[str]) -> int:
         with working("drawing"):
             shown = focus(trace, chosen)
             figure = Figure(shown, options.kind, options.at, options.ascii, options.title, options.direction)
+            if format == "mmd":
+                figure = figure.folded_for_mermaid()
             content = drawing.draw(figure, format)
         write_whole(options.output, content)
         print(
             f"Drew the {options.kind} figure on {backend_label(shown)} to {options.output}", file=sys.stderr
         )
-        for caveat in caveats(trace):
+        for caveat in filter(None, (figure.note, *caveats(trace))):
             print(caveat, file=sys.stderr)
 
     return answer(request, respond)

@@ -49,8 +49,10 @@ def _commands() -> TextIO:
     if sys.stdin is None:
         return io.StringIO()
     if sys.stdin.closed:  # the builtin exit() closes it, but leaves the descriptor open
-        sys.stdin = open(0, errors="replace", closefd=False)  # noqa: SIM115
-    elif isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        # PowerShell starts a pipe with a byte order mark, which Windows' own encodings take for text.
+        encoding = None if sys.stdin.isatty() else "utf-8-sig"
         with contextlib.suppress(io.UnsupportedOperation):  # refused once the program has read from it
-            sys.stdin.reconfigure(errors="replace")
+            sys.stdin.reconfigure(encoding=encoding, errors="replace")
     return sys.stdin

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from tracer.errors import TracerError
+from tracer.output import is_closed_pipe
 from tracer.running import runner
 from tracer.running.runner import Request, Run
 from tracer.running.targets import SavedTrace
@@ -22,12 +23,12 @@ def answer(request: Request, respond: Respond, *, traceback_first: bool = False)
         status = outcome.report() if traceback_first else None
         try:
             own_status = respond(outcome.trace)
-        except BrokenPipeError:
-            if isinstance(outcome.error, BrokenPipeError):  # `| head` cut the program short as well
+        except Exception as failure:
+            if not is_closed_pipe(failure):
+                raise TracerError(explain(failure) + _kept(outcome.trace, request)) from failure
+            if is_closed_pipe(outcome.error):  # it cut the program short as well
                 outcome = Run(outcome.trace)
             raise
-        except Exception as failure:
-            raise TracerError(explain(failure) + _kept(outcome.trace, request)) from failure
         finally:
             status = outcome.report() if status is None else status
         return status or own_status or 0

@@ -47,7 +47,7 @@ def draw(figure: Figure, format: Format) -> bytes:
     if format == "json":
         return figure.json().encode()
     if format == "mmd":
-        return figure.mermaid().encode()
+        return figure.folded_for_mermaid().mermaid().encode()
     if format == "svg" and figure.kind in PLACED_BY_US:
         return drawing_svg(figure.drawing()).encode()
     source = figure.dot()

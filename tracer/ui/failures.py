@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from tracer.errors import TracerError
+from tracer.output import is_closed_pipe
 
 USAGE_ERROR = 2
 INTERRUPTED = 130
@@ -20,10 +21,10 @@ def status_of(command: Callable[[], int]) -> int:
         if sys.stdout is not None and not sys.stdout.closed:
             sys.stdout.flush()
         return status
-    except BrokenPipeError:  # `| head` has read enough
-        _discard_output()
-        return BROKEN_PIPE
     except (TracerError, OSError, MemoryError) as failure:
+        if is_closed_pipe(failure):
+            _discard_output()
+            return BROKEN_PIPE
         message = explain(failure)
         with contextlib.suppress(OSError):
             print(f"tracer: {message}", file=sys.stderr, flush=True)

@@ -115,7 +115,7 @@ class Stepper:
             except EOFError:
                 self._write([[]])
                 return None
-        line = commands.readline().lstrip("\ufeff")  # PowerShell starts a pipe with a byte order mark
+        line = commands.readline()
         if line:
             self._say(PROMPT + line.strip())
         return line or None

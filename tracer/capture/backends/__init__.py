@@ -70,6 +70,10 @@ class Backend:
     def simulated_devices(self) -> int:
         return 0
 
+    def gaps(self) -> list[str]:
+        """What cannot be recorded on this release."""
+        return []
+
     def form(self, tensor: object, serial: int) -> TensorValue:
         """What a tensor is like, without its origin and its numbers."""
         cls, texts = type(tensor), self._texts

@@ -19,6 +19,12 @@ _NUMPY_DTYPES = (
     "uint8", "uint16", "uint32", "uint64",
 )  # fmt: skip
 _NARROW_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
+_RELIED_ON = {  # private methods, and what is lost if a release renames them
+    "_wrapped_call_impl": "the modules' calls",
+    "_call_impl": "the forward hooks",
+    "_save_to_state_dict": "parts of saving",
+    "_load_from_state_dict": "parts of loading",
+}
 
 
 class PyTorch(Backend):
@@ -29,7 +35,7 @@ class PyTorch(Backend):
         self.native = native = package._C
         self.next_node_number: Callable[[], int] = native._autograd._get_sequence_nr
         self.is_profiling: Callable[[], bool] = native._autograd._profiler_enabled
-        self._methods = native.TensorBase
+        self._methods = package.Tensor.__base__
         # Even reading a shape would call a subclass's or a mode's __torch_function__.
         self._quietly = native.DisableTorchFunction
         # Under torch.jit.trace, reading a shape would add ops to the traced graph.
@@ -40,6 +46,16 @@ class PyTorch(Backend):
         as_they_are = [getattr(package, name) for name in _NUMPY_DTYPES if hasattr(package, name)]
         widened = [getattr(package, name) for name in _NARROW_FLOATS if hasattr(package, name)]
         self._readable = {dtype: dtype for dtype in as_they_are} | dict.fromkeys(widened, package.float32)
+
+    def gaps(self) -> list[str]:
+        return [
+            f"PyTorch {self.version} has no Module.{name}, which the recorder goes by, so {lost} are missing"
+            for name, lost in _RELIED_ON.items()
+            if name not in vars(self.module_class)
+        ]
+
+    def pop_dispatch_mode(self) -> object:
+        return self.native._pop_torch_dispatch_stack(None)
 
     def form(self, tensor: object, serial: int) -> TensorValue:
         with self._quietly():

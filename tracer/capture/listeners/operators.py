@@ -86,7 +86,7 @@ class OperatorListener:
         native, others = self._native, []
         self._stack.is_hearing = False
         while native._len_torch_dispatch_stack():
-            if (mode := native._pop_torch_dispatch_stack(None)) is self._mode:
+            if (mode := self._backend.pop_dispatch_mode()) is self._mode:
                 self._is_on = False  # else PyTorch has set it aside while it runs, and will put it back
                 break
             others.append(mode)

@@ -5,7 +5,7 @@ import dis
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType, FunctionType, MethodType
+from types import BuiltinFunctionType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from tracer.capture.inspection import class_name
@@ -261,7 +261,8 @@ class _ThreadListener:
                 self._stop_watching()
             return frames_own(frame, event, argument) if tracer and frames_own else None
 
-        if type(tracer) not in (FunctionType, MethodType):
+        is_guarded = type(sys.settrace) is not BuiltinFunctionType  # pydevd's stand-in warns of each use
+        if type(tracer) not in (FunctionType, MethodType) and not is_guarded:
             sys.settrace(tracer or _ignore)  # a native tracer, such as coverage's, would bypass f_trace
         self._watched, frame.f_trace, self.is_alert = (frame, frames_own), watch, True
 

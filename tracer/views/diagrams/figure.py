@@ -1,18 +1,21 @@
 """One way in: a kind of figure, written in one of the languages that need no Graphviz."""
 
 import dataclasses
+import typing
+from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeVar
 
-from tracer.analysis.focus import Focused
+from tracer.analysis.focus import Focus, Focused, focus
+from tracer.analysis.phases import levels_down
 from tracer.errors import TracerError
-from tracer.views.diagrams import text
+from tracer.trace import Detail
+from tracer.views.diagrams import mermaid, text
 from tracer.views.diagrams.chart import Chart, Direction
 from tracer.views.diagrams.classes import classes_chart
 from tracer.views.diagrams.dot import chart_dot, drawing_dot
 from tracer.views.diagrams.flow import FlowFigure, FlowWriter
 from tracer.views.diagrams.flow_layout import LEGIBLE, lay_out, scale
 from tracer.views.diagrams.graph import graph_chart
-from tracer.views.diagrams.mermaid import classes_mermaid, flow_mermaid, flowchart_mermaid, sequence_mermaid
 from tracer.views.diagrams.sequence import Sequence, sequence
 from tracer.views.diagrams.sequence_layout import layout_sequence
 from tracer.views.diagrams.shapes import Drawing
@@ -32,6 +35,7 @@ class Figure(NamedTuple):
     ascii: bool = False
     title: str | None = None
     direction: Direction | None = None
+    note: str = ""  # goes under it
 
     def drawing(self) -> Drawing:
         """For a kind in `PLACED_BY_US`. A flow closes blocks until it is legible on a slide."""
@@ -51,11 +55,34 @@ class Figure(NamedTuple):
 
     def mermaid(self) -> str:
         if self.kind == "sequence":
-            return sequence_mermaid(self._sequence())
+            return mermaid.sequence_mermaid(self._sequence())
         if self.kind == "flow":
-            return flow_mermaid(self._titled(self._flow().figure()), self.direction == "right")
-        write = classes_mermaid if self.kind == "classes" else flowchart_mermaid
+            return mermaid.flow_mermaid(self._titled(self._flow().figure()), self.direction == "right")
+        write = mermaid.classes_mermaid if self.kind == "classes" else mermaid.flowchart_mermaid
         return write(self._chart(), ascii=self.ascii)
+
+    def folded_for_mermaid(self) -> "Figure":
+        """With as much of the focus as Mermaid accepts, and a note if that is not all."""
+        if mermaid.is_accepted(self.mermaid()):
+            return self
+        for coarser in self._coarser_focuses():
+            options = f"--detail {coarser.detail}" + f" --depth {coarser.depth}" * (coarser.depth is not None)
+            note = (
+                f"Mermaid takes {mermaid.LIMITS}, so this is folded to {options}. An .svg has no such limit."
+            )
+            folded = self._replace(shown=focus(self.shown.whole, coarser), note=note)
+            if mermaid.is_accepted(folded.mermaid()):
+                return folded
+        raise TracerError(f"Mermaid takes {mermaid.LIMITS}. Choose a part with --module, or write an .svg.")
+
+    def _coarser_focuses(self) -> Iterator[Focus]:
+        asked, details = self.shown.focus, typing.get_args(Detail)
+        for detail in reversed(details[: details.index(asked.detail)]):
+            yield dataclasses.replace(asked, detail=detail)
+        if asked.depth is not None:
+            deepest = min(asked.depth - 1, max(map(levels_down, self.shown.modules), default=0))
+            for depth in (*range(deepest, 0, -1), None):
+                yield dataclasses.replace(asked, detail="story", depth=depth)
 
     def json(self) -> str:
         return self._flow().json()
@@ -82,6 +109,8 @@ class Figure(NamedTuple):
         return self.at
 
     def _titled(self, figure: Titled) -> Titled:
+        if self.note:
+            figure = dataclasses.replace(figure, notes=[*figure.notes, self.note])
         if self.title is None:
             return figure
         return dataclasses.replace(figure, title=text.clean_line([(self.title, "heading")], self.ascii))

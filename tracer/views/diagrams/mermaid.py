@@ -15,6 +15,16 @@ _SPECIAL = r"""[#;<>&"`$%\\]|:(?! )|(?<=wrap):|(?<=direction) """
 _MARKDOWN = _SPECIAL + r"|[*~{}|]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|^[-+]|(?<=\d)[.)](?= )"
 _LINKS = {"child": "---", "shared": "-.->", "unregistered": "-.-", "base": "<|--"}
 
+# Mermaid's defaults. Only the page that embeds it may raise them.
+_MAX_CHARACTERS, _MAX_EDGES = 50_000, 500
+LIMITS = f"{_MAX_CHARACTERS:,} characters and {_MAX_EDGES} edges at most"
+_EDGE = re.compile(r"^  n\d+ -", re.MULTILINE)  # of a flowchart; the other kinds have no such limit
+
+
+def is_accepted(document: str) -> bool:
+    length = len(document.encode("utf-16-le", "replace")) // 2  # as JavaScript counts
+    return length <= _MAX_CHARACTERS and len(_EDGE.findall(document)) <= _MAX_EDGES
+
 
 def sequence_mermaid(told: Sequence) -> str:
     names = {lifeline.actor: f"p{number}" for number, lifeline in enumerate(told.lifelines)}
