@@ -39,6 +39,7 @@ class Callee:
         self.is_ours = False
         self.calls_hooks: tuple[HookKind, ...] = ()
         self.calls_forward = False
+        self.starts_engine = False  # PyTorch's native one, for a backward pass
         self.return_lines: dict[int, int | None] = {}  # by the offsets at which it has returned
 
         # "<string>" is code that namedtuple, dataclass and their like generate.

@@ -159,7 +159,8 @@ def _as_own_modules_method(callee: Callee, name: str) -> None:
 
 def _classify_backend_code(callee: Callee, backend: Backend, module_globals: dict[str, Any]) -> None:
     name = callee.name
-    callee.calls_hooks = names.HOOK_CALLERS.get(callee.function, ())
+    callee.starts_engine = backend.is_native and names.RUN_ENGINE in callee.code.co_names
+    callee.calls_hooks = ("tensor",) if callee.starts_engine else names.HOOK_CALLERS.get(callee.function, ())
     owner = module_globals.get(callee.owner or "")
     cls = owner if is_subclass(type, type(owner)) else None
 

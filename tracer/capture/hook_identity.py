@@ -44,7 +44,7 @@ def recognise(
     caller: FrameType, dispatcher: Callee, callee: object, enclosing: Call, watcher: RegistryWatcher
 ) -> HookCall | None:
     """Whether `callee`, a code object or builtin, is the hook that the backend's `dispatcher` is calling."""
-    if dispatcher.name == names.NATIVE_ENGINE:
+    if dispatcher.starts_engine:  # hooks come straight from native code: no variable holds them
         return HookCall("tensor", "local", None, 0, False)
     if dispatcher.backend is None:
         return _recognise_own(callee, enclosing)

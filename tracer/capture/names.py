@@ -115,7 +115,6 @@ HOOK_CALLERS: dict[str, tuple[HookKind, ...]] = {
     "Module.register_parameter": ("registration",),
     "Module.register_buffer": ("registration",),
     "_WrappedHook.__call__": ("load_pre", "backward"),
-    "_engine_run_backward": ("tensor",),
     # minitorch's, where they differ:
     "Module._run_forward_pre_hooks": ("forward_pre",),
     "Module._run_forward_hooks": ("forward",),
@@ -135,7 +134,7 @@ HOOK_CALLERS: dict[str, tuple[HookKind, ...]] = {
 HOOK_VARIABLES = ("hook", "user_hook", "user_pre_hook")
 LATE_HOOK_VARIABLE = "user_hook"  # set only once BackwardHook is past its pre-hooks
 HOOK_WRAPPER = "_WrappedHook"  # holds the user's hook as `.hook`, and its module weakly
-NATIVE_ENGINE = "_engine_run_backward"  # hooks come straight from native code: no variable holds them
+RUN_ENGINE = "run_backward"  # which function calls it differs between releases
 WORK_BETWEEN_HOOKS = "_save_to_state_dict"
 
 # Which of a hook's arguments its result stands in for. Other kinds cannot replace anything.

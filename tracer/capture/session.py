@@ -59,5 +59,5 @@ def _pytorch(package: ModuleType) -> Backend:
         return PyTorch21(package) if release == (2, 1) else PyTorch(package)
     except (AttributeError, KeyError) as error:
         raise TracerError(
-            f"PyTorch {version} lacks something that the recorder needs: {error}. Update the tracer, {instead}."
+            f"PyTorch {version} lacks what the recorder needs: {error}. Update the tracer, {instead}."
         ) from None

@@ -99,10 +99,12 @@ def _worked_before(
     """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
     ops = [*filter(None, [crash.op]), *[link.op for link in way]]
     fixed = next((op for op in ops if evidence.is_users(op.caller_file) and _assumes_a_size(op)), None)
-    operands = [link for tensor in crash.tensors if (link := link_of(tensor, crash.op, evidence))]
-    origins = [evidence.origin_of_numbers(link).op for link in operands if not link.tensor.parameter]
+    shapes_before = [tensor.shape for tensor in evidence.lineage.flow.operands(worked)]
+    unchanged = [tensor for tensor in crash.tensors if tensor.shape in shapes_before and not tensor.parameter]
+    links = filter(None, (link_of(tensor, crash.op, evidence) for tensor in unchanged))
+    origins = [evidence.origin_of_numbers(link).op for link in links]
     fixed = fixed or next((op for op in origins if op_name(op) in _MAKERS), None)
-    before = ", ".join(shape_label(t.shape) for t in evidence.lineage.flow.operands(worked))
+    before = ", ".join(map(shape_label, shapes_before))
     message = f"{misfit.message} It worked on {before} at step {worked.step}."
     if fixed is None:
         fix = "Find what is different about this input, before you change a layer."

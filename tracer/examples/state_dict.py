@@ -34,7 +34,8 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     net = nn.Sequential(OrderedDict(fc=nn.Linear(4, 3), norm=nn.BatchNorm1d(3), note=Note()))
     net.fc.register_state_dict_pre_hook(before_saving)
-    net.fc.register_state_dict_post_hook(after_saving)
+    if hasattr(nn.Module, "register_state_dict_post_hook"):  # since PyTorch 2.5
+        net.fc.register_state_dict_post_hook(after_saving)
 
     state = net.state_dict()
     print("versions:", dict(state._metadata))

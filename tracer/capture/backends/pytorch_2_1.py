@@ -1,4 +1,4 @@
-"""PyTorch 2.1, where each call of `untyped_storage()` gives a new object, which cannot stand for the memory."""
+"""PyTorch 2.1, where `untyped_storage()` gives a new object each time, which cannot stand for the memory."""
 
 from types import ModuleType
 from typing import Any
@@ -13,6 +13,16 @@ class _StandIn:
 
     def __init__(self, storage: Any) -> None:
         self._storages, self._reference = type(storage), storage._weak_ref()
+
+    def resizable(self) -> bool:
+        """2.1 cannot be asked. A size that no machine has fails either way, and the refusal tells."""
+        storage = self._storages._new_with_weak_ptr(self._reference)
+        try:
+            if storage.device.type == "cpu":  # numpy's memory is nowhere else
+                storage.resize_(2**62)
+        except RuntimeError as refusal:
+            return "not resizable" not in str(refusal)
+        return True
 
     def has_expired(self) -> bool:
         return bool(self._storages._expired(self._reference))

@@ -47,7 +47,7 @@ def enter_if_hook(stack: CallStack, frame: FrameType, callee: Callee) -> bool:
 
 def enter_if_native_hook(stack: CallStack, frame: FrameType, builtin: Any) -> bool:
     dispatcher = stack.recorder.callee_of(frame)
-    if not dispatcher.calls_hooks or dispatcher.name == names.NATIVE_ENGINE:
+    if not dispatcher.calls_hooks or dispatcher.starts_engine:
         return False
     hook = hook_identity.recognise(frame, dispatcher, builtin, stack.top, stack.registries)
     if hook is not None:
