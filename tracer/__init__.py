@@ -35,7 +35,7 @@ def load(path: str | os.PathLike[str]) -> Trace:
 
 
 def load_ipython_extension(shell: "Shell") -> None:
-    """IPython calls this for `%load_ext tracer`, which adds the `%%trace` cell magic."""
+    """IPython calls this for `%load_ext tracer`, which adds `%%trace` and the other cell magics."""
     from tracer.ui.notebook import register
 
     register(shell)

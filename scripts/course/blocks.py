@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 _SELECTION = ("from", "nth", "to")
@@ -11,7 +11,7 @@ OPTIONS = {
     "source": (*_SELECTION, "name"),
     "save": (),
     "draw": (),
-    "page": (),
+    "page": ("on",),
     "exercises": (),
 }
 _BLOCK = re.compile(r"^<!-- (?!end )(.+) -->\n((?:(?!<!--).*\n)*)<!-- end -->$", re.MULTILINE)
@@ -33,6 +33,16 @@ def blocks_of(text: str) -> list[Block]:
     if stray := re.search(r"^<!--.*", prose_of(text), re.MULTILINE):
         raise LessonError(f"{stray[0]} is no part of a block that runs from a header to <!-- end -->")
     return [_block(match[1], match[2]) for match in _BLOCK.finditer(text)]
+
+
+def pieces_of(text: str) -> Iterator[str | Block]:
+    """Prose and blocks, in turn."""
+    start = 0
+    for match in _BLOCK.finditer(text):
+        yield text[start : match.start()]
+        yield _block(match[1], match[2])
+        start = match.end()
+    yield text[start:]
 
 
 def prose_of(text: str) -> str:

@@ -36,6 +36,8 @@ class Origins:
 
     def short_name(self, filename: str) -> str:
         """A name that means the same on another machine: below the package folder or the current one."""
+        if cell := _cell_name(filename):
+            return cell
         folders = [_EXAMPLES, _STANDARD_LIBRARY, os.path.join(self._folder or os.getcwd(), "")]
         folders += sorted(
             (os.path.join(entry, "") for entry in sys.path if entry and type(entry) is str), key=len
@@ -60,6 +62,17 @@ class Origins:
         if any(marker in filename for marker in _INSTALL_FOLDERS):
             return "library"
         return "python" if filename.startswith((_STANDARD_LIBRARY, "<frozen ")) else "user"
+
+
+def _cell_name(filename: str) -> str | None:
+    """`In[2]`, as IPython's tracebacks have it. Its own file name for a cell is a hash."""
+    if "IPython" not in sys.modules:
+        return None
+    try:
+        _, name = sys.modules["IPython"].get_ipython().compile.format_code_name(filename)
+    except (AttributeError, TypeError):  # no shell is running, or this is no cell
+        return None
+    return str(name)
 
 
 def is_tracer_file(filename: str) -> bool:

@@ -3,9 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from tracer.analysis.focus import Focus, focus
 from tracer.analysis.words import caveats
-from tracer.diagnoses import Finding, diagnose
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace
@@ -21,6 +19,7 @@ from tracer.ui.options import (
     request_from,
 )
 from tracer.ui.progress import working
+from tracer.ui.questions import findings_in_focus
 from tracer.views.text.findings import check_lines, findings_json, tally
 
 
@@ -38,7 +37,7 @@ def main(arguments: Sequence[str]) -> int:
 
     def respond(trace: Trace) -> int:
         with working("checking"):
-            findings = _in_focus(diagnose(trace), trace, chosen)
+            findings = findings_in_focus(trace, chosen)
         if options.output is None:
             stdout = terminal.standard_output()
             terminal.write_lines(
@@ -53,12 +52,3 @@ def main(arguments: Sequence[str]) -> int:
 
     # The explanation comes last, and so stays on the screen.
     return answer(request._replace(finds_non_finite=True), respond, traceback_first=True)
-
-
-def _in_focus(findings: list[Finding], trace: Trace, chosen: Focus) -> list[Finding]:
-    """The rules always see the whole trace."""
-    narrowed = Focus(chosen.phase, chosen.module, chosen.depth, "all")
-    if narrowed == Focus(detail="all"):
-        return findings
-    steps = {event.step for event in focus(trace, narrowed).events}
-    return [finding for finding in findings if finding.step in steps]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from tracer.gc_tuning import collector_paused
 from tracer.trace.events import Event
@@ -29,6 +29,9 @@ from tracer.trace.tables import (
     Write,
 )
 from tracer.trace.values import Summary, TensorValue
+
+if TYPE_CHECKING:
+    from tracer.ui.displays import Picture
 
 Phase = Literal["build", "forward", "backward", "state"]
 Detail = Literal["story", "calls", "all"]
@@ -105,6 +108,63 @@ class Trace:
         with collector_paused():
             show(focus(self, Focus(phase, module, depth, detail)), ascii=ascii, file=file)
 
+    def check(
+        self,
+        *,
+        phase: Phase | None = None,
+        module: str | None = None,
+        depth: int | None = None,
+        ascii: bool = False,
+        file: TextIO | None = None,
+    ) -> None:
+        """Print the classic mistakes that the program made, as `tracer check` does."""
+        from tracer.analysis.focus import Focus
+        from tracer.ui.questions import show_findings
+
+        show_findings(self, Focus(phase, module, depth), ascii, file)
+
+    def show_values(
+        self,
+        *,
+        module: str | None = None,
+        depth: int | None = None,
+        detail: Detail = "story",
+        ascii: bool = False,
+        file: TextIO | None = None,
+    ) -> None:
+        """Print the loss curve, each layer's output and each parameter, as `tracer values` does."""
+        from tracer.analysis.focus import Focus
+        from tracer.ui.questions import show_values
+
+        show_values(self, Focus(None, module, depth, detail), ascii, file)
+
+    def why(self, subject: str | int, *, ascii: bool = False, file: TextIO | None = None) -> None:
+        """Print the history of a name such as "conv2.weight", or of a step's result, as `tracer why` does."""
+        from tracer.ui.questions import show_history
+
+        show_history(self, str(subject), ascii, file)
+
+    def draw(
+        self,
+        kind: Literal["sequence", "flow", "tree", "classes", "graph"] = "sequence",
+        *,
+        at: int | None = None,
+        title: str | None = None,
+        direction: Literal["down", "right"] | None = None,
+        phase: Phase | None = None,
+        module: str | None = None,
+        depth: int | None = None,
+        detail: Detail = "story",
+        ascii: bool = False,
+    ) -> "Picture":
+        """A figure, as `tracer draw` makes it. It shows itself in a notebook, and has `save(path)`."""
+        from tracer.analysis.focus import Focus, focus
+        from tracer.ui.displays import Picture
+        from tracer.views.diagrams.figure import Figure
+
+        shown = focus(self, Focus(phase, module, depth, detail))
+        return Picture(Figure(shown, kind, at, ascii, title, direction))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole trace as JSON, or as the stepper page if the name ends in .html.
 
@@ -123,11 +183,11 @@ class Trace:
             save(self, path)
 
     def _repr_html_(self) -> str:
-        """In a notebook, a trace shows itself as the stepper page."""
+        """In a notebook, a trace shows itself as the stepper page and the story."""
         from tracer.analysis.focus import Focus
-        from tracer.views.page import inline_page
+        from tracer.ui.displays import stepper_and_story
 
-        return inline_page(self, Focus())
+        return stepper_and_story(self, Focus())["text/html"]
 
     @cached_property
     def _round_starts(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""The `%%trace` cell magic, which `%load_ext tracer` registers."""
+"""`%%trace` and its siblings, the cell magics that `%load_ext tracer` registers."""
 
 import argparse
 import ast
@@ -6,57 +6,95 @@ import importlib.util
 import io
 import shlex
 import sys
+import typing
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from IPython.core.error import UsageError
-from IPython.display import publish_display_data
+from IPython.display import display, publish_display_data
 
 from tracer.analysis.focus import focus
 from tracer.errors import TracerError
-from tracer.running.recording import (
-    BACKENDS,
-    DEFAULT_MAX_EVENTS,
-    BackendName,
-    Recording,
-    import_backend,
-    record,
-)
-from tracer.ui import terminal
+from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
+from tracer.trace import Trace
+from tracer.ui import questions
+from tracer.ui.displays import Picture, check_figure_options, stepper_and_story
 from tracer.ui.options import Parser, add_focus_options, add_values_option, focus_from, whole_number
-from tracer.views.page import inline_page
+from tracer.views.diagrams.chart import Direction
+from tracer.views.diagrams.figure import Figure, FigureKind
 
 
 class Shell(Protocol):
     """The part of IPython's shell that is used here."""
 
     user_ns: dict[str, Any]
-    execution_count: int
     compile: Any
+    displayhook: Any
 
     def transform_cell(self, raw_cell: str) -> str: ...
 
-    def register_magic_function(self, func: Callable[..., object], magic_kind: str) -> None: ...
+    def register_magic_function(self, func: Callable[..., object], magic_kind: str, name: str, /) -> None: ...
+
+
+class Magic(NamedTuple):
+    name: str
+    purpose: str
+    answer: Callable[[Trace, argparse.Namespace], None] | None
+    finds_non_finite: bool = False
+    follows_numbers: bool = False
+
+
+def _step_through(trace: Trace, options: argparse.Namespace) -> None:
+    forms = stepper_and_story(trace, focus_from(options), options.ascii)
+    publish_display_data(forms)  # type: ignore[no-untyped-call]
+
+
+def _check(trace: Trace, options: argparse.Namespace) -> None:
+    questions.show_findings(trace, focus_from(options), options.ascii)
+
+
+def _values(trace: Trace, options: argparse.Namespace) -> None:
+    questions.show_values(trace, focus_from(options), options.ascii)
+
+
+def _draw(trace: Trace, options: argparse.Namespace) -> None:
+    shown = focus(trace, focus_from(options))
+    figure = Figure(shown, options.kind, options.at, options.ascii, options.title, options.direction)
+    display(Picture(figure))  # type: ignore[no-untyped-call]
+
+
+MAGICS = (
+    Magic("trace", "show what its modules did", _step_through),
+    Magic("check", "explain the classic mistakes in it", _check, finds_non_finite=True),
+    Magic("values", "show the loss curve, the outputs and the parameters", _values, follows_numbers=True),
+    Magic("draw", "draw a figure of what it did", _draw),
+    Magic("record", "keep its Trace for later questions", None, finds_non_finite=True, follows_numbers=True),
+)
 
 
 def register(shell: Shell) -> None:
-    def trace(line: str, cell: str) -> object:
+    for magic in MAGICS:
+        shell.register_magic_function(_function_of(magic, shell), "cell", magic.name)
+
+
+def _function_of(magic: Magic, shell: Shell) -> Callable[[str, str], object]:
+    def run(line: str, cell: str) -> object:
         try:
-            return _trace_cell(shell, line, cell)
+            return _run_cell(magic, shell, line, cell)
         except _WrongUsage as mistake:
             raise UsageError(str(mistake)) from None
 
-    trace.__doc__ = _parser().format_help()
-    shell.register_magic_function(trace, "cell")
+    run.__doc__ = _parser(magic).format_help()
+    return run
 
 
 class _WrongUsage(Exception):
     """Unlike a TracerError, this cannot come from the cell's own code."""
 
 
-def _parser() -> Parser:
-    parser = Parser("", "Run the cell, and show what its modules did.")
-    parser.prog = "%%trace"
+def _parser(magic: Magic) -> Parser:
+    parser = Parser("", f"Run the cell, and {magic.purpose}.")
+    parser.prog = f"%%{magic.name}"
     parser.add_argument("name", nargs="?", metavar="NAME", help="a variable that receives the Trace")
     parser.add_argument("--backend", choices=BACKENDS, help="what `import torch` means")
     parser.add_argument(
@@ -64,30 +102,62 @@ def _parser() -> Parser:
         type=whole_number,
         default=DEFAULT_MAX_EVENTS,
         metavar="N",
-        help="stop recording after N events (0 for no limit)",
+        help="keep at most N events (0 for no limit)",
     )
     add_values_option(parser)
-    add_focus_options(parser)
+    if magic.name == "draw":
+        parser.add_argument("--kind", choices=typing.get_args(FigureKind), default="sequence")
+        parser.add_argument("--at", type=whole_number, metavar="STEP", help="the figure at this step")
+        parser.add_argument("--title", metavar="TEXT", help="in place of the figure's own")
+        parser.add_argument("--direction", choices=typing.get_args(Direction))
+    if magic.answer:
+        add_focus_options(parser)
     return parser
 
 
-def _trace_cell(shell: Shell, line: str, cell: str) -> object:
+def _options(magic: Magic, line: str) -> argparse.Namespace:
+    options = _parser(magic).parse(_words(line))
+    if options.name is not None and not options.name.isidentifier():
+        raise TracerError(f"{options.name!r} cannot name the variable that receives the trace.")
+    if magic.name == "record" and options.name is None:
+        raise TracerError("name the variable that receives the trace, as in: %%record trace")
+    if magic.name == "values" and options.phase is not None:
+        raise TracerError("--phase does not apply to values. Use --module or --depth.")
+    if magic.name == "draw":
+        check_figure_options(options.kind, options.at, options.direction)
+    return options
+
+
+def _words(line: str) -> list[str]:
+    """As in a shell, a comment begins only where a word does: `net#2` is a module's name."""
+    rest = io.StringIO(line)
+    lexer = shlex.shlex(rest, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words = []
+    while not line[rest.tell() :].lstrip().startswith("#") and (word := lexer.get_token()) is not None:
+        words.append(word)
+    return words
+
+
+def _run_cell(magic: Magic, shell: Shell, line: str, cell: str) -> object:
     try:
-        options = _parser().parse(shlex.split(line, comments=True))
+        options = _options(magic, line)
     except (TracerError, ValueError) as mistake:
         raise _WrongUsage(mistake) from None
     except SystemExit:  # --help has been printed
         return None
-    if options.name is not None and not options.name.isidentifier():
-        raise _WrongUsage(f"{options.name!r} cannot name the variable that receives the trace.")
 
     # The magic's own line stays, so that line numbers are the cell's. The cache lets the source be found.
-    source = f"# %%trace {line}".rstrip() + "\n" + shell.transform_cell(cell)
-    filename = shell.compile.cache(source, shell.execution_count, raw_code=source)
+    source = f"# %%{magic.name} {line}".rstrip() + "\n" + shell.transform_cell(cell)
+    filename = shell.compile.cache(source, shell.displayhook.prompt_count, raw_code=source)
     tree = ast.parse(source, filename)
     try:
-        recording = record(
-            _prepare_backend(options.backend, tree), options.max_events or None, options.values or "summary"
+        recording = Recording(
+            _prepare_backend(options.backend, tree),
+            options.max_events or sys.maxsize,
+            options.values or "summary",
+            finds_non_finite=magic.finds_non_finite,
+            follows_numbers=magic.follows_numbers,
         )
     except TracerError as mistake:
         raise _WrongUsage(mistake) from None
@@ -103,18 +173,16 @@ def _trace_cell(shell: Shell, line: str, cell: str) -> object:
             exec(statements, shell.user_ns)
             return None if value is None else eval(value, shell.user_ns)
     finally:
-        _show(shell, recording, options)
+        _answer(magic, shell, recording, options)
 
 
-def _show(shell: Shell, recording: Recording, options: argparse.Namespace) -> None:
+def _answer(magic: Magic, shell: Shell, recording: Recording, options: argparse.Namespace) -> None:
     """A mistake here is only printed, so that it cannot hide the cell's own exception."""
     try:
-        trace, chosen, text = recording.trace, focus_from(options), io.StringIO()
         if options.name:
-            shell.user_ns[options.name] = trace
-        terminal.show(focus(trace, chosen), ascii=options.ascii, file=text)
-        forms = {"text/html": inline_page(trace, chosen), "text/plain": text.getvalue()}
-        publish_display_data(forms)  # type: ignore[no-untyped-call]
+            shell.user_ns[options.name] = recording.trace
+        if magic.answer:
+            magic.answer(recording.trace, options)
     except TracerError as mistake:
         print(f"tracer: {mistake}", file=sys.stderr)
 

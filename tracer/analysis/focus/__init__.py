@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tracer.analysis.focus import story
 from tracer.analysis.focus.outline import Fold, Node, keep, outline, walk
 from tracer.analysis.focus.repeats import fold_repeats, mark_structure
+from tracer.analysis.names import Labels
 from tracer.analysis.phases import levels_down, phases
 from tracer.analysis.state import History
 from tracer.errors import TracerError, near_misses
@@ -113,6 +114,9 @@ def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
             for name in path.removeprefix(f"{info.variable}.").split(".") if is_ours else [""]:
                 module = None if module is None else history.children(module).get(name)
             found.update({} if module is None else {module: None})
+    if not found and "#" in path:  # the views number models that share a name: net#2
+        labels = Labels(trace)
+        found = {number: None for number in range(len(trace.modules)) if labels.module(number) == path}
     if not found:
         close = near_misses(path, dict.fromkeys(known), n=4, cutoff=0.5) or known[:6]
         advice = f"Try {', '.join(map(repr, close))}." if close else "It has no modules with a path."

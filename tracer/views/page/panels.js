@@ -54,7 +54,7 @@ function showRegistries(stop) {
     const { name, type } = data.modules[module];
     const entries = entriesAt(module, stop);
     const rows = data.registries.flatMap((registry) => registryRow(registry, entries));
-    const content = entries.length ? rows : [element("p", "nothing", "No registries yet: Module.__init__ makes them.")];
+    const content = entries.length ? rows : [element("p", "nothing", "Nothing is filed yet.")];
     return element("div", "card", element("h3", "", span("module", name), " ", span("quiet", type)), ...content);
   });
   const body = panelBody("registries");

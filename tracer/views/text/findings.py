@@ -40,8 +40,7 @@ def check_lines(trace: Trace, findings: Sequence[Finding], layout: Layout) -> It
 def note_rows(trace: Trace, findings: Sequence[Finding]) -> list[Row]:
     if not findings:
         return []
-    command = command_for(trace, "check")
-    advice = f"   why, and the fix: {'' if trace.target else 'save the trace, then '}{command}"
+    advice = f"   why, and the fix: {command_for(trace, 'check') if trace.target else 'trace.check()'}"
     rows = [Row([("FOUND ", "heading"), (tally(findings), ""), (advice, "quiet")])]
     for finding in findings[:MAX_IN_NOTE]:
         text = f" {_place(finding, trace)}: {finding.message}"

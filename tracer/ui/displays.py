@@ -1,0 +1,64 @@
+"""What a notebook shows below a cell: the stepper with its story, or a figure."""
+
+import html
+import io
+import os
+import typing
+
+from tracer.analysis.focus import Focus, focus
+from tracer.errors import TracerError
+from tracer.output import write_whole
+from tracer.trace import Trace
+from tracer.ui import drawing, terminal
+from tracer.views.diagrams.chart import Direction
+from tracer.views.diagrams.figure import Figure, FigureKind
+from tracer.views.page import inline_page
+from tracer.views.text.screen import screen_lines
+
+_STORY_STYLE = "max-height:480px;overflow:auto;white-space:pre;line-height:1.25"
+
+
+def stepper_and_story(trace: Trace, chosen: Focus, ascii: bool = False) -> dict[str, str]:
+    """By media type. The story is outside the frame, which Jupyter removes from an untrusted notebook."""
+    lines = screen_lines(focus(trace, chosen), terminal.layout_for(io.StringIO(), ascii))
+    story = "".join("".join(text for text, _ in line) + "\n" for line in lines)
+    listing = f'<pre style="{_STORY_STYLE}">{html.escape(story)}</pre>'
+    return {"text/html": inline_page(trace, chosen) + listing, "text/plain": story}
+
+
+def check_figure_options(kind: FigureKind, at: int | None, direction: Direction | None) -> None:
+    for name, value, options in (("kind", kind, FigureKind), ("direction", direction or "down", Direction)):
+        if value not in typing.get_args(options):
+            choices = ", ".join(typing.get_args(options))
+            raise TracerError(f"there is no {name} {value!r}. Choose from {choices}.")
+    if at is not None and type(at) is not int:
+        raise TracerError(f"at must be a step's number, not {at!r}.")
+    if at is not None and kind not in ("tree", "graph", "flow"):
+        raise TracerError(
+            "`at` chooses a moment for a tree, a graph or a flow. Use a phase or a module here."
+        )
+    if direction == "right" and kind == "sequence":
+        raise TracerError("time runs down in a sequence diagram. Direction right is for the other kinds.")
+
+
+class Picture:
+    """What `Trace.draw` returns. It shows itself in a notebook."""
+
+    def __init__(self, figure: Figure) -> None:
+        check_figure_options(figure.kind, figure.at, figure.direction)
+        self._figure = figure
+        self._mermaid = figure.mermaid()  # now, so that a figure that cannot be drawn raises at the call
+
+    def __repr__(self) -> str:
+        return f"<{self._figure.kind} figure>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the figure in the format that the name ends in: .svg, .png, .pdf, .gv or .mmd."""
+        format = drawing.format_of(os.fspath(path), self._figure.kind)
+        write_whole(path, drawing.draw(self._figure, format))
+
+    def _repr_mimebundle_(self, **_filters: object) -> dict[str, str]:
+        try:
+            return {"image/svg+xml": drawing.draw(self._figure, "svg").decode(), "text/plain": repr(self)}
+        except TracerError as no_graphviz:  # JupyterLab draws Mermaid itself; other viewers show the advice
+            return {"text/vnd.mermaid": self._mermaid, "text/plain": str(no_graphviz)}
