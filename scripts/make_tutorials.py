@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.course import links, rules
-from scripts.course.blocks import LessonError, blocks_of, with_bodies
+from scripts.course import links, recordings, rules
+from scripts.course.blocks import Block, LessonError, blocks_of, with_bodies
 from scripts.course.desk import ROOT, Desk
 from scripts.course.generation import generate, output_name
 from tracer.output import write_whole
@@ -63,13 +63,15 @@ class Course:
 
     def _settle(self, file: Path, text: str) -> Iterator[str]:
         old = _read(file) if file.exists() else ""
+        if old and file.suffix == ".json" and recordings.story_of(old) == recordings.story_of(text):
+            return
         if leaks := list(rules.leaks(text)):
             yield from (self._at(file, leak) for leak in leaks)
         elif self.check:
             compared = slice(-1, None) if file.suffix == ".svg" else slice(None)  # of an SVG, only its stamp
             was, now = old.splitlines()[compared], text.splitlines()[compared]
             if was != now:
-                changes = list(difflib.unified_diff(was, now, lineterm="", n=0))[2:14]
+                changes = [line[:200] for line in difflib.unified_diff(was, now, lineterm="", n=0)][2:14]
                 yield self._at(file, "\n".join(["is stale; run `make tutorials`", *changes]))
         elif old != text:
             write_whole(file, text)
@@ -77,7 +79,7 @@ class Course:
 
     def _leftovers(self, lessons: list[Path]) -> Iterator[str]:
         blocks = [block for lesson in lessons for block in blocks_of(_read(lesson))]
-        drawn = {Path(output_name(block)).stem for block in blocks if block.kind == "draw"}
+        drawn = {Path(output_name(block)).stem for block in blocks if _leaves_a_figure(block)}
         for figure in sorted(self.root.glob("tutorials/figures/*")):
             if figure.stem not in drawn:
                 yield self._at(figure, "no lesson draws it; delete it")
@@ -88,6 +90,10 @@ class Course:
 
     def _at(self, file: Path, message: str) -> str:
         return f"{file.relative_to(self.root).as_posix()}: {message}"
+
+
+def _leaves_a_figure(block: Block) -> bool:
+    return block.kind == "draw" or (block.kind == "page" and block.options.get("on") == "torch")
 
 
 def _read(file: Path) -> str:

@@ -5,7 +5,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-from scripts.course import excerpts
+from scripts.course import excerpts, recordings
 from scripts.course.blocks import Block, LessonError, blocks_of, fenced, prose_of, unfenced
 from scripts.course.desk import ROOT, Desk
 from tracer.classroom.catalogue import of_lesson
@@ -44,6 +44,10 @@ def output_name(block: Block) -> str:
     return match[1]
 
 
+def kept_trace_name(page: Block) -> str:
+    return output_name(page).removesuffix(".html") + ".json"
+
+
 def stamp(gv: str) -> str:
     """Graphviz's SVG differs between builds. So an SVG ends with a note of the .gv that it was made with."""
     return f"<!-- drawn from {hashlib.sha256(gv.encode()).hexdigest()[:16]} -->\n"
@@ -62,6 +66,9 @@ def _body(block: Block, desk: Desk, figures: dict[str, str]) -> str:
             return _exercises(int(block.subject))
         case "draw":
             figures.update(_figure(block, desk))
+        case "page" if block.options.get("on") == "torch":
+            trace = recordings.record(block.subject, desk, "torch")
+            figures[kept_trace_name(block)] = recordings.without_foreign_source(trace)
         case "page":
             desk.run(block.subject)
     return fenced("console", [f"$ {block.subject}"])

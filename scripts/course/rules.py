@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from scripts.course.blocks import Block, blocks_of, prose_of
 from scripts.course.generation import mentioned_commands, output_name
+from scripts.course.predictions import are_unanswered
 
 _OF_ONE_MACHINE = re.compile(
     r"(?<![\w./…<-])/(?:home|Users|root|tmp|work|usr|opt|var|private|mnt)/\S*"
@@ -28,6 +29,8 @@ def faults(text: str) -> Iterator[str]:
     drawn = [f"../figures/{output_name(block)}" for block in blocks if block.kind == "draw"]
     if drawn != re.findall(r"!\[[^]]+\]\(([^)]+)\)", prose):
         yield f"must show the figures that it draws, in order and each with a description: {drawn}"
+    if are_unanswered(prose):
+        yield "needs a section of answers, with one for each numbered question of its predictions"
     if sum(block.kind == "page" for block in blocks) != 1:
         yield "needs exactly one page block, which gives the site its stepper page"
 

@@ -154,6 +154,8 @@ def test_stale_figures(course):
         ("ntwo", "ntwo at 0x7f00aa11", LANGUAGES, "holds 0x7f00aa11"),
         ("# 1. Small", "```\ntyped by hand\n```", LANGUAGES, "outside a block"),
         ("to=three -->\n<!-- end -->", "-->", LANGUAGES, "is no part of a block"),
+        ("# 1. Small", "## Predict\nWhy?", ["en"], "needs a section of answers"),
+        ("# 1. Small", "## 先预测\n1. 甲\n2. 乙\n## 答案\n1. 丙", ["zh"], "needs a section of answers"),
         ("from=two", "from=one", ["zh"], "block 2 differs"),
         ("one", "uno", ["zh"], "block 1 differs"),
         ("# 1. Small", "`python -V`", ["zh"], "only one language mentions"),
