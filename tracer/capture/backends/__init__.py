@@ -120,8 +120,11 @@ class Backend:
 
     def summary(self, tensor: Any) -> Summary | None:
         """At once, even from a device."""
-        reading = self.read(tensor, False) if self._has_elements(tensor) else None
-        return reading and summarise(reading() if callable(reading) else reading)
+        try:
+            reading = self.read(tensor, False) if self._has_elements(tensor) else None
+            return reading and summarise(reading() if callable(reading) else reading)
+        except (RuntimeError, BufferError):  # a device that is full, or has failed
+            return None
 
     def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
         """The only element of a float tensor. A device is not waited for, as in `read`."""

@@ -42,6 +42,7 @@ class PyTorch(Backend):
         self._is_jit_tracing = native._is_tracing
         self._no_dispatch = class_attribute(self.tensor_class, "__torch_dispatch__")
         self._version, self._layout = self._getter("_version"), self._getter("layout")
+        self._is_cuda = self._getter("is_cuda")
         # The dtypes that can be read, and as which. numpy lacks the narrow floats.
         as_they_are = [getattr(package, name) for name in _NUMPY_DTYPES if hasattr(package, name)]
         widened = [getattr(package, name) for name in _NARROW_FLOATS if hasattr(package, name)]
@@ -118,9 +119,9 @@ class PyTorch(Backend):
             return Region(methods.storage_offset(tensor) * size, shape, strides, size)
 
     def read(self, tensor: Any, keep_elements: bool) -> Reading | Callable[[], Reading] | None:
-        if self._is_watched():
-            return None
         with self._quietly(), self.native._DisableTorchDispatch():
+            if self._is_watched(tensor):
+                return None
             plain = self._methods.detach(tensor)
             dtype = self._readable.get(plain.dtype)
             if dtype is None or not plain.data_ptr():
@@ -130,44 +131,45 @@ class PyTorch(Backend):
                 return functools.partial(read_array, plain.to(dtype, copy=True).numpy(), keep_elements)
             if plain.is_cpu:
                 return read_array(np.from_dlpack(plain.resolve_neg().to(dtype)), keep_elements)
-            if plain.is_cuda and self.package.cuda.is_current_stream_capturing():
-                return None
             return self._read_on_device(plain.reshape(-1), keep_elements)
 
     def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
-        if self._is_watched() or self.memory(tensor) is None:
-            return None
         with self._quietly(), self.native._DisableTorchDispatch():
-            plain = self._methods.detach(tensor)
-            if plain.numel() != 1 or not plain.is_floating_point() or not plain.data_ptr():
+            try:
+                if self._is_watched(tensor) or self.memory(tensor) is None:
+                    return None
+                plain = self._methods.detach(tensor)
+                if plain.numel() != 1 or not plain.is_floating_point() or not plain.data_ptr():
+                    return None
+                if plain.is_cpu:
+                    return float(plain.item())
+                return functools.partial(self._fetch_number, plain.clone())
+            except RuntimeError:  # the device has failed
                 return None
-            if plain.is_cpu:
-                return float(plain.item())
-            if plain.is_cuda and self.package.cuda.is_current_stream_capturing():
-                return None
-            return functools.partial(self._fetch_number, plain.clone())
 
     def is_finite(self, tensor: Any) -> bool:
-        if type(tensor) not in (self.tensor_class, self.parameter_class) or self._is_watched():
+        if type(tensor) not in (self.tensor_class, self.parameter_class):
             return True
         with self._quietly(), self.native._DisableTorchDispatch():
             try:
-                if not tensor.dtype.is_floating_point:
+                if not tensor.dtype.is_floating_point or self._is_watched(tensor):
                     return True
                 plain = tensor.detach() if tensor.requires_grad else tensor
                 total = plain if plain.numel() == 1 else plain.sum()  # finite only if all its terms are
                 return math.isfinite(total.item()) or bool(plain.isfinite().all())
-            except (RuntimeError, TypeError):  # on the meta device, or with another layout
+            except (RuntimeError, TypeError):  # on the meta device or a failed one, or with another layout
                 return True
 
     def node_number(self, node: Any) -> int:
         return int(node._sequence_nr())
 
     def magnitude(self, tensor: Any) -> float | None:
-        if type(tensor) not in (self.tensor_class, self.parameter_class) or self._is_watched():
+        if type(tensor) not in (self.tensor_class, self.parameter_class):
             return None
         with self._quietly(), self.native._DisableTorchDispatch():
             try:
+                if self._is_watched(tensor):
+                    return None
                 values = tensor.data._values() if tensor.is_sparse else tensor.data
                 return float(values.abs().sum())
             except (RuntimeError, TypeError):  # on the meta device, or with another layout
@@ -182,9 +184,11 @@ class PyTorch(Backend):
             except RuntimeError:  # the device has failed
                 return None
 
-    def _is_watched(self) -> bool:
-        """Whether something of the program's would notice an op of ours."""
-        return self.is_profiling() or self._is_jit_tracing() or self.native._are_functorch_transforms_active()
+    def _is_watched(self, tensor: Any) -> bool:
+        """Whether something of the program's would notice an op of ours on this tensor."""
+        if self.is_profiling() or self._is_jit_tracing() or self.native._are_functorch_transforms_active():
+            return True
+        return bool(self._is_cuda(tensor) and self.package.cuda.is_current_stream_capturing())
 
     def _read_on_device(self, flat: Any, keep_elements: bool) -> Callable[[], Reading]:
         torch = self.package

@@ -81,6 +81,8 @@ class NodeHooks:
     """Hooks on PyTorch's nodes, for the length of one pass.
 
     A dispatch mode would miss the nodes that run no operator, and makes some others compute differently.
+    A GPU's nodes would run on a native thread, where the program's hooks cannot be heard, so this pass
+    is kept on the thread that began it, as on a CPU.
     """
 
     def __init__(
@@ -92,7 +94,9 @@ class NodeHooks:
         after: NodeListener,
     ) -> None:
         self._stack = stack
-        self._lock = threading.Lock()  # each device's nodes run on a thread of its own
+        self._native = backend.native
+        self._confined_thread = threading.get_ident() if self._native._is_multithreading_enabled() else None
+        self._native._set_multithreading_enabled(False)
         self._hook_dicts: list[dict[object, Any]] = []
         handles = backend.namespace(names.HANDLE_FILE)["RemovableHandle"]
         next_id = handles.next_id
@@ -110,16 +114,18 @@ class NodeHooks:
     def remove(self) -> None:
         if self.remove in self._stack.recorder.on_halt:
             self._stack.recorder.on_halt.remove(self.remove)
+        if self._confined_thread == threading.get_ident():  # each thread has that setting for itself
+            self._native._set_multithreading_enabled(True)
+            self._confined_thread = None
         while self._hook_dicts:
             self._hook_dicts.pop().pop(self, None)
 
     def _hook(self, listen: NodeListener, number: int, gradients: Sequence[object], *rest: object) -> None:
-        with self._lock:
-            hushed = self._stack.hush()
-            try:
-                self._stack.recorder.attempt(listen, number, gradients)
-            finally:
-                self._stack.unhush(hushed)
+        hushed = self._stack.hush()
+        try:
+            self._stack.recorder.attempt(listen, number, gradients)
+        finally:
+            self._stack.unhush(hushed)
 
 
 class _NativeNodes:
@@ -136,10 +142,6 @@ class _NativeNodes:
 
     def _begin(self, number: int, gradients: Sequence[object]) -> None:
         stack, running = self._stack, self._pass
-        while (
-            stack.top.callee is None and stack.top.node is not None
-        ):  # it is still running, on another thread
-            stack.close()
         node = running.nodes[number]
         is_leaf = node_name(node) == names.LEAF_NODE
         args = tuple(

@@ -67,9 +67,7 @@ class Figure(NamedTuple):
             return self
         for coarser in self._coarser_focuses():
             options = f"--detail {coarser.detail}" + f" --depth {coarser.depth}" * (coarser.depth is not None)
-            note = (
-                f"Mermaid takes {mermaid.LIMITS}, so this is folded to {options}. An .svg holds more."
-            )
+            note = f"Mermaid takes {mermaid.LIMITS}, so this is folded to {options}. An .svg holds more."
             folded = self._replace(shown=focus(self.shown.whole, coarser), note=note)
             if mermaid.is_accepted(folded.mermaid()):
                 return folded
