@@ -1,15 +1,19 @@
 """Each starter fails, each solution passes, wrong answers fail, and every failure is put into words."""
 
+import ast
 import contextlib
+import inspect
 import re
 import runpy
 import shlex
+from pathlib import Path
 
 import pytest
 
 import minitorch
 import tracer
 from minitorch import alias
+from minitorch.nn.modules import module as library
 from tests.classroom.answers import ALSO_RIGHT, WRONG
 from tests.classroom.support import SOLUTIONS, solutions
 from tests.tracer.support import ROOT
@@ -146,6 +150,55 @@ def test_the_librarys_module_earns_nothing(examine, source):
     assert len(results) == 6
     for result in results.values():
         assert all("the library's" in str(problem) for problem in result.problems.values()), failures(result)
+
+
+LIBRARY = Path(library.__file__).read_text(encoding="utf-8")
+# Without its imports of private helpers, its comments and its layout, and with other names.
+DISGUISED = ast.unparse(ast.parse(LIBRARY)).replace("_release_name", "_free").replace("seen", "met")
+DISGUISED = re.sub(r"from minitorch\.nn\.modules\S* import .*", "", DISGUISED)
+
+
+@pytest.mark.parametrize(
+    ("source", "neighbours", "words"),
+    [
+        (LIBRARY, {}, "a private part of the library's Module"),
+        (DISGUISED, {}, "statement for statement"),
+        ("from mine import *", {"mine.py": DISGUISED}, "statement for statement"),
+    ],
+    ids=["pasted", "disguised", "imported"],
+)
+def test_a_copy_of_the_librarys_module_earns_nothing(examine, source, neighbours, words):
+    results = examine({e.file: source for e in EXERCISES.values() if e.kind == "build"} | neighbours)
+    assert len(results) == 6
+    for result in results.values():
+        assert all(words in str(problem) for problem in result.problems.values()), failures(result)
+
+
+def test_methods_that_were_learnt_from_the_lessons_are_no_copy(examine):
+    source = SOLUTIONS["build_training"]
+    for name in ("__getattr__", "named_modules", "train", "named_children", "children"):
+        method = inspect.getsource(getattr(library.Module, name))
+        method = method.replace("_text.dotted(prefix, name)", 'f"{prefix}.{name}".lstrip(".")')
+        method = method.replace("_checks.no_attribute(self, name)", "AttributeError(name)")
+        source = source.replace("\n\nclass Linear", f"\n{method}\n\nclass Linear")
+    source = source.replace("import torch\n", "from __future__ import annotations\nimport torch\n", 1)
+    (result,) = examine({"build_training.py": source}).values()
+    assert result.is_solved, failures(result)
+
+
+def test_a_solved_stage_shows_the_students_own_setattr():
+    trace = traced(ROOT / "tutorials/solutions/build_attributes.py", EXERCISES["build_attributes"])
+    filings = [(e.file.rpartition("/")[2], e.name, e.registry) for e in trace.events if e.kind == "setattr"]
+    assert filings == [
+        ("build_attributes.py", "weight", "_parameters"),
+        ("build_attributes.py", "child", "_modules"),
+    ]
+
+
+def test_the_stages_come_in_the_order_of_the_lessons():
+    stages = [exercise for exercise in EXERCISES.values() if exercise.kind == "build"]
+    assert [re.search(r"stage (\d)", stage.title)[1] for stage in stages] == list("123456")
+    assert [stage.lesson for stage in stages] == sorted(stage.lesson for stage in stages)
 
 
 RULES = {

@@ -1,14 +1,17 @@
 """Tasks, hints and feedback in Chinese."""
 
 import ast
+import re
 
 import pytest
 
-from tests.classroom.support import write
-from tracer.classroom.catalogue import read_exercise, write_exercise
+from tests.classroom.answers import WRONG
+from tests.classroom.support import SOLUTIONS, write
+from tracer.classroom.catalogue import built_in, read_exercise, write_exercise
 from tracer.classroom.examiner import examining
 from tracer.classroom.language import current, speaking
 from tracer.classroom.processes import Limits
+from tracer.classroom.reports import failures
 from tracer.errors import TracerError
 
 COUNT = {
@@ -73,3 +76,54 @@ def test_the_language_reaches_the_checks(count):
 def test_a_faulty_translation_is_named(tmp_path, table, message):
     with pytest.raises(TracerError, match=message):
         read_exercise(write(tmp_path / "count", COUNT | {"exercise.toml": table}))
+
+
+# ---- The built-in exercises
+
+BUILT_IN = [exercise for exercise in built_in() if exercise.kind != "predict"]
+each_exercise = pytest.mark.parametrize("exercise", BUILT_IN, ids=lambda exercise: exercise.name)
+CHINESE = re.compile("[\u4e00-\u9fff]")
+ENGLISH = re.compile(r"\b[A-Za-z]{2,} [a-z]{2,}\b")
+
+
+def texts_outside_say(node):
+    if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "say":
+        assert CHINESE.search(ast.unparse(node.args[1])), ast.unparse(node)
+        english, chinese = (sorted(re.findall("{.*?}", ast.unparse(each))) for each in node.args)
+        assert english == chinese, "both name the same values"
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):  # no docstring
+        for child in ast.iter_child_nodes(node):
+            yield from texts_outside_say(child)
+
+
+@each_exercise
+def test_no_feedback_lacks_its_chinese(exercise):
+    checks = ast.parse(exercise.parts["checks.py"].read_text(encoding="utf-8"))
+    assert [text for text in texts_outside_say(checks) if re.search("[A-Za-z] [A-Za-z]|^ [a-z]", text)] == []
+    tests = {node.name for node in checks.body if getattr(node, "name", "").startswith("test_")}
+    assert set(exercise.zh.tests) == tests
+
+
+@each_exercise
+def test_no_task_or_hint_lacks_its_chinese(exercise):
+    with speaking("zh"):
+        title, hints, starter = exercise.shown_title, exercise.shown_hints, exercise.starter()
+    program, original = ast.parse(starter), ast.parse(exercise.starter())
+    comments = re.findall(r"(?m)(?:  # |^ +\"\"\")(.*)", starter)
+    assert len(hints) == len(exercise.hints)
+    assert all(CHINESE.search(text) for text in (title, exercise.zh.task, *hints, *comments))
+    assert ast.get_docstring(program).startswith(title)
+    assert [type(node) for node in ast.walk(program)] == [type(node) for node in ast.walk(original)]
+
+
+def test_a_failure_is_told_in_chinese_throughout():
+    exercises = [
+        each for each in BUILT_IN if each.name in ("use_buffer", "fix_silent_load", "fix_layer_list")
+    ]
+    with speaking("zh"), examining(exercises, Limits(seconds=60)) as examiner:
+        files = {each.file: SOLUTIONS[each.name].replace(*WRONG[each.name][-1], 1) for each in exercises}
+        texts = [failures(result) for result in examiner.examine(files, exercises)]
+    for text in texts:
+        assert CHINESE.search(text) and not ENGLISH.search(re.sub("python -m .*", "", text)), text

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
+from tracer.classroom.language import say
+
 _LONGEST_VALUE = 400
 
 
@@ -34,14 +36,17 @@ def expect_close(
     except (TypeError, ValueError):
         got = None
     if got is None or actual is None:
-        raise _difference(what, repr(actual), "a tensor" if wanted.ndim else "a number", why)
+        kind = say("a tensor", "一个张量") if wanted.ndim else say("a number", "一个数")
+        raise _difference(what, repr(actual), kind, why)
     if got.shape != wanted.shape:
-        raise _difference(what, f"shape {list(got.shape)}", f"shape {list(wanted.shape)}", why)
+        shape = say("shape", "形状")
+        raise _difference(what, f"{shape} {list(got.shape)}", f"{shape} {list(wanted.shape)}", why)
     differs = ~np.isclose(got, wanted, rtol=tolerance, atol=tolerance)
     if differs.any():
         index = tuple(int(i) for i in np.argwhere(differs)[0])
-        place = f" at {list(index)}" if index else ""
-        count = f" ({differs.sum()} of {differs.size} values differ)" if differs.size > 1 else ""
+        place = say(f" at {list(index)}", f"，位于 {list(index)}") if index else ""
+        wrong, size = differs.sum(), differs.size
+        count = say(f" ({wrong} of {size} values differ)", f"（{size} 个值中有 {wrong} 个不同）") * (size > 1)
         raise _difference(what, f"{got[index]:.5g}{count}", f"{wanted[index]:.5g}{place}", why)
 
 
@@ -57,11 +62,17 @@ def expect_raises(what: str, error: type[Exception], why: str = "") -> Iterator[
         if isinstance(other, error):
             return
         raise _difference(what, f"{type(other).__name__}: {other}", error.__name__, why) from None
-    raise _difference(what, "no error", error.__name__, why)
+    raise _difference(what, say("no error", "没有异常"), error.__name__, why)
 
 
 def _difference(what: str, actual: str, expected: str, why: str) -> Unmet:
-    return Unmet(f"{what}\n  expected: {_cut(expected)}\n  got:      {_cut(actual)}\n{why}".rstrip())
+    lines = [
+        what,
+        say("  expected: ", "  应当是：") + _cut(expected),
+        say("  got:      ", "  实际是：") + _cut(actual),
+        why,
+    ]
+    return Unmet("\n".join(lines).rstrip())
 
 
 def _plain(value: object) -> object:

@@ -1,4 +1,4 @@
-"""Build your own Module, stage 5: saving and loading.
+"""Build your own Module, stage 4: saving and loading.
 
 Write state_dict and load_state_dict, without the library's nn.Module or its layers. This stage stands
 alone: the checks fill the registries directly.
@@ -7,12 +7,17 @@ alone: the checks fill the registries directly.
   then each child's entries.
 - load_state_dict copies values into the tensors that the model has, and returns (missing, unexpected), two
   lists of keys. It raises RuntimeError for a wrong shape and, if strict, when either list is not empty.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
 import torch
 from torch import nn
 
+import tracer
 
+
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     def __init__(self):
         self._parameters = {}

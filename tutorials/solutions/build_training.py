@@ -4,12 +4,17 @@ Put your five stages together in the one class Module, and write a layer and a t
 You may use tensors, nn.Parameter, torch.nn.functional and torch.optim, but not nn.Module or its layers.
 
 - Linear(inputs, outputs) has a random `weight` of shape [outputs, inputs], and a `bias` of shape [outputs].
-- fit(net, x, labels) puts the net in training mode and trains it until it classifies x correctly.
+- fit(net, x, labels) puts the net in training mode and trains all its parameters until it classifies x
+  correctly. Each step follows its own gradient alone.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
 import torch
 import torch.nn.functional as F
 from torch import nn
+
+import tracer
 
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 
@@ -23,6 +28,7 @@ class Handle:
         self.hooks.pop(self, None)
 
 
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     def __init__(self):
         for name in (*REGISTRIES, "_forward_pre_hooks", "_forward_hooks"):
@@ -32,12 +38,18 @@ class Module:
     def __setattr__(self, name, value):
         if isinstance(value, nn.Parameter):
             self._file(name, value, self._parameters)
+        elif name in self.__dict__.get("_parameters", {}):
+            self._empty(name, value, self._parameters)
         elif isinstance(value, Module):
             self._file(name, value, self._modules)
-        elif isinstance(value, torch.Tensor) and name in self.__dict__.get("_buffers", {}):
+        elif name in self.__dict__.get("_modules", {}):
+            self._empty(name, value, self._modules)
+        elif name not in self.__dict__.get("_buffers", {}):
+            object.__setattr__(self, name, value)
+        elif isinstance(value, torch.Tensor):
             self._buffers[name] = value
         else:
-            self._file(name, value, self.__dict__)
+            self._empty(name, value, self._buffers)
 
     def __getattr__(self, name):
         for registry in REGISTRIES:
@@ -53,6 +65,11 @@ class Module:
             if place is not home:
                 place.pop(name, None)
         home[name] = value
+
+    def _empty(self, name, value, home):
+        if value is not None:
+            raise TypeError(f"{name} is registered, and a {type(value).__name__} cannot take its place")
+        home[name] = None
 
     def named_modules(self, prefix="", seen=None):
         seen = set() if seen is None else seen

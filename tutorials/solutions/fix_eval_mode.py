@@ -1,7 +1,7 @@
 """Fix predictions that change from call to call.
 
 predict() is used in the middle of training too. It should give the same answer each time, without a
-gradient, and leave the model as it found it: the same statistics, and the same mode.
+gradient, and leave the model as it found it: the same statistics, and each module in its own mode.
 """
 
 import torch
@@ -9,11 +9,12 @@ from torch import nn
 
 
 def predict(net, x):
-    was_training = net.training
+    modes = {module: module.training for module in net.modules()}
     net.eval()
     with torch.no_grad():
         output = net(x)
-    net.train(was_training)
+    for module, training in modes.items():
+        module.training = training
     return output
 
 

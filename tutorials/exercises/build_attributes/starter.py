@@ -4,15 +4,22 @@ Write __setattr__, __getattr__ and register_buffer, without the library's nn.Mod
 
 - An nn.Parameter goes into _parameters, a Module (yours) into _modules, anything else into __dict__.
 - register_buffer puts a tensor into _buffers. A plain tensor assigned to that name later replaces it there.
-- A name is in one place only: assigning to it again moves it.
+- A name is in one place only. As in PyTorch, it can move up this ladder, and never down:
+  __dict__, _buffers, _modules, _parameters. A value that belongs further down raises TypeError, except
+  None, which takes the old value's place in its registry.
 - Reading an attribute finds it wherever it is. An unknown name raises AttributeError.
 - So does assigning a Parameter or a Module before Module.__init__ has run.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
 import torch
 from torch import nn
 
+import tracer
 
+
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     def __init__(self):
         object.__setattr__(self, "_parameters", {})

@@ -1,4 +1,4 @@
-"""Build your own Module, stage 3: calling, with hooks.
+"""Build your own Module, stage 2: calling, with hooks.
 
 Write __call__ and the two ways to register a hook, without the library's nn.Module or its layers.
 
@@ -6,9 +6,14 @@ Write __call__ and the two ways to register a hook, without the library's nn.Mod
 - hook(module, args) is a pre-hook. A result other than None replaces args; one value counts as a 1-tuple.
 - hook(module, args, output) is a hook. A result other than None replaces the output.
 - Registering returns a handle whose remove() takes that one registration away, even from inside the hook.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
+import tracer
 
+
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     def __init__(self):
         self._forward_pre_hooks = {}

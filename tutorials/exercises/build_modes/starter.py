@@ -1,4 +1,4 @@
-"""Build your own Module, stage 4: modes.
+"""Build your own Module, stage 5: modes.
 
 Write train, eval, and a layer that cares, without the library's nn.Module or its layers.
 
@@ -6,15 +6,23 @@ Write train, eval, and a layer that cares, without the library's nn.Module or it
   It raises ValueError if mode is not a bool. eval() is train(False).
 - In training mode Dropout zeroes each value with probability p, and divides the others by 1 - p.
   In eval mode it returns its input.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
 import torch
 
+import tracer
 
+
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     def __init__(self):
         self._modules = {}
         self.training = True
+
+    def __call__(self, x):
+        return self.forward(x)
 
     def train(self, mode=True):
         raise NotImplementedError
@@ -34,4 +42,4 @@ class Dropout(Module):
 
 if __name__ == "__main__":
     layer = Dropout(0.5)
-    print(layer.forward(torch.ones(6)), layer.eval().forward(torch.ones(6)))
+    print(layer(torch.ones(6)), layer.eval()(torch.ones(6)))

@@ -4,12 +4,18 @@ Put your five stages together in the one class Module, and write a layer and a t
 You may use tensors, nn.Parameter, torch.nn.functional and torch.optim, but not nn.Module or its layers.
 
 - Linear(inputs, outputs) has a random `weight` of shape [outputs, inputs], and a `bias` of shape [outputs].
-- fit(net, x, labels) puts the net in training mode and trains it until it classifies x correctly.
+- fit(net, x, labels) puts the net in training mode and trains all its parameters until it classifies x
+  correctly. Each step follows its own gradient alone.
+
+Reading the library is fine; a pasted copy of it earns nothing.
 """
 
 import torch
 
+import tracer
 
+
+@tracer.as_module  # lets the tracer follow your class
 class Module:
     """Your methods from stages 1 to 5 go here."""
 

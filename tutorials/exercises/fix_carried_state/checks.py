@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from tracer.classroom import expect_close
+from tracer.classroom import expect_close, say
 
 
 def test_the_state_goes_on_without_its_graph(student):
@@ -17,4 +17,9 @@ def test_the_state_goes_on_without_its_graph(student):
         F.mse_loss(outputs, chunk).backward()
         optimizer.step()
     last = student.train(cell, torch.optim.SGD(cell.parameters(), lr=0.1), chunks)
-    expect_close("The last state", last, state, "Each chunk starts from the state that the one before left.")
+    expect_close(
+        say("The last state", "最后的状态"),
+        last,
+        state,
+        say("Each chunk starts from the state that the one before left.", "每一段都从前一段留下的状态开始。"),
+    )

@@ -1,7 +1,7 @@
 """Fix predictions that change from call to call.
 
 predict() is used in the middle of training too. It should give the same answer each time, without a
-gradient, and leave the model as it found it: the same statistics, and the same mode.
+gradient, and leave the model as it found it: the same statistics, and each module in its own mode.
 """
 
 import torch

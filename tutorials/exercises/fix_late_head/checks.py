@@ -1,7 +1,7 @@
 import torch
 import torch.nn.functional as F
 
-from tracer.classroom import expect, expect_equal
+from tracer.classroom import expect, expect_equal, say
 
 
 def test_one_step_moves_every_parameter(student, starter):
@@ -9,13 +9,24 @@ def test_one_step_moves_every_parameter(student, starter):
     optimizer = student.prepare(net, 3)
     expect(
         isinstance(optimizer, torch.optim.Optimizer),
-        f"prepare() should return an optimizer, not {optimizer!r}.",
+        say(
+            f"prepare() should return an optimizer, not {optimizer!r}.",
+            f"prepare() 应当返回优化器，而不是 {optimizer!r}。",
+        ),
     )
     output = net(torch.randn(3, 4))
-    expect_equal("The number of classes", output.shape[1], 3, "The head should still be replaced.")
+    expect_equal(
+        say("The number of classes", "类别数"),
+        output.shape[1],
+        3,
+        say("The head should still be replaced.", "分类头仍然要换掉。"),
+    )
     before = {name: parameter.detach().clone() for name, parameter in net.named_parameters()}
     F.cross_entropy(output, torch.tensor([0, 1, 2])).backward()
     optimizer.step()
     stuck = [name for name, parameter in net.named_parameters() if torch.equal(parameter, before[name])]
-    why = "An optimizer updates the tensors that it was given when it was made, and no others."
-    expect_equal("Parameters that a step left unchanged", stuck, [], why)
+    why = say(
+        "An optimizer updates the tensors that it was given when it was made, and no others.",
+        "优化器只更新创建它时交给它的那些张量。",
+    )
+    expect_equal(say("Parameters that a step left unchanged", "一步之后没有变化的参数"), stuck, [], why)

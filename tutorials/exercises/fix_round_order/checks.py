@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from tracer.classroom import expect_close
+from tracer.classroom import expect_close, say
 
 
 def test_each_step_applies_its_own_gradient(student):
@@ -15,5 +15,13 @@ def test_each_step_applies_its_own_gradient(student):
         twin.zero_grad()
         F.mse_loss(twin(x), y).backward()
         student.train_step(net, optimizer, x, y)
-        why = "A step subtracts the rate times this batch's gradient."
-        expect_close(f"The weight after step {number}", net.weight, twin.weight - 0.1 * twin.weight.grad, why)
+        why = say(
+            "A step subtracts the rate times this batch's gradient.",
+            "每一步减去的，是学习率乘以这一批的梯度。",
+        )
+        expect_close(
+            say(f"The weight after step {number}", f"第 {number} 步之后的权重"),
+            net.weight,
+            twin.weight - 0.1 * twin.weight.grad,
+            why,
+        )

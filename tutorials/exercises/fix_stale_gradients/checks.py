@@ -1,7 +1,7 @@
 import torch
 from torch import nn
 
-from tracer.classroom import expect_close
+from tracer.classroom import expect_close, say
 
 
 def test_each_step_uses_its_own_gradient(student):
@@ -11,5 +11,8 @@ def test_each_step_uses_its_own_gradient(student):
     for x, y in batches:
         weight -= 0.1 * 2 * (x @ weight.T - y).T @ x / len(x)
     student.train(net, batches)
-    why = "backward() adds to .grad. Each step() should find this batch's gradient there, and nothing else."
-    expect_close("The weight after three steps", net.weight, weight, why)
+    why = say(
+        "backward() adds to .grad. Each step() should find this batch's gradient there, and nothing else.",
+        "backward() 是往 .grad 上累加。每次 step() 时，那里应当只有这一批的梯度。",
+    )
+    expect_close(say("The weight after three steps", "三步之后的权重"), net.weight, weight, why)

@@ -1,7 +1,8 @@
 """Read a model's inner outputs with hooks.
 
 extract(net, x, names) runs net(x) once, and returns a dict from each dotted name, such as "body.0", to the
-output of that module. It works for any model, and leaves no hook of its own behind, even when net(x) raises.
+tensor that this module gave, with the values that it had then. It works for any model, and leaves no hook
+of its own behind, even after an error.
 """
 
 import torch
