@@ -75,10 +75,21 @@ def test_the_tree_shows_state_sharing_and_what_is_not_registered():
     chart = tree_chart(shown("training"))
     drawn = cards(chart)
     assert list(drawn) == ["net", "first", "norm", "loose[0]"]
-    assert {"weight [4,3]", "forward hook double", "eval mode 16 parameters"} <= set(drawn["first"])
+    assert {"weight [4,3]", "forward hook double", "eval mode 16 parameter values"} <= set(drawn["first"])
     assert "buffer running_mean [4]" in drawn["norm"]
-    assert {"not registered", "train mode 10 parameters"} <= set(drawn["loose[0]"])
+    assert {"not registered", "train mode 10 parameter values"} <= set(drawn["loose[0]"])
     assert links(chart, "shared") == {("net", "norm")}
+
+
+def test_the_tree_tells_the_kinds_of_tensor_apart():
+    program = """
+        net = nn.Linear(3, 1)
+        net.plain = torch.ones(2)
+        net.register_buffer("mean", torch.ones(3))
+        net.register_buffer("scratch", torch.ones(3), persistent=False)
+    """
+    (card,) = cards(tree_chart(focus(trace_of_source(program), Focus()))).values()
+    assert {"plain [2] not registered", "buffer mean [3]", "buffer scratch [3] not saved"} <= set(card)
 
 
 def test_the_tree_at_a_step():

@@ -9,6 +9,7 @@ from tracer.analysis.settings import layer_settings
 from tracer.analysis.state import History, failing_calls
 from tracer.trace import Trace
 from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import ModuleValue, TensorValue, Value, tensors_in
 
 HOOK_REGISTRIES = (
@@ -36,6 +37,8 @@ class TreeNode:
     same_as: TreeNode | None = None  # a shared module, or a cycle: it is spelled out there
     parameters: dict[str, TensorValue] = field(default_factory=dict)
     buffers: dict[str, TensorValue] = field(default_factory=dict)
+    unsaved: tuple[str, ...] = ()  # the buffers that are not persistent
+    plain: dict[str, TensorValue] = field(default_factory=dict)  # public tensors that are in no registry
     tied: dict[str, str] = field(default_factory=dict)  # parameter -> the path at which it was counted
     hooks: int = 0
     training: bool | None = None
@@ -202,6 +205,10 @@ class _Builder:
         prefix = node.path + "." if node.path else ""
         node.parameters = history.tensors(number, "_parameters", moment)
         node.buffers = history.tensors(number, "_buffers", moment)
+        buffers = history.entries(number, "_buffers", moment)
+        node.unsaved = tuple([name for name, change in buffers.items() if not change.persistent])
+        attributes = history.tensors(number, ATTRIBUTES, moment)
+        node.plain = {name: tensor for name, tensor in attributes.items() if not name.startswith("_")}
         node.hooks = sum(len(history.entries(number, registry, moment)) for registry in HOOK_REGISTRIES)
         node.training = history.training(number, moment)
         node.has_thinned_calls = number in self._thinned

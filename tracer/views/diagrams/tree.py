@@ -141,7 +141,7 @@ class _Drawer:
         )
         entries: list[Entry] = [((", ".join(classes[:3]) + ", …" * (len(classes) > 3), ""),)]
         if count := sum(node.count for node in nodes):
-            entries.append(((plural(count, "parameter"), "quiet"),))
+            entries.append(((_size(count), "quiet"),))
         heading = ((names, "module"), (f"({len(nodes):,} {words})", ""))
         return Card(heading, "quiet", [entries + _hidden_state(nodes)], dashed=True)
 
@@ -155,7 +155,9 @@ class _Drawer:
         warning: list[Entry] = [] if node.registered else [(("not registered", "warning"),)]
         if node.is_failing:
             warning.append(((f"raised {node.error}", "error"),))
-        own = [at_most(self._limits.entries, part) for part in (*_tensors(node), self._hooks(node))]
+        own = [
+            at_most(self._limits.entries, part) for part in (*_tensors(node), _plain(node), self._hooks(node))
+        ]
         sections = [section for section in (warning, *own, _summary(node)) if section]
         if self._is_compact:
             heading = (heading[0], (f"{cls * (name != cls)} {output_label(node)}", ""))
@@ -181,10 +183,25 @@ def _tensors(node: TreeNode) -> tuple[list[Entry], list[Entry]]:
         remark += f" tied to {shorten(node.tied[name], text.MAX_NAME)}" if name in node.tied else ""
         parameters.append(((shorten(name, text.MAX_NAME), ""), (tensor_label(tensor) + remark, "shape")))
     buffers: list[Entry] = [
-        ((f"buffer {shorten(name, text.MAX_NAME)}", "registry"), (tensor_label(tensor), "shape"))
+        (
+            (f"buffer {shorten(name, text.MAX_NAME)}", "registry"),
+            (tensor_label(tensor) + " not saved" * (name in node.unsaved), "shape"),
+        )
         for name, tensor in node.buffers.items()
     ]
     return parameters, buffers
+
+
+def _plain(node: TreeNode) -> list[Entry]:
+    return [
+        ((shorten(name, text.MAX_NAME), "quiet"), (f"{tensor_label(tensor)} not registered", "quiet"))
+        for name, tensor in node.plain.items()
+    ]
+
+
+def _size(count: int) -> str:
+    """Beside a list of parameters, "16 parameters" would be read as the length of that list."""
+    return plural(count, "parameter value")
 
 
 def _in_one_line(node: TreeNode) -> list[Entry]:
@@ -194,7 +211,7 @@ def _in_one_line(node: TreeNode) -> list[Entry]:
         for entry in at_most(3, parameters + buffers[: len(buffers) == 1])
     ]
     words += [plural(len(buffers), "buffer")] * (len(buffers) > 1)
-    words += [plural(node.count, "parameter")] * bool(node.children and node.count)
+    words += [_size(node.count)] * bool(node.children and node.count)
     words += ["eval mode"] * (node.training is False)
     return [((", ".join(words), "quiet"),)] if words else []
 
@@ -223,7 +240,7 @@ def _hidden_state(nodes: list[TreeNode]) -> list[Entry]:
 
 def _summary(node: TreeNode) -> list[Entry]:
     mode = {True: ("train mode", "quiet"), False: ("eval mode", "warning"), None: ("", "")}[node.training]
-    entries: list[Entry] = [(mode, (plural(node.count, "parameter"), "quiet")) if node.count else (mode,)]
+    entries: list[Entry] = [(mode, (_size(node.count), "quiet")) if node.count else (mode,)]
     if output := output_label(node):
         shape = (output, "shape")
         entries = (
