@@ -1,6 +1,6 @@
 """Exercises: the catalogue, the student's workspace, and the teacher's grader.
 
-The names in `__all__` are what checks are written with (docs/assignments.md). Workspaces hold copies of
+The names in `__all__` are what checks are written with (docs/writing-exercises.md). Workspaces hold copies of
 checks that import them, so they stay. Everything in the submodules may change.
 """
 

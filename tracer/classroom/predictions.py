@@ -43,6 +43,9 @@ def expect_prediction(
                     f"{name} 应该和初始文件里一样是字典，现在却是 {predicted!r}。",
                 )
             )
+        if sheet.by_item:  # a shape is as right in round brackets as in square ones
+            lists = [key for key, real in actual.items() if isinstance(real, list)]
+            predicted |= {key: list(predicted[key]) for key in lists if isinstance(predicted.get(key), tuple)}
         marked, miss = items.of_dict(name, predicted, actual, about), _miss_in_dict(name, predicted, actual)
     else:
         if not isinstance(predicted, list | tuple):

@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "explain the classic mistakes in a program",
     "diff": "align two traces, or one program on minitorch and on PyTorch",
     "exercises": "lay out the exercises, check them, and get hints",
+    "quiz": "make prediction exercises from your own program",
     "grade": "grade the exercises of a class",
     "autograder": "write the autograder zip for Gradescope",
 }
