@@ -133,7 +133,10 @@ def test_a_workspace_of_version_1_grows_from_edition_1(tracer, tmp_path):
     write(tmp_path, {"old/tracer-workspace.json": '{"format": "minitorch-workspace", "version": 1}'})
     origin = origin_of(tmp_path / "old")
     assert (origin.edition, origin.points, origin.student) == (1, {"fix_shapes": 2}, None)
+    before = snapshot(tmp_path / "old")
     tracer("exercises init old --only predict_modes")
+    assert before.items() < snapshot(tmp_path / "old").items()
+    assert origin_of(tmp_path / "old").points == {"fix_shapes": 2, "predict_modes": 2}
     assert "by_item = false" in (tmp_path / "old/checks/predict_modes/exercise.toml").read_text()
 
 

@@ -166,11 +166,13 @@ def test_hints_come_one_at_a_time(tracer):
 def test_the_version_marker(tracer, tmp_path):
     tracer("exercises init . --only fix_shapes")
     marker = json.loads((tmp_path / MARKER).read_text())
-    assert marker == {"format": "minitorch-workspace", "version": 1}
+    made_with = {"student": None, "seal": "", "edition": 2, "points": {"fix_shapes": 2}, "exam": False}
+    made_with |= {"lang": "en", "notebooks": False, "pip": ""}
+    assert marker == {"format": "minitorch-workspace", "version": 2, "made_with": made_with}
     (tmp_path / MARKER).write_text(json.dumps(marker | {"added later": 1}))
     tracer("exercises hint")
     assert json.loads((tmp_path / MARKER).read_text())["added later"] == 1
-    (tmp_path / MARKER).write_text(json.dumps(marker | {"version": 2}))
+    (tmp_path / MARKER).write_text(json.dumps(marker | {"version": 3}))
     assert "later release" in tracer("exercises init .", 2)
     (tmp_path / MARKER).write_text("[]")
     with pytest.raises(TracerError, match="damaged"):

@@ -192,8 +192,9 @@ def read_exercise(folder: Path, base: Exercise | None = None) -> Exercise:
         raise TracerError(f"{folder} changes nothing: it has no {HIDDEN}, {CHECKS}, {STARTER} or {SETTINGS}.")
     parts = {**(base.parts if base else {}), **own}
     if STARTER not in parts:
+        missing = STARTER if CHECKS in parts else f"{STARTER} and {CHECKS}"
         raise TracerError(
-            f"{folder} lacks {STARTER}. A new exercise needs it, and {CHECKS} or {HIDDEN}; "
+            f"{folder} lacks {missing}. A new exercise needs {STARTER}, and {CHECKS} or {HIDDEN}; "
             "to add to a built-in one, give the folder exactly its name."
         )
     if VARIANT not in own and (STARTER in own or CHECKS in own):

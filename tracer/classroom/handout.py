@@ -42,9 +42,10 @@ def hand_out(
         new = _lacking(root, own, origin, assignment)
         _refuse_a_mixture(root, origin, assignment.secret, student, new)
     exercises = [*own, *assignment.for_student(new, origin.student)]
+    if not (root / MARKER).exists():
+        origin = dataclasses.replace(origin, points={e.name: e.points for e in exercises})
     origin = dataclasses.replace(
         origin,
-        points={**origin.points, **{exercise.name: exercise.points for exercise in exercises}},
         lang=assignment.lang or origin.lang,
         notebooks=notebooks or origin.notebooks,
         pip=pip or origin.pip,

@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from tracer.classroom.assignment import Assignment
@@ -49,6 +49,13 @@ class Origin:
             str(data.get("pip", "")),
         )
 
+    @classmethod
+    def from_marker(cls, marker: Mapping[str, Any]) -> Self:
+        """Version 1 recorded nothing, and was handed out with edition 1."""
+        return cls.from_json(
+            marker["made_with"] if marker["version"] > 1 or "made_with" in marker else {"edition": 1}
+        )
+
     def is_for(self, student: str) -> bool:
         return self.student is not None and plain_id(self.student) == plain_id(student)
 
@@ -85,16 +92,14 @@ def read_origin(entries: Sequence[Entry]) -> Origin | None:
 
 
 def _from_marker(text: str, entries: Sequence[Entry]) -> Origin:
-    marker = json.loads(text)
-    if "made_with" in marker:
-        return Origin.from_json(marker["made_with"])
-    # Version 1 recorded no options, but its checks have the points.
-    points = {
-        entry.parts[-2]: float(tomllib.loads(decode_source(entry.read()))["points"])
-        for entry in entries
-        if entry.parts[-3::2] == ("checks", SETTINGS) and len(entry.parts) > 2
-    }
-    return Origin(edition=1, points=points)
+    origin = Origin.from_marker(json.loads(text))
+    # The checks tell of exercises that were added later, and of all those in a workspace of version 1.
+    points = dict(origin.points)
+    for entry in entries:
+        if entry.parts[-3::2] == ("checks", SETTINGS) and len(entry.parts) > 2:
+            with suppress(*_DAMAGE):
+                points[entry.parts[-2]] = float(tomllib.loads(decode_source(entry.read()))["points"])
+    return replace(origin, points=points)
 
 
 def _from_notebook(text: str, entries: Sequence[Entry]) -> Origin:

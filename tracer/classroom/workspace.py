@@ -62,7 +62,9 @@ class Workspace:
             self._state = json.loads(read_source(marker))
             version, is_ours = self._state["version"], self._state["format"] == FORMAT
             self._hints_shown = {name: int(n) for name, n in self._state.get("hints_shown", {}).items()}
-            self.origin = Origin.from_json(self._state.get("made_with", {"edition": 1}))
+            self.origin = (
+                Origin.from_marker(self._state) if is_ours and version in range(VERSION + 1) else Origin()
+            )
         except (OverflowError, OSError, ValueError, KeyError, TypeError, AttributeError):
             is_ours = False
         if not is_ours or not isinstance(version, int):

@@ -28,7 +28,7 @@ def main(arguments: Sequence[str]) -> int:
     request = request_from(options, options.target)
     # The program may change the current folder.
     folder, file = options.output.expanduser().resolve(), _file_of(request.target).resolve()
-    name = options.name or re.sub(r"[^a-z0-9]+", "_", file.stem.lower()).strip("_") or "model"
+    name = options.name or _name_of(request.target)
     _check_output(options.output, name)
 
     def respond(trace: Trace) -> int:
@@ -63,6 +63,14 @@ def main(arguments: Sequence[str]) -> int:
 
 def _file_of(target: Target) -> Path:
     return Path(target.source if isinstance(target, Expression) else target.path)
+
+
+def _name_of(target: Target) -> str:
+    """The file's; or, for a model from a library, that of its class or function."""
+    text = _file_of(target).stem
+    if isinstance(target, Expression) and isinstance(target.source, str):
+        text = target.text.partition("(")[0]
+    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_") or "model"
 
 
 def _check_output(folder: Path, name: str) -> None:
