@@ -3,6 +3,8 @@
 import html
 import io
 import json
+import re
+import unicodedata
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +38,8 @@ class Gradebook:
         if self.roster.system == "moodle":
             return self._worksheet(marks)
         places = [self.roster.column(plain(heading)) for heading in _CANVAS_IDS]
-        possible = number(self._out_of(grades[0]))
+        is_worth_nothing = _as_number(self.maximum) == 0  # importing another number would change that
+        possible = number(0 if is_worth_nothing else self._out_of(grades[0]))
         rows = [
             ["Student", "ID", *_CANVAS_IDS, self.title],
             ["    Points Possible", "", "", "", "", possible],
@@ -81,7 +84,7 @@ def gradebook_of(roster: Roster | None, column: str | None) -> Gradebook | None:
         return None
     rows = [student.row for student in roster.students]
     grade, maximum = roster.column("grade"), roster.column("maximumgrade") or maximum_column(rows)
-    if maximum is None or roster.column("scale") is not None:
+    if maximum is None or roster.column("scale") is not None or not _as_number(rows[0][maximum]):
         return None
     index = maximum - 1 if grade is None else grade
     return Gradebook(roster, roster.heading[index], index, rows[0][maximum])
@@ -107,12 +110,8 @@ def _canvas_column(roster: Roster, wanted: str) -> Gradebook:
 
 def _as_number(text: str) -> float | None:
     """Both systems write two decimals, in the teacher's language: 1,000.00 or 1.000,00."""
-    decimal = max(".,", key=text.rfind)
-    whole, point, fraction = text.rpartition(decimal)
-    try:
-        return float("".join(filter(str.isdecimal, whole)) + "." + fraction if point else text)
-    except ValueError:
-        return None
+    match = re.fullmatch(r"(\d[\d., ']*?)(?:[.,](\d+))?", unicodedata.normalize("NFKC", text))
+    return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else None
 
 
 def feedback_zip(grades: Sequence[Grade], roster: Roster | None) -> bytes | None:

@@ -140,7 +140,7 @@ def _participants(heading: Row, body: Sequence[Row]) -> list[Student]:
 def _lateness(heading: Row, row: Row) -> str:
     """Of the status "Submitted - 2 hours late - Graded", the span of time. An extension has a year in it."""
     status = _cell(heading, row, ["status"]) or next((cell for cell in row[2:] if " - " in cell), "")
-    second = "".join(status.split(" - ")[1:2])
+    second = "".join(re.split(" [-–—] ", status)[1:2])
     return second if re.search(r"\d", second) and not re.search(r"\d{4}", second) else ""
 
 

@@ -22,6 +22,7 @@ _RUN = 8
 
 _FEWEST_RUNS = 50  # right answers that are shorter than some five lines are alike anyway
 _ALIKE = 0.85
+_SHORT, _ALIKE_IF_SHORT = 100, 0.95
 _FROM_A_LIBRARY = 0.6  # the stages ask for a simpler Module, so its text is seldom taken whole
 _TOKEN = re.compile(r"\w+|\S")
 _FIXED_NAMES = frozenset([*dir(builtins), *keyword.kwlist])
@@ -82,8 +83,8 @@ def _with_helpers(exercise: Exercise, grade: Grade) -> str:
 
 def _are_alike(first: Fingerprint, second: Fingerprint) -> bool:
     """Padding a copy with more code does not hide it."""
-    shared = len(first & second)
-    return shared >= _FEWEST_RUNS and shared >= _ALIKE * min(len(first), len(second))
+    shared, shorter = len(first & second), min(len(first), len(second))
+    return shared >= _FEWEST_RUNS and shared >= (_ALIKE_IF_SHORT if shorter < _SHORT else _ALIKE) * shorter
 
 
 def _groups(prints: Mapping[str, Fingerprint]) -> list[tuple[str, ...]]:
