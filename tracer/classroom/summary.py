@@ -81,6 +81,8 @@ def warnings_about(grades: Sequence[Grade]) -> list[str]:
                 name
             )
     warnings = [f"The workspace of {some(names)}: {text}" for text, names in affected.items()]
+    if not any(grade.differences for grade in grades):
+        warnings += _never_handed_in([grade for grade in grades if not grade.refusal])
     for results in most_missed(grades):
         warnings += _faults(results)
     return list(map(printable, warnings))
@@ -95,6 +97,16 @@ def describe(matches: Sequence[Match]) -> list[str]:
 
 def some(names: Sequence[str]) -> str:
     return "; ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+
+
+def _never_handed_in(grades: Sequence[Grade]) -> list[str]:
+    """Loose files do not say which options they were handed out with, but a whole class's do show it."""
+    if len(grades) < 2:
+        return []
+    files = {name for grade in grades for name in grade.files}
+    names = [result.exercise.name for result in grades[0].results if result.exercise.file not in files]
+    advice = "If the class was not given them, grade with the --assignment or --only that it was given."
+    return [f"Nobody handed in {some(names)}, which the grade counts. {advice}"] if names else []
 
 
 def _faults(results: Sequence[Result]) -> list[str]:
@@ -154,7 +166,7 @@ def _wrong_answers(grades: Sequence[Grade]) -> list[str]:
     rows = []
     for key, count in students.most_common(_WRONG_ANSWERS):
         (exercise, concept, mistake), item = key, examples[key]
-        example = f"`{item.where}` is {_value(item.actual)}, not {_value(item.predicted)}"
+        example = f"`{item.where}`: {_value(item.predicted)} where the run has {_value(item.actual)}"
         rows.append([concept or "-", mistake, count, exercise, example])
     return _table(["concept", "wrong answer", "students", "exercise", "for example"], rows)
 

@@ -53,7 +53,8 @@ def main(arguments: Sequence[str]) -> int:
             files["results.json"] = gradescope.results_json(grades[0])
         for name, grade in zip(reports.feedback_names(grades), grades, strict=True):
             write_whole(options.output / "feedback" / name, reports.feedback(grade))
-    advice = "" if assignment.edition else " If the class was handed another, name it with --edition."
+    is_certain = assignment.edition or assignment.secret or assignment.exam
+    advice = "" if is_certain else " If the class was handed another, name it with --edition."
     on_edition = f"Graded on edition {edition} of the exercises.{advice}"
     warnings = [*summary.warnings_about(grades), *_on_uploads(grades, roster, gradebook)]
     matches, caveats = _compare(grades, options.solutions)

@@ -1,0 +1,72 @@
+"""Personal homework, from the assignment's file to the marks."""
+
+import shutil
+
+import pytest
+
+from tests.classroom.support import rows, write
+from tests.tracer.support import run_cli
+from tracer.classroom.assignment import Assignment
+from tracer.classroom.examiner import examining
+from tracer.classroom.predictions import answered
+from tracer.classroom.processes import Limits
+
+FILES = {
+    "homework.toml": 'only = ["predict_registries"]\nsecret = "sesame"\npoints = { predict_registries = 7 }',
+    "class.csv": "id,name\n1001,Ann Lee\n1002,Bo Li\n1003,Cy Copy\n",
+}
+OPTIONS = ("--assignment", "homework.toml", "--roster", "class.csv")
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """Ann is right, Bo takes a buffer for a plain attribute, and Cy hands in Ann's whole workspace."""
+    root = write(tmp_path_factory.mktemp("personal"), FILES)
+    assert run_cli("exercises", "init", "class", *OPTIONS, cwd=root).returncode == 0
+    assignment = Assignment.read(root / "homework.toml")
+    with examining(assignment.exercises(), Limits()) as examiner:
+        for id_, buffers in [("1001", "'_buffers'"), ("1002", "'__dict__'")]:
+            (exercise,) = assignment.for_student(examiner.exercises, id_)
+            starter = (root / "class" / id_ / exercise.file).read_text(encoding="utf-8")
+            (result,) = examiner.examine({exercise.file: starter}, [exercise])
+            added = answered("", [item for items in result.items.values() for item in items])
+            write(root / "class" / id_, {exercise.file: starter + added.replace("'_buffers'", buffers, 1)})
+    shutil.copytree(root / "class/1001", root / "class/1003", dirs_exist_ok=True)
+    return root
+
+
+@pytest.mark.parametrize("options", [OPTIONS, OPTIONS[:2]])
+def test_each_is_marked_on_their_own_variant(root, tmp_path, options):
+    done = run_cli("grade", "class", "-o", tmp_path, *options, cwd=root)
+    ann, bo, cy = (float(row["total"]) for row in rows(tmp_path).values())
+    assert (ann, bo) == (7, 6) and cy <= 2
+    assert "made for the id 1001, but its personal exercises were marked as those of 1003" in done.stdout
+    assert done.stdout.count("Warning:") == 1
+    summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert "register_buffer | '__dict__' instead of '_buffers' | 1 |" in summary
+
+
+def test_a_mix_up_is_mended_by_naming_the_student(root, tmp_path):
+    done = run_cli("grade", "class/1003", "-o", tmp_path, "--student", "1001", *OPTIONS, cwd=root)
+    assert rows(tmp_path)["Ann Lee"]["total"] == "7" and "Warning" not in done.stdout
+
+
+def test_forgotten_options_are_warned_of(root, tmp_path):
+    done = run_cli("grade", "class", "-o", tmp_path, "--only", "predict_registries,fix_shapes", cwd=root)
+    for words in ("without fix_shapes", "other points for predict_registries", "an assignment's secret"):
+        assert words in done.stdout and words in (tmp_path / "summary.md").read_text(encoding="utf-8")
+
+
+def test_loose_files_show_a_forgotten_option_and_a_broken_check_costs_nothing(tmp_path):
+    files = {
+        "mine/double/starter.py": "",
+        "mine/double/checks.py": "def test_two(student):\n    assert student.double(2) == fuor",
+        "class/ann/double.py": "def double(x): return 2 * x",
+        "class/bob/double.py": "def double(x): return x + x",
+    }
+    options = ("--add", "mine", "--only", "double,fix_shapes")
+    done = run_cli("grade", "class", "-o", "out", *options, cwd=write(tmp_path, files))
+    assert "Warning: Nobody handed in fix_shapes" in done.stdout
+    assert '"two" of double has an error of its own' in done.stdout and "fuor" in done.stdout
+    assert rows(tmp_path / "out")["ann"]["double"] == "1"
+    assert "fuor" not in (tmp_path / "out/feedback/ann.txt").read_text(encoding="utf-8")
