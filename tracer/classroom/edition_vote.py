@@ -36,7 +36,8 @@ def _vote(entries: Sequence[Entry], editions: Editions, tasks: Tasks) -> int | N
         return origin.edition
     latest = editions[max(editions)]
     files = find_answers(entries, latest, [exercise.name for exercise in latest]).files
-    docstrings = {name: _docstring(text) for name, text in files.items()}
+    reworded = [name for name in files if any(tasks[e].get(name) != tasks[max(tasks)].get(name) for e in tasks)]
+    docstrings = {name: _docstring(files[name]) for name in reworded}
 
     def fit(edition: int) -> tuple[int, int]:
         known = docstrings.keys() & tasks[edition].keys()

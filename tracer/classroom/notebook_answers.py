@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tracer.classroom.language import say
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions import Entry, Refused
-from tracer.running.notebooks import _as_python
+from tracer.running.notebooks import as_python
 
 _WRITES = re.compile(r"\s*%%(?:writefile|file)[ \t]+([^\n]+)\n?")
 _OUR_TAG = "tracer"  # on the cells of `exercises init --notebooks` that install and check
@@ -24,7 +24,7 @@ def files_in(notebook: Entry, exercise: str | None) -> dict[str, str]:
             before = files.get(name, "") if appends else ""
             files[name] = before + source[written.end() :].rstrip("\n") + "\n"
         else:
-            code.append(_as_python(number, source).source)
+            code.append(as_python(number, source).source)
     if exercise and f"{exercise}.py" not in map(str.lower, files) and "".join(code).strip():
         files[f"{exercise}.py"] = "\n".join(code)
     return files

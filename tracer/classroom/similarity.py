@@ -55,12 +55,17 @@ def matches(grades: Mapping[str, Grade], solutions: Sequence[Path]) -> list[Matc
 def _matches_in(
     exercise: Exercise, grades: Mapping[str, Grade], solutions: Sequence[Path]
 ) -> Iterator[tuple[tuple[str, ...], str]]:
-    given = fingerprint(exercise.starter())
+    starter = exercise.starter()
+    given, given_lines = fingerprint(starter), set(starter.splitlines())
     files = [folder / exercise.file for folder in solutions]
     solved = [fingerprint(read_source(file)) - given for file in files if file.is_file()]
     unexplained = {}
     for student, grade in grades.items():
-        own = fingerprint(_with_helpers(exercise, grade)) - given
+        text = _with_helpers(exercise, grade)
+        changed = [line for line in text.splitlines() if line not in given_lines]
+        if sum(len(_TOKEN.findall(line)) + _RUN for line in changed) < _FEWEST_RUNS:
+            continue  # most fixes end here, which saves parsing them
+        own = fingerprint(text) - given
         if len(own) < _FEWEST_RUNS:
             continue
         if any(_are_alike(own, solution) for solution in solved):

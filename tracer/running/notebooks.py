@@ -36,10 +36,10 @@ def code_cells(path: Path) -> list[Cell]:
         raise TracerError(f"{path} has no list of cells. Open it in Jupyter, and save it again.") from None
     if not is_python:
         raise TracerError(f"{path} is a notebook in {language}, and only Python can be traced.")
-    return [_as_python(number, source) for number, source in cells]
+    return [as_python(number, source) for number, source in cells]
 
 
-def _as_python(number: int, source: str) -> Cell:
+def as_python(number: int, source: str) -> Cell:
     """A line is IPython's only if Python stumbles over it: `% 2` may also continue an expression."""
     lines, skipped = re.split(r"\r\n|\r|\n", source.removeprefix("\ufeff")), []
     first = next((line for line in lines if line.strip()), "")
