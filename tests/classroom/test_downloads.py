@@ -8,11 +8,15 @@ import zipfile
 import pytest
 
 from tests.classroom.support import rows, solutions, write, write_zip
+from tests.classroom.test_roster import GERMAN_MOODLE
 from tests.tracer.support import run_cli
 from tracer.classroom.answers import exercise_of, find_answers
 from tracer.classroom.catalogue import built_in, select
+from tracer.classroom.downloads import uploads_in
 from tracer.classroom.enrolment import seat
 from tracer.classroom.gradebook import gradebook_of
+from tracer.classroom.grading import Grade
+from tracer.classroom.results import Result
 from tracer.classroom.roster import Roster, Student, read_roster
 from tracer.classroom.submissions import Submission, open_submissions
 from tracer.errors import TracerError
@@ -205,6 +209,18 @@ def test_a_folder_is_matched_to_a_plain_list(folder, id_):
     (taken,) = [each for each in seat([Submission(folder, ())], roster) if each.submission]
     assert (taken.student and taken.student.id) == id_
     assert bool(taken.remarks) == (id_ is None)
+
+
+def test_a_german_worksheet_and_a_groups_folder(tmp_path):
+    text = GERMAN_MOODLE.replace("Abgegeben", "Abgegeben - 3 Stunden zu spät", 1)
+    roster = read_roster(write(tmp_path, {"sheet.csv": text}) / "sheet.csv")
+    folders = ["Ann Lee_1001_assignsubmission_file", "Gruppe B_1002_assignsubmission_file"]
+    seats = seat([Submission("", (), (upload,)) for upload in uploads_in(folders).values()], roster)
+    assert [each.late for each in seats] == ["3 Stunden zu spät", ""]
+    assert not seats[0].remarks and "named after Gruppe B" in seats[1].remarks[0]
+    result = Result(select(built_in(), ["fix_shapes"])[0], {"a": None, "b": "no", "c": "no", "d": "no"})
+    written = gradebook_of(roster, None).csv([Grade(each.name, [result], seat=each) for each in seats])
+    assert [row[4] for row in csv.reader(io.StringIO(written))] == ["Bewertung", "25", "25"]
 
 
 def test_a_column_that_canvas_lacks_is_refused(tmp_path):

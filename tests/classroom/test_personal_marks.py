@@ -70,3 +70,10 @@ def test_loose_files_show_a_forgotten_option_and_a_broken_check_costs_nothing(tm
     assert '"two" of double has an error of its own' in done.stdout and "fuor" in done.stdout
     assert rows(tmp_path / "out")["ann"]["double"] == "1"
     assert "fuor" not in (tmp_path / "out/feedback/ann.txt").read_text(encoding="utf-8")
+
+
+def test_a_broken_variant_stops_the_grading(root, tmp_path):
+    write(tmp_path, {"mine/predict_registries/variant.py": "def program(dice): return 1 / 0"})
+    done = run_cli("grade", "class", "-o", tmp_path / "out", "--add", tmp_path / "mine", *OPTIONS, cwd=root)
+    assert done.returncode == 2 and "variant.py makes no program" in done.stderr
+    assert not (tmp_path / "out/grades.csv").exists()

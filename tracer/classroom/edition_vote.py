@@ -10,7 +10,7 @@ from tracer.classroom.answers import find_answers
 from tracer.classroom.catalogue import Exercise
 from tracer.classroom.language import LANGUAGES, speaking
 from tracer.classroom.origin import read_origin
-from tracer.classroom.submissions import Entry, Refused, Submission
+from tracer.classroom.submissions import Entry, Submission
 
 Editions = Mapping[int, Sequence[Exercise]]
 Tasks = dict[int, dict[str, set[str]]]  # by edition and file: its docstring in each language
@@ -23,7 +23,7 @@ def edition_of(submissions: Sequence[Submission], editions: Editions, megabytes:
     tasks = _tasks(editions)
     votes: Counter[int | None] = Counter()
     for submission in submissions:
-        with suppress(Refused):
+        with suppress(Exception):  # grading it will tell what is wrong with it
             votes[_vote(submission.files(megabytes), editions, tasks)] += 1
     needed = max(votes.total() / 2, 1)
     return next((edition for edition in editions if votes[edition] > needed), min(editions))
@@ -36,7 +36,9 @@ def _vote(entries: Sequence[Entry], editions: Editions, tasks: Tasks) -> int | N
         return origin.edition
     latest = editions[max(editions)]
     files = find_answers(entries, latest, [exercise.name for exercise in latest]).files
-    reworded = [name for name in files if any(tasks[e].get(name) != tasks[max(tasks)].get(name) for e in tasks)]
+    reworded = [
+        name for name in files if any(tasks[e].get(name) != tasks[max(tasks)].get(name) for e in tasks)
+    ]
     docstrings = {name: _docstring(files[name]) for name in reworded}
 
     def fit(edition: int) -> tuple[int, int]:

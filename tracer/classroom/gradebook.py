@@ -134,7 +134,8 @@ def _participant(grade: Grade, roster: Roster | None) -> str:
 
 
 def _kind(upload: Upload) -> str:
-    return upload.file.lower().rpartition(".")[2]
+    _, dot, ending = upload.file.lower().rpartition(".")
+    return ending if dot else "zip"  # which the teacher has unpacked
 
 
 def _as_the_file(upload: Upload, text: str) -> bytes:

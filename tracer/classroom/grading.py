@@ -13,6 +13,7 @@ from tracer.classroom.language import say
 from tracer.classroom.origin import Origin, read_origin
 from tracer.classroom.results import Result
 from tracer.classroom.submissions import MAX_MEGABYTES, Refused
+from tracer.errors import TracerError
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Grader:
         with ThreadPoolExecutor(jobs) as pool:
             try:
                 futures = [pool.submit(self.grade, seat) for seat in seats]
-                for _ in as_completed(futures):
+                for future in as_completed(futures):
+                    future.result()
                     on_done()
             except BaseException:
                 self.examiner.cancel()
@@ -68,6 +70,8 @@ class Grader:
             return self._grade(seat)
         except Refused as refusal:
             reason = str(refusal)
+        except TracerError:  # the teacher's own mistake, as in a variant.py, must not become a mark
+            raise
         except Exception as error:  # whatever one submission does, the others are graded
             reason = f"The grader failed on it: {type(error).__name__}: {error}"
         results = [self.examiner.not_run(exercise, reason) for exercise in self.examiner.exercises]
