@@ -62,7 +62,7 @@ def spawner(file):
 
 
 def test_an_accident_costs_only_its_exercise():
-    exercises = built_in()[: len(ACCIDENTS) + 1]
+    exercises = select(built_in(), ["fix_*"])[: len(ACCIDENTS) + 1]  # a prediction is read, not run
     files = {e.file: source for e, source in zip(exercises, ACCIDENTS, strict=False)} | solutions(
         exercises[-1].name
     )
