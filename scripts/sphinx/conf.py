@@ -1,13 +1,9 @@
-"""Sphinx's settings for `make site`."""
-
-import re
-
-from sphinx.application import Sphinx
-from sphinx.search.en import SearchEnglish
+"""Sphinx's settings for `make site`, which runs it once for each language."""
 
 project = "minitorch-tracer"
-extensions = ["myst_parser", "sphinx_copybutton"]
-exclude_patterns = ["_extra"]
+extensions = ["myst_parser", "sphinx_copybutton", "scripts.website.extension"]
+exclude_patterns = ["tutorials/zh"]  # the root of the Chinese pages
+templates_path = ["templates"]
 
 # Read Markdown as a git host does.
 myst_heading_anchors = 6
@@ -19,21 +15,18 @@ html_theme = "furo"
 html_title = project
 html_static_path = ["static"]
 html_css_files = ["course.css"]
-html_js_files = ["search_words.js"]
+html_js_files = ["figures.js"]
+html_additional_pages = {"search": "search.html"}
+html_sidebars = {
+    "**": [
+        f"sidebar/{part}.html"
+        for part in ("brand", "search", "scroll-start", "elsewhere", "navigation", "scroll-end")
+    ]
+}
 html_copy_source = False
 html_show_copyright = False
-html_show_search_summary = False  # a summary is fetched, which browsers refuse to do from a file
+html_show_sphinx = False
+html_use_index = False
 
 # Of a transcript, the button copies only the command.
 copybutton_prompt_text = "$ "
-
-
-class SearchBothLanguages(SearchEnglish):
-    """Chinese has no spaces, so it is indexed by pairs of characters. So is a query, in static/."""
-
-    def split(self, input: str) -> list[str]:
-        return re.findall(r"[^\W一-鿿]+", input) + re.findall(r"(?=([一-鿿]{2}))", input)
-
-
-def setup(app: Sphinx) -> None:
-    app.add_search_language(SearchBothLanguages)

@@ -7,6 +7,7 @@ import html
 import json
 import string
 from importlib.resources import files
+from typing import NamedTuple
 
 from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
@@ -35,7 +36,14 @@ _SCRIPTS = (
 FRAME_HEIGHT = 720
 
 
-def page(trace: Trace, chosen: Focus) -> str:
+class Home(NamedTuple):
+    """The page of a site that this one belongs to. It links back there, and shares that site's theme."""
+
+    address: str
+    words: str
+
+
+def page(trace: Trace, chosen: Focus, home: Home | None = None) -> str:
     cursor = Cursor(trace, chosen)
     layout = diagram_layout(cursor, chosen)
     flow, parts = _flow(cursor, chosen)
@@ -48,6 +56,7 @@ def page(trace: Trace, chosen: Focus) -> str:
         f"script-src {_digest(script)}; base-uri 'none'; form-action 'none'",
         target=html.escape(printable(trace.target or "Trace")),
         backend=html.escape(printable(backend_label(trace))),
+        home=_link(home) if home else "",
         style=style,
         script=script,
         diagram=drawing_svg(layout, themed=True),
@@ -75,6 +84,10 @@ def _flow(cursor: Cursor, chosen: Focus) -> tuple[str, list[Part]]:
         return f'<p class="nothing">{html.escape(words[0].upper() + words[1:])}</p>', []
     drawing = lay_out(dataclasses.replace(figure, title=[], notes=[]), "down")
     return drawing_svg(dataclasses.replace(drawing, title="The data flow"), themed=True), figure.parts
+
+
+def _link(home: Home) -> str:
+    return f'<a id="home" href="{html.escape(home.address)}">← {html.escape(home.words)}</a>'
 
 
 def _attribute(text: str) -> str:

@@ -57,11 +57,12 @@ function jump(move) {
   history.pushState(null, "", fragment());
 }
 
-// A notebook's frame has no storage.
+// A notebook's frame has no storage. A page of the course's site keeps its theme where the site does.
 function remembered(name, value) {
+  const key = name === "theme" && byId("home") ? name : `minitorch-tracer ${name}`;
   try {
-    if (value !== undefined) localStorage.setItem(`minitorch-tracer ${name}`, value);
-    return localStorage.getItem(`minitorch-tracer ${name}`);
+    if (value !== undefined) localStorage.setItem(key, value);
+    return localStorage.getItem(key);
   } catch {
     return null;
   }

@@ -197,7 +197,8 @@ function setUpKeys() {
 
 function start() {
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  root.dataset.theme = remembered("theme") ?? (prefersDark.matches ? "dark" : "light");
+  const chosenTheme = ["light", "dark"].find((name) => name === remembered("theme"));
+  root.dataset.theme = chosenTheme ?? (prefersDark.matches ? "dark" : "light");
   setZoom(Number(remembered("size")));
   if (!stops.step.length) {
     document.body.classList.add("no-stops");

@@ -1,0 +1,113 @@
+"""Laying out Sphinx's sources as in the repository, so that the links between them hold."""
+
+import html
+import os
+import re
+import shutil
+import string
+from collections.abc import Iterable
+from pathlib import Path
+
+from scripts.course.desk import ROOT
+from scripts.website import places
+from scripts.website.labels import label
+from scripts.website.lesson_pages import lesson_page
+from tracer.classroom.lessons import LANGUAGES, lessons
+
+README, COURSE = ROOT / "README.md", ROOT / "tutorials" / "README.md"
+_OWN_PAGES = ROOT / "scripts" / "sphinx" / "pages"
+_CODE_OR_LINK = re.compile(
+    r"^```.*?^```$|`[^`\n]*`|\[([^][]*)\]\(([^):#]+)(#[^)]*)?\)", re.MULTILINE | re.DOTALL
+)
+_CHINESE = re.compile(r"[一-鿿]")
+_WAYS_TO_START = (
+    '<p class="companions"><a href="install.html">Install</a> '
+    f'<a href="{places.PLAYGROUND}">Run it in the browser</a> '
+    f'<a href="{places.COURSE["en"]}.html">Start the course</a></p>'
+)
+
+
+def stage(folder: Path, wheel: str) -> None:
+    """`wheel` is that file's place in the site."""
+    pages = {_page_of(file): _relinked(file, _page_of(file), folder) for file in (README, *_manual())}
+    pages["index"] = pages["index"].replace("\n", f"\n\n{_WAYS_TO_START}\n", 1)
+    for language in LANGUAGES:
+        course, install = places.COURSE[language], f"{places.FOLDERS[language]}install"
+        pages[course] = _in_one_language(_relinked(COURSE, course, folder), language)
+        pages[install] = _install_page(install, wheel)
+        for lesson in lessons(language):
+            page = places.page_of(lesson)
+            pages[page] = lesson_page(lesson, _relinked(lesson.path, page, folder))
+
+    english = map(places.page_of, lessons("en"))
+    pages["index"] += _toctree("", ["install", places.COURSE["en"]]) + _toctree("Lessons", english)
+    pages["index"] += _toctree("Manual", map(_page_of, _manual()))
+    chinese = (lesson.path.stem for lesson in lessons("zh"))
+    pages[places.COURSE["zh"]] += _toctree("", ["install"]) + _toctree(label("Lessons", "zh"), chinese)
+    for page, text in pages.items():
+        (folder / page).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"{page}.md").write_text(text, encoding="utf-8")
+
+
+def _manual() -> list[Path]:
+    """The pages of docs/, in the order in which the README last mentions them."""
+    readme = README.read_text(encoding="utf-8")
+    mentions = {file: readme.rfind(f"docs/{file.name}") for file in sorted(ROOT.glob("docs/*.md"))}
+    return sorted(mentions, key=lambda file: (mentions[file] < 0, mentions[file]))
+
+
+def _page_of(file: Path, language: str = "en") -> str:
+    special = {README: "index", COURSE: places.COURSE[language]}
+    return special.get(file) or file.relative_to(ROOT).with_suffix("").as_posix()
+
+
+def _relinked(file: Path, page: str, folder: Path) -> str:
+    """The file's text, for that page. The images and source files that it links to are copied along."""
+    language = places.language_of(page)
+
+    def relink(match: re.Match[str]) -> str:
+        words, link, fragment = match.groups(default="")
+        target = Path(os.path.normpath(file.parent / link))
+        if not link or not target.exists():
+            return match[0]
+        if target.is_dir():
+            return words
+        if target.suffix != ".md":
+            copy = folder / target.relative_to(ROOT)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(target, copy)
+            return match[0]
+        is_about_installing = file == COURSE and target == README
+        other = f"{places.FOLDERS[language]}install" if is_about_installing else _page_of(target, language)
+        if places.language_of(other) == language:
+            return f"[{words}]({places.address(other, page)}.md{fragment})"
+        return f'<a href="{html.escape(places.address(other, page))}.html{fragment}">{words}</a>'
+
+    return _CODE_OR_LINK.sub(relink, file.read_text(encoding="utf-8"))
+
+
+def _in_one_language(course: str, language: str) -> str:
+    """The course's first page has both: side by side in its title and its table, else by paragraphs."""
+    title, *paragraphs = course.strip().split("\n\n")
+    kept = ["# " + title.removeprefix("# ").split(" · ")[LANGUAGES.index(language)]]
+    for paragraph in paragraphs:
+        if paragraph.startswith("|"):
+            folder = "" if language == "zh" else f"{language}/"
+            items = [f"{one.number}. [{one.title}]({folder}{one.path.name})" for one in lessons(language)]
+            kept.append("\n".join(items))
+        elif bool(_CHINESE.search(paragraph)) == (language == "zh") and paragraph != "## 中文":
+            kept.append(paragraph)
+    return "\n\n".join(kept) + "\n"
+
+
+def _install_page(page: str, wheel: str) -> str:
+    language = places.language_of(page)
+    template = string.Template((_OWN_PAGES / language / "install.md.in").read_text(encoding="utf-8"))
+    return template.substitute(
+        root=places.address("", page), wheel=wheel, wheel_name=Path(wheel).name, playground=places.PLAYGROUND
+    )
+
+
+def _toctree(caption: str, pages: Iterable[str]) -> str:
+    options = [":hidden:", f":caption: {caption}"] if caption else [":hidden:"]
+    return "\n".join(["", "```{toctree}", *options, "", *pages, "```", ""])
