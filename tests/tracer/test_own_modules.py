@@ -8,9 +8,11 @@ import pytest
 
 import tracer
 from tests.tracer.support import run_cli, trace_of_source
+from tracer.analysis.focus import Focus, focus
 from tracer.capture import own_modules
 from tracer.diagnoses import diagnose
 from tracer.diagnoses.coverage import coverage
+from tracer.views.diagrams.tree import tree_chart
 
 OWN = """
 import tracer
@@ -118,6 +120,11 @@ def test_the_stepper_stops_in_its_setattr(tmp_path):
         done.stdout
     )
     assert "_parameters {+gain" in done.stdout and "no registries yet" not in done.stdout
+
+
+def test_the_tree_figure_needs_no_training_flag():
+    chart = tree_chart(focus(trace_of_source("layer = Scale()", before=OWN), Focus()))
+    assert len(chart.cards) == 1 and chart.notes == []
 
 
 def test_a_class_without_the_mark_is_no_module():

@@ -86,8 +86,10 @@ class History:
         )
 
     def exists(self, module: int, moment: int) -> bool:
-        """Whether its registries have been made. A compiled model has no mode of its own."""
-        return self.training(module, moment) is not None or bool(self.children(module, moment))
+        """Whether its registries have been made. A compiled model, or a student's, may have no mode."""
+        if self.training(module, moment) is not None:
+            return True
+        return any(self.entries(module, registry, moment) for registry in REGISTRIES)
 
     def training(self, module: int, moment: int | None = None) -> bool | None:
         """The module's mode; None before its `Module.__init__` has run."""

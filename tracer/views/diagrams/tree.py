@@ -39,7 +39,11 @@ class _Drawer:
         trees = module_trees(shown.whole, shown.history, at, shown.tops)
         if at is None and shown.tops is None and shown.focus.detail == "story":
             trees = main_trees(trees, shown.whole)
-        self._trees = [tree for tree in trees if tree.training is not None or tree.children]
+        self._trees = [
+            tree
+            for tree in trees
+            if tree.training is not None or tree.children or tree.parameters or tree.buffers
+        ]
         likeness = Likeness(self._trees, lambda module: self._labels.class_of(module, self._steps))
         self._layouts, self._twins = likeness.layouts, likeness.twins
         self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
