@@ -42,6 +42,8 @@ def _step_aside(stack: CallStack, frame: FrameType, callee: Callee, reason: str 
 
 def _enter_compiled(stack: CallStack, frame: FrameType, callee: Callee) -> None:
     """The compiler builds and calls modules of its own, and what it makes is no longer the user's code."""
+    if frame.f_locals.get("callback", True) is None:
+        return  # older releases pass through here to switch the compiler off, too
     call = stack.open_unrecorded(frame, callee)
     call.silent, call.kept, call.finish = True, (COMPILED, len(stack.recorder.calls)), _come_back
 

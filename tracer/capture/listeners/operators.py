@@ -105,13 +105,13 @@ class OperatorListener:
     def dispatch(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
         stack = self._stack
         if threading.get_ident() != self._thread or stack.is_busy:  # PyTorch copies modes to its own threads
-            return overload._op(*args, **kwargs)
+            return _run(overload, args, kwargs)
         hushed, attempt, begun = None, stack.recorder.attempt, None
         try:
             hushed = stack.hush()
             if stack.is_hearing:
                 begun = attempt(self._before, overload, args, kwargs, frame)
-            result = overload._op(*args, **kwargs)
+            result = _run(overload, args, kwargs)
         except Exception as error:
             if begun:
                 attempt(self._failed, *begun, error)
@@ -169,6 +169,16 @@ class OperatorListener:
             operation.call.error, operation.call.result = class_name(type(error)), None
             self._steps.update(operation, operator, given, None)
             self.forget()
+
+
+def _run(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return overload._op(*args, **kwargs)
+    except RuntimeError as error:
+        if "Unable to cast" not in str(error):
+            raise
+    # For `mask | True`, older releases hand a mode a plain number and the overload that takes none.
+    return overload.overloadpacket(*args, **kwargs)
 
 
 @functools.cache
