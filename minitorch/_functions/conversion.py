@@ -154,7 +154,7 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
 
 
 def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
-    return np.array(numpy(self), dtype, copy=copy)
+    return np.asarray(numpy(self), dtype) if copy is None else np.array(numpy(self), dtype, copy=copy)
 
 
 def __array_wrap__(self: Tensor, array: Array, context: object = None, return_scalar: bool = False) -> Tensor:

@@ -65,8 +65,8 @@ def _memory_of(array: Array) -> Array:
                 break
             owner = link
         link = getattr(link, "base", None)  # as_strided puts a helper object between two arrays
-    start, end = np.lib.array_utils.byte_bounds(owner)
-    count = (end - start) // array.itemsize if owner.size else 0
+    last = sum((size - 1) * stride for size, stride in zip(owner.shape, owner.strides, strict=True))
+    count = last // array.itemsize + 1 if owner.size else 0
     return np.lib.stride_tricks.as_strided(owner, (count,), (array.itemsize,))
 
 

@@ -27,7 +27,8 @@ def test_the_tuned_layout_computes_what_im2col_does(dims, batch, has_bias, data)
         output.backward(minitorch.randn_like(output))
         seen.append([output.detach(), *[each.grad for each in inputs]])
     for plain, tuned in zip(*seen, strict=True):
-        np.testing.assert_allclose(tuned.numpy(), plain.numpy(), atol=1e-12, strict=True)
+        assert (tuned.shape, tuned.dtype) == (plain.shape, plain.dtype)
+        np.testing.assert_allclose(tuned.numpy(), plain.numpy(), atol=1e-12)
 
 
 @pytest.mark.parametrize(("batch", "op"), [(1, Convolution), (4, Convolution), (64, TunedConvolution)])
