@@ -1,10 +1,13 @@
-"""What a GPU and other releases of PyTorch do differently, as far as a CPU and one release can show it."""
+"""What GPUs and other releases of PyTorch and Python do differently, as far as a CPU can show it."""
+
+import subprocess
+import sys
 
 import pytest
 import torch
 
 import tracer
-from tests.tracer.support import events, screen, trace_of_source
+from tests.tracer.support import events, run_cli, screen, trace_of_source
 from tracer.capture.backends.pytorch import PyTorch
 from tracer.errors import TracerError
 
@@ -66,3 +69,12 @@ def test_a_renamed_private_method_is_a_gap(monkeypatch):
     monkeypatch.delattr(torch.nn.Module, "_wrapped_call_impl")
     trace = trace_of_source("nn.ReLU()", torch)
     assert not trace.complete and "no Module._wrapped_call_impl" in trace.gaps[0]
+
+
+def test_a_scripts_syntax_warnings_are_printed_once(tmp_path):
+    """Which of these warn, and at which stage of compiling, depends on the Python."""
+    source = "def f():\n    try: 1 is 1, '\\d'\n    finally: return\nfrom minitorch import nn\nnn.ReLU()\n"
+    (tmp_path / "main.py").write_text(source)
+    plain = subprocess.run([sys.executable, "main.py"], cwd=tmp_path, capture_output=True, text=True)
+    traced = run_cli("main.py", cwd=tmp_path)
+    assert traced.stderr.count("SyntaxWarning") == plain.stderr.count("SyntaxWarning") > 0
