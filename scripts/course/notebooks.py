@@ -10,9 +10,11 @@ from tracer.classroom.lessons import Lesson
 
 _METHODS = {"show": "show", "check": "check", "values": "show_values", "why": "why", "draw": "draw"}
 _HOW_TO_READ = {
-    "en": "Run the cells in order. Change a program, then run it and the cells below it again. "
+    "en": "Run the cells in order. Where the text has you save a script, just run its cell. "
+    "Change a program, then run it and the cells below it again. "
     "Quoted output is from the program as a file, and a line that starts with `$` is for a terminal.",
-    "zh": "请按顺序运行各个单元格。修改程序之后，重新运行它和它下面的单元格。"
+    "zh": "请按顺序运行各个单元格。课文让你保存脚本的地方，直接运行那个单元格就行。"
+    "修改程序之后，重新运行它和它下面的单元格。"
     "课文引用的输出来自作为文件运行的程序；以 `$` 开头的命令要在终端里输入。",
 }
 _METADATA = {
@@ -123,6 +125,7 @@ def _for_a_notebook(prose: str) -> str:
     prose = re.sub(r"!\[([^]]+)\]\([^)]+\)", r"*\1*", prose)
     prose = re.sub(r"\[([^]]+)\]\(\.\./\.\./([^)]+)\)", r"\1 (`\2`)", prose)
     prose = re.sub(r"\[[^]]+\]\(\.\./[^)]+\)( · )?", "", prose)
+    prose = re.sub(r"\n---\s*\Z", "", prose)  # the last lesson has no link left below its rule
     return re.sub(r"\]\((\d\d-\w+)\.md\b", r"](\1.ipynb", prose)
 
 

@@ -7,8 +7,8 @@ from pygments.lexers.shell import BashSessionLexer
 from pygments.token import Generic, _TokenType
 
 MOST_CHARACTERS = 20
-# A row starts with a step's number or a tree's guide, or it has columns.
-_ROW_NAME = re.compile(r"(?= *\d+ |[ │]*[├└│]|.*\S {2,}\S)[\d│├└! ]*[^\s(]* ?")
+# A row starts with a step's number or a tree's branch, or it has columns. What continues one has no name.
+_ROW_NAME = re.compile(r"(?![ │]*│ {3})(?= *\d+ |[ │]*[├└]|.*\S {2,}\S)[\d│├└! ]*[^\s(]* ?")
 
 
 class TranscriptLexer(BashSessionLexer):

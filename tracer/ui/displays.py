@@ -59,6 +59,10 @@ class Picture:
 
     def _repr_mimebundle_(self, **_filters: object) -> dict[str, str]:
         try:
-            return {"image/svg+xml": drawing.draw(self._figure, "svg").decode(), "text/plain": repr(self)}
+            svg = drawing.draw(self._figure, "svg").decode()
         except TracerError as no_graphviz:  # JupyterLab draws Mermaid itself; other viewers show the advice
             return {"text/vnd.mermaid": self._mermaid, "text/plain": str(no_graphviz)}
+        return {
+            "image/svg+xml": svg,
+            "text/plain": f"{self!r} To see it, trust the notebook or run the cell.",
+        }
