@@ -14,7 +14,7 @@ from pathlib import Path
 from scripts.course import links, recordings, rules
 from scripts.course.blocks import Block, LessonError, blocks_of, with_bodies
 from scripts.course.desk import ROOT, Desk
-from scripts.course.generation import generate, output_name
+from scripts.course.generation import generate, in_language, output_name
 from tracer.output import write_whole
 
 TRANSLATIONS = ("zh",)
@@ -57,7 +57,8 @@ class Course:
         with tempfile.TemporaryDirectory() as folder:
             made = generate(original, Desk(Path(folder), self.torch_python))
         for file in files:
-            yield from self._settle(file, with_bodies(_read(file), made.bodies))
+            bodies = in_language(original, made.bodies, file.parent.name)
+            yield from self._settle(file, with_bodies(_read(file), bodies))
         for name, text in made.figures.items():
             yield from self._settle(self.root / "tutorials" / "figures" / name, text)
 

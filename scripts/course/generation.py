@@ -31,6 +31,14 @@ def generate(text: str, desk: Desk) -> Generated:
     return made
 
 
+def in_language(text: str, bodies: list[str], language: str) -> list[str]:
+    """The blocks of a translation. Only a list of exercises differs from the English."""
+    return [
+        _exercises(int(block.subject), language) if block.kind == "exercises" else body
+        for block, body in zip(blocks_of(text), bodies, strict=True)
+    ]
+
+
 def mentioned_commands(text: str) -> list[str]:
     """The commands in the prose, except those with a placeholder in capitals."""
     spans = re.findall(r"`(python [^`]+)`", prose_of(text))
@@ -112,9 +120,10 @@ def _figure(block: Block, desk: Desk) -> dict[str, str]:
     return {gv_name: gv, svg_name: f"{svg.rstrip()}\n{stamp(gv)}"}
 
 
-def _exercises(lesson: int) -> str:
+def _exercises(lesson: int, language: str = "en") -> str:
     exercises = of_lesson(lesson)
     if not exercises:
         raise LessonError(f"lesson {lesson} has no exercises")
     width = max(len(exercise.name) for exercise in exercises)
-    return fenced("text", [f"{exercise.name:<{width}}  {exercise.title}" for exercise in exercises])
+    titles = {each.name: (language == "zh" and each.zh.title) or each.title for each in exercises}
+    return fenced("text", [f"{name:<{width}}  {title}" for name, title in titles.items()])

@@ -45,7 +45,7 @@ def _listing(block: Block, programs: Mapping[str, Program], lesson: Lesson) -> s
         program, view, flags = listed, "story", {}
     else:
         return f"{block.body}\n{_END_OF_BLOCK}"
-    options = [f"{flag} {flags[flag]}" for flag in ("--phase", "--module", "--depth") if flag in flags]
+    options = [f"{flag} {value}" for flag, value in flags.items()]
     options += [f"--devices {program.devices}"] * bool(program.devices)
     files = {f"{program.name}.py": program.source}
     code = fragment(files, language=lesson.language, view=view, options=" ".join(options))

@@ -126,6 +126,13 @@ def test_stale_blocks_are_reported_and_then_renewed(course):
     assert "+two more" in problems(course)
 
 
+def test_exercises_are_listed_in_the_lessons_language(course):
+    edit(course, "<!-- page", "<!-- exercises 3 -->\n<!-- end -->\n<!-- page")
+    assert Course(course).renew() == []
+    for language, title in (("en", "Predict the order of the hooks"), ("zh", "预测钩子的执行顺序")):
+        assert title in (course / "tutorials" / language / "01-small.md").read_text(encoding="utf-8")
+
+
 def test_stale_figures(course):
     script = 'import sys; open(sys.argv[-1], "w").write("a -> b")\nprint('
     edit(course, "print(", script)
