@@ -180,6 +180,8 @@ def test_an_archive_writes_nothing_outside_its_folder(tmp_path, way):
     folder.mkdir()
     names = {"absolute": str(tmp_path / "x"), "neighbour": "../data2/x", "link": "up/x", "old link": "up/x"}
     if way == "old link":
+        if os.name == "nt":
+            pytest.skip("Windows lets only administrators make links")
         (folder / "up").symlink_to(tmp_path)
     files = {"harmless": b"1", names.get(way, "../x"): b"2"}
     if way == "zip":
