@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +15,8 @@ from minitorch._tensor import Tensor
 from minitorch.nn.modules.module import Module
 
 __all__ = ["parallel_apply"]
+
+_HAS_THREADS = sys.platform != "emscripten"  # that is Python in a browser
 
 
 def parallel_apply(
@@ -52,6 +56,10 @@ def parallel_apply(
 
     if count == 1:
         _worker(0)
+    elif not _HAS_THREADS:
+        warnings.warn(f"a browser has no threads, so the {count} replicas run in turn", stacklevel=2)
+        for number in range(count):
+            _worker(number)
     else:
         threads = [threading.Thread(target=_worker, args=(n,), name=f"replica {n}") for n in range(count)]
         for thread in threads:
