@@ -4,10 +4,11 @@ VENV ?= .venv
 TORCH_VENV ?= .venv-torch
 CONDA_ENV ?= .venv-conda
 VISION_ENV ?= .venv-vision
+PORT ?= 8000
 PIP = -m pip install --quiet --disable-pip-version-check
 PYTEST = -m pytest -q -n auto
 
-.PHONY: demo test parity parity-newer parity-vision test-more test-recorder tutorials images site bench lint clean
+.PHONY: demo test parity parity-newer parity-vision test-more test-recorder tutorials images site serve bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -25,8 +26,8 @@ parity-vision: $(VISION_ENV)/.torch  ## minitorch.vision against conda-forge's t
 	REQUIRE_TORCH=1 $(VISION_ENV)/bin/python $(PYTEST) tests/vision
 
 # These need Graphviz, Chromium, Firefox, Node.js and git. What is missing is skipped, except in CI.
-test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser tests/mermaid/node_modules $(TORCH_VENV)/.torch
-	$(VENV)/bin/python $(PYTEST) tests/runs tests/render tests/classroom tests/install --dist loadfile
+test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site tests/mermaid/node_modules $(TORCH_VENV)/.torch
+	$(VENV)/bin/python $(PYTEST) tests/runs tests/render tests/classroom tests/notebooks tests/install --dist loadfile
 	TORCH_PYTHON=$(abspath $(TORCH_VENV))/bin/python $(VENV)/bin/python -m pytest -q tests/browser
 
 test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13
@@ -40,11 +41,17 @@ images: $(VENV)/.browser  ## the README's figure and screenshot
 	$(VENV)/bin/python -m tracer draw lenet --phase forward -o docs/images/sequence.svg
 	$(VENV)/bin/python scripts/screenshot.py
 
-site: $(VENV)/.site  ## the lessons and the manual, in site/index.html
+site: $(VENV)/.site  ## the lessons, the manual and the playground, in site/; needs Node.js
 	$(VENV)/bin/python -m scripts.make_site
+	$(VENV)/bin/python -m scripts.make_playground
+
+serve: $(VENV)/.base  ## serves site/ to this machine only, and builds it if it is not there
+	test -f site/playground/index.html || $(MAKE) site
+	@echo "The playground: http://localhost:$(PORT)/playground/"
+	$(VENV)/bin/python -m http.server $(PORT) --bind 127.0.0.1 --directory site
 
 bench: $(TORCH_VENV)/.torch $(CONDA_ENV)/.torch $(VISION_ENV)/.torch  ## the table in docs/performance.md; wants an idle machine
-	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview
+	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview playwright
 	NEWER_PYTHON=$(CONDA_ENV)/bin/python VISION_PYTHON=$(VISION_ENV)/bin/python \
 		$(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
 
@@ -56,7 +63,7 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
 	$(VENV)/bin/lint-imports
 
 clean:
-	rm -rf .venv .venv-* build dist site *.egg-info tests/mermaid/node_modules
+	rm -rf .venv .venv-* build dist site *.egg-info tests/mermaid/node_modules playground/node_modules
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

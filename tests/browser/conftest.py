@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import socket
 
 import pytest
 
@@ -42,3 +43,21 @@ def visit(browser, tmp_path):
     yield open_page
     tab.close()
     assert problems == []
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if program is None or importlib.util.find_spec("marionette_driver") is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up('this test needs firefox on the PATH, and pip install ".[browser]"')
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    driver = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "gecko.log"))
+    driver.start_session()
+    driver.set_window_rect(width=1280, height=800)
+    yield driver
+    driver.quit()
+    driver.cleanup()

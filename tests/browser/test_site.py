@@ -262,12 +262,12 @@ def test_runnable_listings_link_into_the_playground(tab, site, language):
     first = listings[0][1]
     assert first.startswith((site / "playground" / "index.html").as_uri())
     whole = examples.path_of("data_parallel").read_text(encoding="utf-8")
-    assert carried(first)["files"] == [["data_parallel.py", whole]]
-    assert (carried(first)["options"], carried(first)["lang"]) == ("--devices 3", language)
+    assert carried(first)["files"] == [{"name": "data_parallel.py", "text": whole}]
+    assert (carried(first)["command"], carried(first)["lang"]) == ("data_parallel.py --devices 3", language)
 
     [check] = [carried(link) for text, link in links_of("mistakes") if "check broken.py" in text]
     saved = next(block for block in blocks_of(find("mistakes").text) if block.subject == "broken.py")
-    assert (check["view"], check["files"]) == ("findings", [["broken.py", unfenced(saved.body)]])
+    assert (check["command"], check["files"][0]["text"]) == ("check broken.py", unfenced(saved.body))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it types the commands for macOS and Linux")

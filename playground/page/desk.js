@@ -1,0 +1,207 @@
+// The open project: its files, its command, its place in the list and in the address. Every edit is saved at once.
+
+import { built, byId, download, element, fromBase64, notify, showTabs } from "./dom.js";
+import { goToLine, loadFiles, showFile } from "./editor.js";
+import { label, language } from "./labels.js";
+import { choose, readAll } from "./opening.js";
+import { progressOf } from "./progress.js";
+import * as projects from "./projects.js";
+import { onChangeInOtherTab, store } from "./storage.js";
+
+export let project = null;
+let file = null;
+
+// Sends "open" when another project is opened, and "change" then and after every edit.
+export const desk = new EventTarget();
+
+function writeAddress() {
+  if (project.kind === "link") return;
+  const fragment = `#${new URLSearchParams({ [project.kind]: project.name, lang: language })}`;
+  if (location.hash !== fragment) history.replaceState(null, "", fragment); // browsers ration these
+  store("last", { kind: project.kind, name: project.name });
+}
+
+function option(kind, name, text) {
+  return element("option", { value: projects.keyOf({ kind, name }) }, text);
+}
+
+export function listProjects() {
+  const edited = (kind, name) => (projects.isEdited({ kind, name }) ? label("edited") : "");
+  const groups = new Map([
+    [label("own"), projects.own().map(({ name }) => option("own", name, name))],
+    [label("examples"), built.examples.map(({ name }) => option("example", name, name + edited("example", name)))],
+  ]);
+  for (const exercise of built.exercises.toSorted((a, b) => a.lesson - b.lesson)) {
+    const { name, lesson } = exercise;
+    const text = (progressOf(name).isSolved ? "✓ " : "") + exercise[language].title;
+    const heading = label("exercisesOf", lesson);
+    groups.set(heading, [...(groups.get(heading) ?? []), option("exercise", name, text)]);
+  }
+  const filled = [...groups].filter(([, options]) => options.length);
+  const list = byId("projects");
+  list.replaceChildren(...filled.map(([heading, options]) => element("optgroup", { label: heading }, ...options)));
+  if (project.kind === "link") list.prepend(option("link", project.name, label("fromLink", project.name)));
+  list.value = projects.keyOf(project);
+}
+
+function selectFile(chosen) {
+  file = chosen;
+  const tabs = project.files.map((each) => ({ key: each, content: [each.name] }));
+  showTabs(byId("files"), tabs, file, selectFile);
+  showFile(file);
+  const isFixed = project.kind === "exercise" && file === project.files[0];
+  byId("rename-file").disabled = isFixed;
+  byId("remove-file").disabled = isFixed || project.files.length === 1;
+}
+
+function showProject(chosenFile) {
+  loadFiles(project.files, saveEdit);
+  selectFile(chosenFile);
+  byId("command").value = project.command;
+  showIdentity();
+}
+
+function showIdentity() {
+  byId("forget").hidden = project.kind === "link";
+  byId("forget").textContent = label(project.kind === "own" ? "deleteProgram" : "startAgain");
+  listProjects();
+  writeAddress();
+  desk.dispatchEvent(new Event("change"));
+}
+
+// For a change of language too.
+export function openProject(opened) {
+  const isSame = project && opened.kind !== "link" && projects.keyOf(project) === projects.keyOf(opened);
+  project = opened;
+  notify(project.kind === "link" ? label("linkNotice") : "", { text: label("keep"), act: saveEdit });
+  showProject(project.files[0]);
+  if (!isSame) desk.dispatchEvent(new Event("open"));
+}
+
+// A link's code becomes a new program of one's own when it is first changed.
+function saveEdit() {
+  if (project.kind === "link") {
+    project = projects.create(project.files, project.command);
+    notify("");
+  }
+  if (!projects.save(project)) notify(label("notSaved"));
+  showIdentity();
+}
+
+function openNew(created) {
+  const isSaved = projects.save(created);
+  openProject(created);
+  if (!isSaved) notify(label("notSaved"));
+}
+
+export function setCommand(command) {
+  if (command === project.command) return;
+  project.command = byId("command").value = command;
+  saveEdit();
+}
+
+export const hasFile = (name) => project.files.some((each) => each.name === name && "text" in each);
+
+export function showLine(name, line) {
+  if (!hasFile(name)) return;
+  selectFile(project.files.find((each) => each.name === name));
+  goToLine(line);
+}
+
+function askName(suggestion) {
+  const name = prompt(label("askName"), suggestion)?.trim();
+  if (!name || name === file.name) return null;
+  if (projects.isFileName(name) && !project.files.some((each) => each.name === name)) return name;
+  notify(label("badName", name));
+  return null;
+}
+
+function changeFiles(files, chosenFile) {
+  project.files = files;
+  saveEdit();
+  showProject(chosenFile);
+}
+
+function newFile() {
+  const added = { name: askName("model.py"), text: "" };
+  if (added.name) changeFiles([...project.files, added], added);
+}
+
+function renameFile() {
+  const name = askName(file.name);
+  if (!name) return;
+  project.command = project.command.replace(projects.asWord(file.name), () => projects.asWord(name));
+  file.name = name;
+  changeFiles(project.files, file);
+}
+
+function removeFile() {
+  const others = project.files.filter((each) => each !== file);
+  if (confirm(label("askRemove", file.name))) changeFiles(others, others[0]);
+}
+
+async function addFiles(chosen) {
+  const read = await readAll(chosen);
+  if (!read) return;
+  const files = [...project.files];
+  for (const added of read.files) {
+    const place = files.findIndex((each) => each.name === added.name);
+    if (place < 0) files.push(added);
+    else if (confirm(label("askReplace", added.name))) files[place] = added;
+  }
+  changeFiles(files, files.includes(file) ? file : files[0]);
+  if (read.leftOut) notify(read.leftOut);
+}
+
+async function openFiles(chosen) {
+  const read = await readAll(chosen);
+  if (!read) return;
+  if (read.hasProgram) openNew(projects.create(read.files));
+  if (read.leftOut || !read.hasProgram) notify(read.leftOut || label("noProgram"));
+}
+
+function forget() {
+  if (!confirm(project.kind === "own" ? label("askRemove", project.name) : label("askStartAgain"))) return;
+  projects.forget(project);
+  openProject(projects.find(project.kind, project.name) ?? projects.own()[0] ?? firstExample());
+}
+
+export const firstExample = () => projects.find("example", built.examples[0].name);
+
+function acceptDrops() {
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+  const drop = (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    event.stopPropagation(); // or the editor would paste them
+    openFiles([...event.dataTransfer.files]);
+  };
+  addEventListener("drop", drop, { capture: true });
+}
+
+export function setUpDesk() {
+  byId("projects").onchange = ({ target }) => {
+    const [, kind, name] = target.value.match(/^(\w+):(.*)$/);
+    openProject(projects.find(kind, name) ?? project);
+  };
+  byId("command").oninput = ({ target }) => setCommand(target.value);
+  byId("new").onclick = () => openNew(projects.create());
+  byId("open-files").onclick = () => choose().then(openFiles);
+  byId("open-folder").onclick = () => choose({ folder: true }).then(openFiles);
+  byId("add-files").onclick = () => choose().then(addFiles);
+  byId("new-file").onclick = newFile;
+  byId("rename-file").onclick = renameFile;
+  byId("remove-file").onclick = removeFile;
+  byId("save-file").onclick = () => download(file.name.split("/").at(-1), file.text ?? fromBase64(file.base64));
+  byId("forget").onclick = forget;
+  acceptDrops();
+  // Or this tab's next edit would write its older text over the other's.
+  onChangeInOtherTab((key) => {
+    const newer = key === projects.keyOf(project) && projects.find(project.kind, project.name);
+    if (newer) {
+      project = newer;
+      showProject(project.files.find((each) => each.name === file.name) ?? project.files[0]);
+    } else if (key !== "last") listProjects();
+  });
+}

@@ -1,0 +1,103 @@
+// The card above an exercise: Check, hints, progress, and the zip to hand in.
+
+import { built, byId, download, element, fromBase64 } from "./dom.js";
+import { desk, listProjects, openProject, project } from "./desk.js";
+import { label, language } from "./labels.js";
+import { progressOf, recordProgress } from "./progress.js";
+import { find, isEdited } from "./projects.js";
+import { viewer } from "./python.js";
+import { sentence, showChecks, showProblem } from "./results.js";
+import { perform } from "./running.js";
+import { store, stored } from "./storage.js";
+import { lessonAddress } from "./text.js";
+
+const opened = () => built.exercises.find(({ name }) => project.kind === "exercise" && name === project.name);
+const sum = (numbers) => Math.round(100 * numbers.reduce((a, b) => a + b, 0)) / 100;
+
+function stateOf(exercise) {
+  const { check, isCurrent, isSolved } = progressOf(exercise.name);
+  if (isSolved) return ["is-solved", `✓ ${label("solved")}`];
+  if (isCurrent) return ["is-warning", label("score", check.score, exercise.points)];
+  return ["", check ? label("unchecked") : label("points", exercise.points)];
+}
+
+function showTally() {
+  const all = built.exercises.map(({ name }) => progressOf(name));
+  const solved = all.filter((each) => each.isSolved).length;
+  const score = sum(all.map((each) => (each.isCurrent ? each.check.score : 0)));
+  const points = label("score", score, sum(built.exercises.map((each) => each.points)));
+  Object.assign(byId("solved"), { value: solved, max: all.length });
+  Object.assign(byId("tally"), { textContent: label("tally", solved, all.length), title: points });
+}
+
+function showCard() {
+  const exercise = opened();
+  byId("exercise").hidden = !exercise;
+  if (!exercise) return;
+  const { title, hints } = exercise[language];
+  const shown = hints.slice(0, progressOf(exercise.name).hints);
+  const [style, state] = stateOf(exercise);
+  byId("exercise-title").textContent = title;
+  Object.assign(byId("exercise-state"), { className: `chip ${style}`, textContent: state });
+  Object.assign(byId("exercise-lesson"), { href: lessonAddress(exercise.lesson), target: "_blank" });
+  byId("exercise-lesson").textContent = label("lesson", exercise.lesson);
+  byId("hint").textContent = label("hint", hints.length - shown.length);
+  byId("hint").disabled = shown.length === hints.length;
+  if (byId("hints").textContent !== shown.join("")) {
+    byId("hints").replaceChildren(...shown.map((hint) => element("li", {}, hint)));
+  }
+  showTally();
+}
+
+export function takeHint() {
+  const exercise = opened();
+  if (!exercise) return;
+  const hints = Math.min(progressOf(exercise.name).hints + 1, exercise[language].hints.length);
+  recordProgress(exercise.name, { hints });
+  showCard();
+  byId("hints").lastChild?.scrollIntoView({ block: "nearest" });
+}
+
+function check() {
+  const { name, files } = structuredClone(project);
+  return perform("checking", async ({ runner }) => {
+    const { problem, lines, solved, score } = await runner.call("checking.check", { name, files, language });
+    if (problem) {
+      showProblem(sentence(problem));
+      return label("failed");
+    }
+    recordProgress(name, { check: { text: files[0].text, solved, score } });
+    showCard();
+    listProjects();
+    await showChecks(lines);
+    return label(solved ? "solved" : "unsolved");
+  });
+}
+
+function openNext() {
+  const place = built.exercises.indexOf(opened());
+  const others = [...built.exercises.slice(place + 1), ...built.exercises.slice(0, place)];
+  const next = others.find(({ name }) => !progressOf(name).isSolved) ?? others[0];
+  openProject(find("exercise", next.name));
+}
+
+async function handIn() {
+  const student = prompt(label("askStudent"), stored("student") ?? "")?.trim();
+  if (!student) return;
+  store("student", student);
+  const begun = built.exercises.map(({ name }) => find("exercise", name)).filter(isEdited);
+  const work = Object.fromEntries(begun.map(({ name, files }) => [name, files]));
+  const answer = await viewer()
+    .call("keeping.workspace_zip", { work, language })
+    .catch((error) => ({ problem: label("cannotLoad", error.message) }));
+  if (answer.problem) showProblem(sentence(answer.problem));
+  else download(`${student}.zip`, fromBase64(answer.base64));
+}
+
+export function setUpExercises() {
+  desk.addEventListener("change", showCard);
+  byId("check").onclick = check;
+  byId("hint").onclick = takeHint;
+  byId("next-exercise").onclick = openNext;
+  byId("hand-in").onclick = handIn;
+}

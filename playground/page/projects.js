@@ -1,0 +1,61 @@
+// A project is {kind, name, files, command}. Its kind is "example", "exercise", "own" or "link".
+// Each is stored under a key of its own, so opening one never replaces another. A link's is not stored at all.
+
+import { built } from "./dom.js";
+import { language } from "./labels.js";
+import { store, stored, storedKeys } from "./storage.js";
+
+const BLANK = `import torch
+from torch import nn
+
+model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))
+print(model(torch.randn(3, 4)).shape)
+`;
+
+export const keyOf = ({ kind, name }) => `${kind}:${name}`;
+
+export function isFileName(name) {
+  const isPart = (part) => /^[^\\\p{Cc}]{1,200}$/u.test(part) && part !== "." && part !== "..";
+  return typeof name === "string" && name.split("/").every(isPart);
+}
+
+export function asWord(name) {
+  const path = name.startsWith("-") ? `./${name}` : name;
+  return /^[\p{L}\p{N}_./-]+$/u.test(path) ? path : `'${path.replaceAll("'", `'"'"'`)}'`;
+}
+
+function original(kind, name) {
+  const list = { example: built.examples, exercise: built.exercises }[kind];
+  const found = list?.find((each) => each.name === name);
+  if (!found) return null;
+  const text = kind === "example" ? found.text : found[language].starter;
+  return { files: [{ name: `${name}.py`, text }], command: found.command };
+}
+
+export function find(kind, name) {
+  const content = stored(keyOf({ kind, name })) ?? original(kind, name);
+  return content?.files ? { kind, name, files: content.files, command: content.command } : null;
+}
+
+export const isEdited = (project) => stored(keyOf(project)) !== null;
+
+// Whether it will outlive the tab.
+export function save(project) {
+  const content = { files: project.files, command: project.command };
+  const isOriginal = JSON.stringify(content) === JSON.stringify(original(project.kind, project.name));
+  return store(keyOf(project), isOriginal ? null : content);
+}
+
+export const forget = (project) => store(keyOf(project), null);
+
+export function own() {
+  const names = storedKeys().filter((key) => key.startsWith("own:"));
+  return names.map((key) => find("own", key.slice("own:".length))).filter(Boolean);
+}
+
+// Named after its first file: main.py, then main.py (2).
+export function create(files = [{ name: "main.py", text: BLANK }], command = asWord(files[0].name)) {
+  let name = files[0].name;
+  for (let number = 2; find("own", name); number += 1) name = `${files[0].name} (${number})`;
+  return { kind: "own", name, files, command };
+}

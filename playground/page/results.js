@@ -1,0 +1,192 @@
+// The right-hand side. A view is asked of Python when its tab is first shown.
+
+import { byId, download, element, showTabs } from "./dom.js";
+import { label } from "./labels.js";
+import { Stopped, viewer } from "./python.js";
+import { columnsOf, linked, textView } from "./text.js";
+
+const VIEWS = ["story", "stepper", "figures", "values", "why", "findings"];
+const CHOICES = {
+  kind: ["flow", "sequence", "tree", "classes", "graph"],
+  detail: ["story", "calls", "all"],
+  phase: ["", "build", "forward", "backward", "state"],
+};
+
+const panel = byId("view");
+const controls = byId("focus").elements;
+const made = new Map(); // for each view, {key, node}: the stepper keeps its step while another tab is read
+let run = null; // {name, trace, findings, depth}
+let checks = null;
+let view = "story";
+let lastRequest = 0;
+
+function chosen() {
+  const { detail, phase, module } = controls;
+  return { detail: detail.value, phase: phase.value || null, module: module.value.trim() || null, depth: run.depth };
+}
+
+function requestFor(name) {
+  const columns = columnsOf(panel);
+  return {
+    story: ["viewing.story", { chosen: chosen(), columns }],
+    stepper: ["viewing.stepper", { chosen: chosen() }],
+    figures: ["viewing.figure", { chosen: chosen(), kind: controls.kind.value }],
+    values: ["viewing.values", { chosen: chosen(), columns }],
+    why: ["viewing.why", { question: controls.question.value.trim(), columns }],
+    findings: ["viewing.findings", { columns }],
+  }[name];
+}
+
+const message = (text) => element("p", { className: "empty" }, text);
+
+// The tracer's messages begin in lower case. A file's name stays as it is.
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+
+// As an image, an SVG can neither run a script nor load anything.
+function figureView(svg) {
+  const src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+  const image = element("img", { src, alt: label(`kind ${controls.kind.value}`) });
+  image.onload = () => URL.revokeObjectURL(src);
+  const figure = element("button", { className: "figure", title: label("zoom") }, image);
+  figure.onclick = () => figure.classList.toggle("full-size");
+  return figure;
+}
+
+async function make(name, request) {
+  if (name === "why" && !request[1].question) return message(label("askWhy"));
+  const answer = await viewer().call(...request);
+  if (answer.problem) return message(sentence(answer.problem));
+  if (answer.svg) return figureView(answer.svg);
+  if (answer.lines) return textView(answer, { hasSteps: name === "story" || name === "why" });
+  return element("iframe", { title: label("stepper"), sandbox: "allow-scripts", srcdoc: answer.html });
+}
+
+function welcome() {
+  const keys = [element("kbd", {}, /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl"), " ", element("kbd", {}, "Enter")];
+  return element(
+    "div",
+    { className: "welcome" },
+    element("h2", {}, label("welcome")),
+    element("p", {}, label("welcomeText")),
+    element("p", { className: "keys" }, ...keys, " ", label("welcomeKeys")),
+  );
+}
+
+function place(name, key, node) {
+  made.get(name)?.node.remove();
+  made.set(name, { key, node });
+  panel.append(node);
+}
+
+function reveal(name) {
+  for (const [each, { node }] of made) node.hidden = each !== name;
+  panel.removeAttribute("aria-busy");
+}
+
+function showFrame() {
+  const tabs = VIEWS.map((key) => ({ key, content: [label(key)], disabled: !run }));
+  if (run?.findings.length) {
+    tabs.at(-1).content.push(element("span", { className: `count is-${run.findings[0]}` }, run.findings.length));
+  }
+  if (checks) tabs.push({ key: "checks", content: [label("checks")] });
+  showTabs(byId("views"), tabs, run || checks ? view : null, showView);
+  panel.setAttribute("aria-label", label(view));
+  byId("results").dataset.view = view;
+  const labels = [...byId("focus").children];
+  for (const each of labels) each.hidden = !each.dataset.views.split(" ").includes(view);
+  byId("focus").hidden = !run || labels.every((each) => each.hidden);
+  for (const button of byId("downloads").children) button.disabled = !run;
+}
+
+export async function showView(name = view) {
+  if (name !== view) panel.scrollTo(0, 0);
+  view = name;
+  const number = ++lastRequest;
+  showFrame();
+  if (name === "checks" || !run) {
+    place("other", null, name === "checks" ? checks : welcome());
+    reveal("other");
+    return;
+  }
+  const request = requestFor(name);
+  const key = JSON.stringify(request);
+  if (made.get(name)?.key !== key) {
+    panel.setAttribute("aria-busy", true);
+    const node = await make(name, request).catch((error) => error);
+    if (number !== lastRequest) return;
+    if (node instanceof Error) {
+      clearResults();
+      if (!(node instanceof Stopped)) showProblem(label("crashed", node.message));
+      return;
+    }
+    place(name, key, node);
+  }
+  reveal(name);
+}
+
+export function clearResults() {
+  run = checks = null;
+  made.clear();
+  panel.replaceChildren();
+  showView("story");
+}
+
+export function setFocus({ focus = {}, kind, question }) {
+  controls.detail.value = focus.detail ?? "story";
+  controls.phase.value = focus.phase ?? "";
+  controls.module.value = focus.module ?? "";
+  controls.question.value = question ?? "";
+  if (CHOICES.kind.includes(kind)) controls.kind.value = kind;
+}
+
+// What is on the screen stays until its successor is ready.
+export function showRun(finished, firstView) {
+  run = finished;
+  for (const entry of made.values()) entry.key = null;
+  return showView(VIEWS.includes(firstView) ? firstView : "story");
+}
+
+export function showChecks(lines) {
+  checks = textView({ lines }, { wraps: true });
+  return showView("checks");
+}
+
+export function askWhy(question) {
+  controls.question.value = question;
+  showView("why");
+}
+
+export function showProblem(text) {
+  byId("problem").hidden = !text;
+  byId("problem").replaceChildren(element("span", {}, ...linked(text)));
+}
+
+async function save(name, ending, field) {
+  const file = `${run.name}${ending}`;
+  const answer = await viewer().call(...requestFor(name));
+  if (answer.problem) showProblem(sentence(answer.problem));
+  else download(file, answer[field]);
+}
+
+export function labelResults() {
+  for (const [name, values] of Object.entries(CHOICES)) {
+    const value = controls[name].value || values[0];
+    controls[name].replaceChildren(...values.map((each) => new Option(label(`${name} ${each}`), each)));
+    controls[name].value = value;
+  }
+  controls.module.placeholder = label("all");
+  showView();
+}
+
+export function setUpResults() {
+  byId("focus").onchange = () => showView();
+  byId("focus").onsubmit = (event) => event.preventDefault();
+  byId("save-page").onclick = () => save("stepper", ".html", "html");
+  byId("save-figure").onclick = () => save("figures", `-${controls.kind.value}.svg`, "svg");
+  byId("save-trace").onclick = () => download(`${run.name}.json`, run.trace);
+  let timer;
+  new ResizeObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => run && view !== "checks" && !document.body.dataset.busy && showView(), 150);
+  }).observe(panel);
+}

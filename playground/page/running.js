@@ -1,0 +1,129 @@
+// Run and Stop. There is one job at a time, and a new one ends the last.
+
+import { byId, setStatus } from "./dom.js";
+import { project } from "./desk.js";
+import { markLines } from "./editor.js";
+import { label } from "./labels.js";
+import { clearOutput, print } from "./output.js";
+import { NotLoaded, Stopped, refillSpares, takeRunner, viewer, warmUp } from "./python.js";
+import { clearResults, sentence, setFocus, showProblem, showRun } from "./results.js";
+
+const PATIENCE = 10_000; // milliseconds
+let current = null;
+let lastCommand = null;
+
+function showBusy(isBusy) {
+  if (!isBusy && document.activeElement === byId("stop")) byId("run").focus();
+  document.body.dataset.busy = isBusy ? "yes" : "";
+  byId("stop").disabled = !isBusy;
+  byId("loading").hidden = !isBusy;
+  byId("loading").removeAttribute("value");
+}
+
+function explain(error) {
+  showProblem(label(error instanceof NotLoaded ? "cannotLoad" : "crashed", error.message));
+  setStatus(label("failed"));
+}
+
+export function stop() {
+  if (!current) return;
+  const { runner, isViewing } = current;
+  current = null;
+  runner.end();
+  if (isViewing) {
+    viewer().end();
+    clearResults();
+  }
+  showBusy(false);
+  setStatus(label("stopped"));
+}
+
+// `work` gets the job, with a Python that has run nothing yet, and gives the closing status.
+export async function perform(doing, work) {
+  stop();
+  if (viewer().isBusy) viewer().end(); // with a view of the last run, which may take long
+  const job = (current = { runner: takeRunner(), isViewing: false });
+  job.runner.onOutput = print;
+  clearOutput();
+  showProblem("");
+  showBusy(true);
+  setStatus(label("starting"));
+  let hasLoaded = false;
+  try {
+    await job.runner.ready;
+    hasLoaded = true;
+    setStatus(label(doing));
+    setTimeout(() => job === current && !job.isViewing && setStatus(label(`still ${doing}`)), PATIENCE);
+    const status = await work(job);
+    if (job === current) setStatus(status);
+  } catch (error) {
+    if (job === current && !(error instanceof Stopped)) {
+      clearResults();
+      explain(error);
+    }
+  } finally {
+    job.runner.end();
+    if (job === current) {
+      current = null;
+      showBusy(false);
+    }
+    if (hasLoaded) refillSpares();
+  }
+}
+
+// The answer is the program's word. It is shown as text, or handed to the viewer as data.
+async function show(answer, command) {
+  const text = String(answer.trace);
+  const opened = answer.trace ? await viewer().call("viewing.open_trace", { text }) : answer;
+  const problems = [sentence(String(opened.problem ?? "")), label(`limit ${answer.limit}`)];
+  showProblem(problems.filter(Boolean).join("\n"));
+  markLines(opened.marks ?? []);
+  if (!answer.trace || opened.problem) {
+    clearResults();
+    return false;
+  }
+  if (command !== lastCommand) setFocus(answer);
+  lastCommand = command;
+  const name = project.files[0].name.replace(/^.*\/|\.\w+$/g, "");
+  await showRun({ name, trace: text, findings: opened.findings, depth: answer.focus.depth }, answer.view);
+  return answer.status === 0;
+}
+
+export function run(command) {
+  const files = structuredClone(project.files);
+  return perform("running", async (job) => {
+    const started = performance.now();
+    const answer = await job.runner.call("running.run", { files, line: command });
+    job.runner.end();
+    job.isViewing = true;
+    const hasEndedWell = await show(answer, command);
+    return hasEndedWell ? label("finished", ((performance.now() - started) / 1000).toFixed(1)) : label("failed");
+  });
+}
+
+export function startAfresh() {
+  const wasBusy = current !== null;
+  stop();
+  lastCommand = null;
+  clearResults();
+  clearOutput();
+  showProblem("");
+  if (wasBusy || byId("loading").hidden) setStatus(label("ready"));
+}
+
+function showProgress(done, total) {
+  const megabytes = (bytes) => (bytes / 1e6).toFixed(0);
+  if (done < total) byId("loading").value = done / total;
+  else byId("loading").removeAttribute("value");
+  setStatus(done < total ? label("loading", megabytes(done), megabytes(total)) : label("starting"));
+}
+
+export async function loadPython() {
+  try {
+    await warmUp(showProgress);
+    if (!current) setStatus(label("ready"));
+  } catch (error) {
+    if (!(error instanceof Stopped)) explain(error);
+  }
+  byId("loading").hidden = !current;
+}
