@@ -13,9 +13,12 @@ import numpy as np
 
 from minitorch import _tensor, _views
 from minitorch._graph import Array, Op
+from minitorch._ops.copying import ToCopy
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
+
+_IS_NUMPY_1 = np.__version__.startswith("1.")
 
 
 def wrap(
@@ -26,6 +29,8 @@ def wrap(
         _views.mark_as_view(view, inputs[0], locked)
         return view
     array = _arranged(op, result, arrays)
+    if _IS_NUMPY_1:
+        array = _narrowed(op, array, arrays)
     if op._is_widened and array.dtype == np.float32:
         with np.errstate(over="ignore"):
             array = array.astype(np.float16)
@@ -47,6 +52,16 @@ def prepare_backward(
                 op._watch(array, each, is_input=True)
         for output, result in zip(outputs, results, strict=True):
             op._watch(result, output)
+
+
+def _narrowed(op: Op, result: Array, inputs: Sequence[Array]) -> Array:
+    """numpy 1 widens a 0-d array to 64 bits when it meets a plain number, as in `maximum(x, 0)`."""
+    kind = result.dtype.kind
+    alike = [each.dtype for each in inputs if each is not None and each.dtype.kind == kind]
+    if not alike or isinstance(op, ToCopy) or not (kind == "f" or op.elementwise):
+        return result
+    widest = np.result_type(*alike)
+    return result.astype(widest) if result.itemsize > widest.itemsize else result
 
 
 def _arranged(op: Op, result: Array, inputs: Sequence[Array]) -> Array:

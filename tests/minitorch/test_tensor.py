@@ -126,3 +126,12 @@ def test_mixing_devices_raises(two_devices):
         x.numpy()
     with pytest.raises(RuntimeError, match="cuda:2"):
         x.to(2)
+
+
+def test_a_tensor_without_dimensions_keeps_its_dtype():
+    x = torch.tensor(1.5, requires_grad=True)
+    results = [x.relu(), x.sigmoid(), 2 / x, x**2, x.mean() * 0.5]
+    sum(results).backward()
+    assert {each.dtype for each in (*results, x.grad)} == {torch.float32}
+    assert (torch.tensor(3, dtype=torch.int32) ** 2).dtype == torch.int32
+    assert x.double().dtype == torch.float64
