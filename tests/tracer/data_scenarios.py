@@ -196,6 +196,27 @@ class TestValues:
         )
         assert re.search(r"LOSS  [▁-█]{3}  \S+ in round 1 → \S+ in round 3", screen(trace))
 
+    def test_the_curve_is_that_of_training_and_names_one_of_several_losses(self, torch):
+        source = """
+            first, second = nn.Sequential(nn.Linear(1, 1)), nn.Sequential(nn.Linear(1, 1))
+            optimizers, x = [torch.optim.SGD(net.parameters(), 0.1) for net in (first, second)], torch.ones(1)
+            for _ in range(2):
+                optimizers[0].zero_grad()
+                first(x).sum().backward()
+                optimizers[0].step()
+                (second(x) * 0 + 3).sum().backward()
+                optimizers[1].step()
+                with torch.no_grad(): F.l1_loss(first(x) * 0, x * 275)
+        """
+        trace = trace_of_source(source, torch)
+        assert (trace.losses, trace.evaluations) == ((3, 275, 3, 275), (2, 4))
+        story, table = " ".join(screen(trace).split()), flat(values(trace).lines(Layout(120)))
+        assert "3 in round 1 → 3 in round 3, in training; of each round's last backward pass" in story
+        assert "last backward pass, at line 7" in story
+        assert "not in the curve: 275 in round 2 → 275 in round 4" in table
+        assert "CLEAR round 1: optimizers[0].zero_grad()" in story
+        assert "module='first.0'" in story
+
     def test_a_thinned_run_has_late_outputs_and_the_very_last_gradient(self, torch):
         source, names = TRAINING.replace("ROUNDS", "70"), {}
         trace = trace_of_source(source, torch, names=names, whole_up_to=100, follows_numbers=True)

@@ -102,6 +102,7 @@ class _Assembler:
             unheard=tuple(recorder.unheard),
             rounds=tuple(vitals.rounds),
             losses=vitals.losses(),
+            evaluations=tuple(vitals.evaluations),
             checkups=vitals.checkups(),
             thinned=thinner.frozen(),
             non_finite=non_finite,

@@ -66,6 +66,7 @@ class Trace:
     other_backend: str | None = None  # one that could import the program too, where it was recorded
     rounds: tuple[Round, ...] = ()  # those that have steps
     losses: tuple[float | None, ...] = ()  # one for each round, thinned or not
+    evaluations: tuple[int, ...] = ()  # the rounds that had a loss and no backward pass
     checkups: tuple[Checkup, ...] = ()
     thinned: tuple[Thinned, ...] = ()
     non_finite: NonFinite | None = None  # only `check` looks for it

@@ -175,6 +175,7 @@ def _check_references(trace: Trace, made: schema.Made) -> None:
     check("expressions", steps, *[step for each in trace.expressions for step in each.steps], first=1)
     check("unheard", steps, *[stretch.inside for stretch in trace.unheard], first=1)
     check("rounds", len(trace.losses) + 1, *[each.number for each in trace.rounds], first=1)
+    check("evaluations", len(trace.losses) + 1, *trace.evaluations, first=1)
     check("rounds", steps, *[count for each in trace.rounds for count in (each.after, each.until)])
     for stretch in trace.thinned:
         check("thinned", steps, stretch.after)

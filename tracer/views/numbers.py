@@ -43,8 +43,22 @@ def share(fraction: float) -> str:
     return f"{min(max(round(100 * fraction), fraction > 0), 99 + (fraction == 1))}%"
 
 
-def known_losses(trace: Trace) -> Losses:
-    return [(round, loss) for round, loss in enumerate(trace.losses, start=1) if loss is not None]
+def known_losses(trace: Trace) -> tuple[Losses, Losses]:
+    """Those for the curve, and those of evaluations in between, which may be on quite another scale."""
+    evaluations = set(trace.evaluations)
+    known = [(round, loss) for round, loss in enumerate(trace.losses, start=1) if loss is not None]
+    training = [(round, loss) for round, loss in known if round not in evaluations]
+    return (training, [each for each in known if each[0] in evaluations]) if training else (known, [])
+
+
+def which_loss(trace: Trace) -> str:
+    """A remark, if a round has several, as a GAN's has."""
+    passes = [e for e in trace.events if e.kind == "backward" and e.function == "Tensor.backward"]
+    last_of_round = {trace.round_of(each.step): each for each in passes}
+    if len(last_of_round) == len(passes):
+        return ""
+    sites = {(each.caller_file, each.caller_line) for each in last_of_round.values()}
+    return "; of each round's last backward pass" + f", at line {passes[-1].caller_line}" * (len(sites) == 1)
 
 
 def binned(losses: Losses, width: int) -> Losses:
@@ -57,18 +71,13 @@ def binned(losses: Losses, width: int) -> Losses:
 def heights(values: Sequence[float]) -> list[float | None]:
     """From 0 to 1; None for what is not finite."""
     finite = [value for value in values if math.isfinite(value)] or [0]
-    lift = (
-        math.log if is_logarithmic(values) else lambda value: value / 2
-    )  # halved, so no difference overflows
+    lift = math.log if is_logarithmic(values) else lambda value: value / 2  # so no difference overflows
     low, high = lift(min(finite)), lift(max(finite))
-    return [
-        (lift(v) - low) / (high - low)
-        if math.isfinite(v) and high > low
-        else 0.5
-        if math.isfinite(v)
-        else None
-        for v in values
-    ]
+
+    def height(value: float) -> float:
+        return (lift(value) - low) / (high - low) if high > low else 0.5
+
+    return [height(value) if math.isfinite(value) else None for value in values]
 
 
 def is_logarithmic(values: Sequence[float]) -> bool:

@@ -138,6 +138,7 @@ class RoundCounter:
             for turn in group:
                 turn.number = self.finished
             group[-1].after = group[0].after
+            group[-1].has_backward = any(turn.has_backward for turn in group)
             if group[-1].loss is None:
                 group[-1].loss = next((t.loss for t in reversed(group) if t.loss is not None), None)
             self._on_round(group[-1])

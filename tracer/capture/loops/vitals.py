@@ -26,6 +26,7 @@ class _Loss(NamedTuple):
 class Vitals:
     def __init__(self, recorder: Recorder) -> None:
         self.rounds: list[Round] = []  # those that have steps
+        self.evaluations: list[int] = []  # those that have a loss and no backward pass
         self.fatal_birth: Birth | None = None
         self._recorder = recorder
         self._losses: list[Any] = []
@@ -51,6 +52,8 @@ class Vitals:
             self.rounds.append(Round(turn.number, turn.after, turn.until))
         number, birth = turn.loss or (None, None)
         self._losses += [*[None] * (turn.number - 1 - len(self._losses)), number]  # Ctrl-C may have cost one
+        if number is not None and not turn.has_backward:
+            self.evaluations.append(turn.number)
         if birth is not None and self.fatal_birth is None:
             self.fatal_birth = birth
             self._recorder.stop_watching()

@@ -61,7 +61,7 @@ def why_no_numbers(trace: Trace) -> str:
 
 def loss_curve(trace: Trace) -> Json | None:
     """Its points have a round and a height. A recorded round has its first and last step, and its loss."""
-    losses = numbers.known_losses(trace)
+    losses, _ = numbers.known_losses(trace)
     if len(losses) < 2:
         return None
     points = numbers.binned(losses, CURVE_POINTS)

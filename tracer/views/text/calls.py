@@ -70,12 +70,14 @@ class _CallTrace:
 
     def _top_items(self) -> Items:
         phase = round = None
+        was_clearing = False
         for group in self._statements(self._shown.children(None)):
             main = next((event for event in group if event.kind in ("call", "forward")), group[0])
             if omitted := self._omissions.before(group[0].step):
                 yield Item(omitted), False
             is_new_round = round != (round := round_label(self._shown, main.step))
             is_start = main.kind in ("call", "forward") or main.namespace == DATA
+            is_start |= was_clearing != (was_clearing := _clears(main))
             if self._shown.phases[main.step] != phase or is_start or is_new_round:
                 phase, self._heading_site = self._shown.phases[main.step], _site(main)
                 yield self._heading(main, round * is_new_round), False
@@ -123,6 +125,7 @@ class _CallTrace:
 
     def _heading(self, event: Event, round: str) -> Item:
         title = "DATA" if event.namespace == DATA else PHASE_TITLES[self._shown.phases[event.step]]
+        title = "CLEAR" if _clears(event) else title
         text = self._labels.caller_text(event) if self._is_quotable(event) else ""
         if event.kind in ("call", "forward") and event.module is not None:
             arguments = ", ".join(
@@ -287,6 +290,10 @@ class _CallTrace:
         if not event.caller_file or event.caller_file.startswith("<") or not self._is_quotable(event):
             return ""
         return f"{shorten(event.caller_file.rpartition('/')[2], 24)}:{event.caller_line}"
+
+
+def _clears(event: Event) -> bool:
+    return short_name(event) == "zero_grad"
 
 
 def _site(event: Event) -> Site:

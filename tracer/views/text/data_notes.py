@@ -126,7 +126,7 @@ class DataNotes:
         earlier = next((t for t in self.flow.before_rearranging(tensor) if t.source in self._rows), earlier)
         if earlier.source not in self._rows and version(earlier) in inputs:
             name = next((a.name for a in forward.args if earlier in tensors_in(a.value)), None)
-            return f"{owner}'s input {name or ''}".rstrip(), False
+            return f"{owner}'s {name or 'input'}", False
         if earlier.source is None:
             return "", False
         maker, step = self._trace.event(earlier.source), self._rows.get(earlier.source, earlier.source)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tracer.analysis.focus import Focused
+from tracer.analysis.names import Labels
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.words import (
     backend_label,
@@ -85,11 +86,13 @@ def _why_empty(shown: Focused) -> str:
 
 
 def _loss(trace: Trace, layout: Layout) -> list[Row]:
-    losses = numbers.known_losses(trace)
+    losses, evaluations = numbers.known_losses(trace)
     if len(losses) < 2:
         return []
     (curve,) = numbers.bars([loss for _, loss in numbers.binned(losses, SPARKLINE)], 1, layout.ascii)
-    return [Row([("LOSS  ", "heading"), (curve, "function"), (f"  {numbers.loss_words(losses)}", "")])]
+    remark = ", in training" * bool(evaluations) + numbers.which_loss(trace)
+    words = [(f"  {numbers.loss_words(losses)}", ""), (remark, "quiet")]
+    return [Row([("LOSS  ", "heading"), (curve, "function"), *words])]
 
 
 def _problems(trace: Trace) -> list[Row]:
@@ -116,7 +119,8 @@ def _next_steps(shown: Focused) -> list[Row]:
     if not whole.modules:
         return []
     ideas = []
-    path = next((event.path for event in whole.events if event.kind == "call" and event.path), None)
+    layer = next((event.module for event in whole.events if event.kind == "call" and event.path), None)
+    path = None if layer is None else Labels(whole).path(layer)
     if whole.target and ":" in whole.target and not any(event.kind == "call" for event in whole.events):
         ideas.append(("--input 1x3x32x32", "", "call the model on a tensor of that shape"))
     if path and focus.module is None and path.replace(".", "").replace("_", "").isalnum():

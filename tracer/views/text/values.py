@@ -78,13 +78,14 @@ class ValuesView:
             yield from layout.lines(Row(note))
 
     def _curve(self, layout: Layout) -> Iterator[Line]:
-        if not (losses := numbers.known_losses(self._trace)):
+        losses, evaluations = numbers.known_losses(self._trace)
+        if not losses:
             return
         yield []
         values = [loss for _, loss in numbers.binned(losses, layout.width - 16)]
         finite = [value for value in values if math.isfinite(value)]
         remark = "; a bar is the mean of several" * (len(values) < len(losses))
-        remark += "; of a round's last backward pass" * self._has_several_losses()
+        remark += numbers.which_loss(self._trace)
         remark += "; logarithmic" * numbers.is_logarithmic(values)
         yield from layout.lines(
             Row([("LOSS  ", "heading"), (numbers.loss_words(losses), ""), (remark, "quiet")])
@@ -98,6 +99,9 @@ class ValuesView:
                 (f"{number(end(finite)) if end and finite else '':>10} ", "quiet"),
                 (line.rstrip(), "function"),
             ]
+        if evaluations:
+            words = f"without a backward pass, and not in the curve: {numbers.loss_words(evaluations)}"
+            yield from layout.lines(Row([(words, "quiet")], guides="      "))
 
     def _output(self, output: Output) -> _Entry:
         name, cls = (
@@ -127,11 +131,6 @@ class ValuesView:
         if not rounds or not rounds[0] or len(self._trace.losses) < 2:
             return ""
         return f"round {rounds[0]}" + f" to {rounds[-1]}" * (len(rounds) > 1)
-
-    def _has_several_losses(self) -> bool:
-        passes = (e for e in self._trace.events if e.kind == "backward" and e.function == "Tensor.backward")
-        rounds = [self._trace.round_of(each.step) for each in passes]
-        return len(set(rounds)) < len(rounds)
 
     def _table(self, heading: _Entry, entries: list[_Entry], layout: Layout) -> Iterator[Line]:
         """A long one keeps its ends, and the rows that stand out."""
