@@ -1,12 +1,15 @@
 """Submissions and workspaces for the classroom's tests."""
 
+import contextlib
 import csv
+import io
 import os
 import subprocess
 import sys
 import zipfile
 
 from tests.tracer.support import ROOT
+from tracer.cli import main
 
 SOLUTIONS = {
     path.stem: path.read_text(encoding="utf-8") for path in (ROOT / "tutorials/solutions").glob("*.py")
@@ -46,6 +49,14 @@ def snapshot(folder):
 def rows(folder):
     with (folder / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def run_here(*arguments, cwd=ROOT):
+    """As run_cli, without the second that a new Python costs."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
 
 def environment():

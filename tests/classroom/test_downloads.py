@@ -7,9 +7,8 @@ import zipfile
 
 import pytest
 
-from tests.classroom.support import rows, solutions, write, write_zip
+from tests.classroom.support import rows, run_here, solutions, write, write_zip
 from tests.classroom.test_roster import GERMAN_MOODLE
-from tests.tracer.support import run_cli
 from tracer.classroom.answers import exercise_of, find_answers
 from tracer.classroom.catalogue import built_in, select
 from tracer.classroom.downloads import uploads_in
@@ -75,7 +74,7 @@ def test_canvas_from_download_to_import(tmp_path):
     }
     write_zip(tmp_path / "submissions.zip", download)
     options = ("--roster", "export.csv", "--column", "homework 3", *ONLY)
-    done = run_cli("grade", "submissions.zip", "-o", "out", *options, cwd=tmp_path)
+    done = run_here("grade", "submissions.zip", "-o", "out", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert table(tmp_path / "out/grades.csv") == [
         ["\ufeffstudent", "id", "fix_shapes", "fix_layer_list", "total", "max", "late"],
@@ -119,7 +118,7 @@ def test_moodle_from_download_to_import_in_chinese(tmp_path):
     }
     write_zip(tmp_path / "DL-Homework-7.zip", download)
     options = ("--roster", "sheet.csv", "--lang", "zh", *ONLY)
-    done = run_cli("grade", "DL-Homework-7.zip", "-o", "out", *options, cwd=tmp_path)
+    done = run_here("grade", "DL-Homework-7.zip", "-o", "out", *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert [(r["id"], r["total"], r["late"]) for r in rows(tmp_path / "out").values()] == [
         ("31", "4", ""),
@@ -153,6 +152,11 @@ def test_moodle_from_download_to_import_in_chinese(tmp_path):
                 "cy": ["cy/fix_shapes.py"],
             },
         ),
+        (
+            ["ann_1_7_a.py", "2_8_a.py", "2_9_b.py", "_3_10_a.py", "_LATE_4_11_a.py"],
+            {"ann": ["a.py"], "2": ["a.py", "b.py"], "3": ["a.py"], "4": ["a.py"]},
+        ),
+        (["_1_7_a.py", "_1_8_b.py", "_2_9_a.py"], {"1": ["a.py", "b.py"], "2": ["a.py"]}),
         (
             ["submissions/ann_1_7_fix_shapes.py", "submissions/bo_2_9_fix_layer_list.py"],
             {"ann": ["fix_shapes.py"], "bo": ["fix_layer_list.py"]},

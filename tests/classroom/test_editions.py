@@ -10,8 +10,8 @@ import zipfile
 
 import pytest
 
-from tests.classroom.support import rows, run_pytest
-from tests.tracer.support import ROOT, run_cli
+from tests.classroom.support import rows, run_here, run_pytest
+from tests.tracer.support import ROOT
 from tracer.classroom.catalogue import CHECKS, built_in, read_folder, tutorials_folder
 from tracer.classroom.sources import read_source
 
@@ -53,7 +53,7 @@ def test_edition_1_keeps_a_copy_only_of_what_has_changed():
 def test_a_class_gets_the_marks_that_it_got(released, tmp_path):
     shutil.copytree(released / "class", tmp_path / "class")
     shutil.copytree(released / "workspace", tmp_path / "class/untouched")
-    done = run_cli("grade", "class", "-o", "out", "--timeout", "60", cwd=tmp_path)
+    done = run_here("grade", "class", "-o", "out", "--timeout", "60", cwd=tmp_path)
     assert "edition 1" in done.stdout, done.stderr
     assert rows(tmp_path / "out") == rows(released)
 
@@ -62,5 +62,5 @@ def test_a_released_workspace_gives_the_points_that_it_gave(released, tmp_path):
     shutil.copytree(released / "workspace", tmp_path, dirs_exist_ok=True)
     shutil.copytree(released / "class/lenient", tmp_path, dirs_exist_ok=True)
     tally = f"14 of 34 solved, {rows(released)['lenient']['total']} of 100 points."
-    assert tally in run_cli("exercises", "check", cwd=tmp_path).stdout
+    assert tally in run_here("exercises", "check", cwd=tmp_path).stdout
     assert tally in run_pytest(tmp_path, "-q").stdout

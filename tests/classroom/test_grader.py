@@ -11,7 +11,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.classroom.support import SOLUTIONS, environment, rows, snapshot, solutions, write, write_zip
+from tests.classroom.support import (
+    SOLUTIONS,
+    environment,
+    rows,
+    run_here,
+    snapshot,
+    solutions,
+    write,
+    write_zip,
+)
 from tests.tracer.support import run_cli
 from tracer.classroom.catalogue import built_in, select
 from tracer.classroom.examiner import examining
@@ -222,7 +231,7 @@ def test_a_teachers_own_exercise_hidden_tests_and_gradescope(tmp_path):
         },
     )
     assignment = ("--add", "mine", "--only", "double,fix_shapes", "--points", "fix_shapes=5")
-    done = run_cli("grade", "ann", "-o", "out", "--gradescope", *assignment, cwd=tmp_path)
+    done = run_here("grade", "ann", "-o", "out", "--gradescope", *assignment, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     assert results["score"] == 4.5
@@ -232,9 +241,9 @@ def test_a_teachers_own_exercise_hidden_tests_and_gradescope(tmp_path):
     assert [test["visibility"] for test in results["tests"]] == ["after_published"] * 2
     assert "441 == (2 * 21)" in results["output"] and "three heads" not in results["output"]
 
-    assert run_cli("exercises", "init", "work", *assignment, cwd=tmp_path).returncode == 0
+    assert run_here("exercises", "init", "work", *assignment, cwd=tmp_path).returncode == 0
     assert not list((tmp_path / "work").rglob("hidden.py"))
-    assert "翻倍" in run_cli("exercises", "check", "double", cwd=tmp_path / "work").stdout
+    assert "翻倍" in run_here("exercises", "check", "double", cwd=tmp_path / "work").stdout
 
 
 @pytest.mark.parametrize(
@@ -245,16 +254,16 @@ def test_a_teachers_mistake_stops_the_grading_at_once(tmp_path, checks, words):
         tmp_path,
         {"mine/double/starter.py": "", "mine/double/checks.py": checks, "class/ann/double.py": "x = 1"},
     )
-    done = run_cli("grade", "class", "-o", "out", "--add", "mine", "--only", "double", cwd=tmp_path)
+    done = run_here("grade", "class", "-o", "out", "--add", "mine", "--only", "double", cwd=tmp_path)
     assert done.returncode == 2 and words in done.stderr
     assert not (tmp_path / "out").exists()
 
 
 def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
     write(tmp_path / "class" / "bob", TWO)
-    assert "Not from" not in run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
+    assert "Not from" not in run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
     (tmp_path / "class" / "bob").rename(tmp_path / "class" / "robert")
-    said = run_cli("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
+    said = run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
     assert re.search(r"Not from this grading, and left in \S+: bob\.txt$", said)
     assert sorted(os.listdir(tmp_path / "out" / "feedback")) == ["bob.txt", "robert.txt"]
 
@@ -277,6 +286,6 @@ def test_a_class_is_graded_on_the_edition_that_most_of_it_has(
     for number in range(students):
         names = ["use_buffer.py", *["fix_dead_output.py"] * (number < with_new)]
         write(tmp_path / "class" / f"s{number}", dict.fromkeys(names, "pass"))
-    done = run_cli("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
+    done = run_here("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
     assert f"Graded on edition {edition}" in done.stdout, done.stderr
     assert {row["max"] for row in rows(tmp_path / "out").values()} == {maximum}

@@ -12,9 +12,9 @@ import pytest
 from tests.classroom.support import SOLUTIONS, environment, run_pytest, snapshot, write
 from tracer.classroom import checking
 from tracer.classroom.assignment import Assignment
+from tracer.classroom.entries import Entry
 from tracer.classroom.handout import folder_names
 from tracer.classroom.origin import read_origin
-from tracer.classroom.submissions import Entry
 from tracer.cli import main
 from tracer.errors import TracerError
 
@@ -109,7 +109,7 @@ def test_one_command_lays_out_a_roster(tracer, tmp_path):
     assert (tmp_path / "ann/predict_modes.py").read_text() == (
         tmp_path / "all/1001/predict_modes.py"
     ).read_text()
-    assert folder_names(["a/b", "A:b", "con", ".."]) == ["a_b", "A_b_", "_con", "__"]
+    assert folder_names(["a/b", "A:b", "con", ".."]) == ["a_b", "A_b (2)", "_con", "__"]
 
 
 @pytest.mark.parametrize(

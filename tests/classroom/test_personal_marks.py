@@ -1,11 +1,11 @@
 """Personal homework, from the assignment's file to the marks."""
 
+import ast
 import shutil
 
 import pytest
 
-from tests.classroom.support import rows, write
-from tests.tracer.support import run_cli
+from tests.classroom.support import SOLUTIONS, rows, run_here, write
 from tracer.classroom.assignment import Assignment
 from tracer.classroom.examiner import examining
 from tracer.classroom.predictions import answered
@@ -15,6 +15,7 @@ FILES = {
     "homework.toml": 'only = ["predict_registries"]\nsecret = "sesame"\npoints = { predict_registries = 7 }',
     "class.csv": "id,name\n1001,Ann Lee\n1002,Bo Li\n1003,Cy Copy\n",
 }
+FILE = "predict_registries.py"
 OPTIONS = ("--assignment", "homework.toml", "--roster", "class.csv")
 
 
@@ -22,7 +23,7 @@ OPTIONS = ("--assignment", "homework.toml", "--roster", "class.csv")
 def root(tmp_path_factory):
     """Ann is right, Bo takes a buffer for a plain attribute, and Cy hands in Ann's whole workspace."""
     root = write(tmp_path_factory.mktemp("personal"), FILES)
-    assert run_cli("exercises", "init", "class", *OPTIONS, cwd=root).returncode == 0
+    assert run_here("exercises", "init", "class", *OPTIONS, cwd=root).returncode == 0
     assignment = Assignment.read(root / "homework.toml")
     with examining(assignment.exercises(), Limits()) as examiner:
         for id_, buffers in [("1001", "'_buffers'"), ("1002", "'__dict__'")]:
@@ -37,7 +38,7 @@ def root(tmp_path_factory):
 
 @pytest.mark.parametrize("options", [OPTIONS, OPTIONS[:2]])
 def test_each_is_marked_on_their_own_variant(root, tmp_path, options):
-    done = run_cli("grade", "class", "-o", tmp_path, *options, cwd=root)
+    done = run_here("grade", "class", "-o", tmp_path, *options, cwd=root)
     ann, bo, cy = (float(row["total"]) for row in rows(tmp_path).values())
     assert (ann, bo) == (7, 6) and cy <= 2
     assert "made for the id 1001, but its personal exercises were marked as those of 1003" in done.stdout
@@ -47,12 +48,12 @@ def test_each_is_marked_on_their_own_variant(root, tmp_path, options):
 
 
 def test_a_mix_up_is_mended_by_naming_the_student(root, tmp_path):
-    done = run_cli("grade", "class/1003", "-o", tmp_path, "--student", "1001", *OPTIONS, cwd=root)
+    done = run_here("grade", "class/1003", "-o", tmp_path, "--student", "1001", *OPTIONS, cwd=root)
     assert rows(tmp_path)["Ann Lee"]["total"] == "7" and "Warning" not in done.stdout
 
 
 def test_forgotten_options_are_warned_of(root, tmp_path):
-    done = run_cli("grade", "class", "-o", tmp_path, "--only", "predict_registries,fix_shapes", cwd=root)
+    done = run_here("grade", "class", "-o", tmp_path, "--only", "predict_registries,fix_shapes", cwd=root)
     for words in ("without fix_shapes", "other points for predict_registries", "an assignment's secret"):
         assert words in done.stdout and words in (tmp_path / "summary.md").read_text(encoding="utf-8")
 
@@ -65,7 +66,7 @@ def test_loose_files_show_a_forgotten_option_and_a_broken_check_costs_nothing(tm
         "class/bob/double.py": "def double(x): return x + x",
     }
     options = ("--add", "mine", "--only", "double,fix_shapes")
-    done = run_cli("grade", "class", "-o", "out", *options, cwd=write(tmp_path, files))
+    done = run_here("grade", "class", "-o", "out", *options, cwd=write(tmp_path, files))
     assert "Warning: Nobody handed in fix_shapes" in done.stdout
     assert '"two" of double has an error of its own' in done.stdout and "fuor" in done.stdout
     assert rows(tmp_path / "out")["ann"]["double"] == "1"
@@ -74,6 +75,20 @@ def test_loose_files_show_a_forgotten_option_and_a_broken_check_costs_nothing(tm
 
 def test_a_broken_variant_stops_the_grading(root, tmp_path):
     write(tmp_path, {"mine/predict_registries/variant.py": "def program(dice): return 1 / 0"})
-    done = run_cli("grade", "class", "-o", tmp_path / "out", "--add", tmp_path / "mine", *OPTIONS, cwd=root)
+    done = run_here("grade", "class", "-o", tmp_path / "out", "--add", tmp_path / "mine", *OPTIONS, cwd=root)
     assert done.returncode == 2 and "variant.py makes no program" in done.stderr
     assert not (tmp_path / "out/grades.csv").exists()
+
+
+def test_a_single_file_of_another_variant_is_reported(root, tmp_path):
+    """Ann's is reformatted and has a print; Bo's is Ann's without its last line; Cy's is the public one."""
+    ann = (root / "class/1001" / FILE).read_text(encoding="utf-8")
+    shutil.copytree(root / "class/1002", tmp_path / "class/1002")
+    files = {
+        f"1001/{FILE}": ast.unparse(ast.parse(ann)).replace("'_buffers'", "'?'") + "\nprint(Net())",
+        f"1002/{FILE}": ann.replace("# student", "#"),
+        f"1003/{FILE}": SOLUTIONS["predict_registries"],
+    }
+    done = run_here("grade", write(tmp_path / "class", files), "-o", tmp_path / "out", *OPTIONS, cwd=root)
+    assert "Warning: The work of Bo Li; Cy Copy: It was made for another id" in done.stdout
+    assert "is not the one that was made" in (tmp_path / "out/feedback/Bo Li.txt").read_text(encoding="utf-8")

@@ -107,7 +107,9 @@ def test_padding_does_not_hide_a_copy():
     assert found == [Match(("ann",), "the solution", ("build_call",))]
 
 
-@pytest.mark.parametrize(("handed", "chosen"), [([2, 2, 1], 2), ([2, 1, 1], 1), ([2, 2, 1, 1], 1), ([2], 1)])
+@pytest.mark.parametrize(
+    ("handed", "chosen"), [([2, 2, 1], 2), ([2, 1, 1], 1), ([2, 2, 1, 1], None), ([2], None), ([1], 1)]
+)
 @pytest.mark.parametrize("sign", ["marker", "task"])
 def test_most_of_the_class_shows_the_edition(tmp_path, sign, handed, chosen):
     editions = {

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tracer.classroom.catalogue import Exercise
+from tracer.classroom.entries import Entry, Refused
 from tracer.classroom.language import say
 from tracer.classroom.notebook_answers import files_in
 from tracer.classroom.processes import MEGABYTE
 from tracer.classroom.sources import decode_source
-from tracer.classroom.submissions import Entry, Refused
 
 _LARGEST_SOURCE = MEGABYTE
 _LARGEST_NOTEBOOK = 64 * MEGABYTE  # it holds its pictures
@@ -97,36 +97,43 @@ def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -
     if not texts:
         raise refusals[0]
 
+    def is_blank(entry: Entry) -> bool:
+        return not texts[entry].strip() or exercise.is_untouched(texts[entry])
+
     def rank(entry: Entry) -> tuple[bool, bool, int, int, str]:
-        is_blank = not texts[entry].strip() or exercise.is_untouched(texts[entry])
         name = entry.parts[-1]
-        return is_blank, name.lower() != exercise.file, len(entry.parts), -_copy_number(name), entry.path
+        return (
+            is_blank(entry),
+            name.lower() != exercise.file,
+            len(entry.parts),
+            -_copy_number(name),
+            entry.path,
+        )
 
     chosen = min(texts, key=rank)
     answers.files[exercise.file] = texts[chosen]
     others = [entry for entry in candidates if entry is not chosen]
     if any(_is_notebook(entry.path) for entry in candidates):  # it writes its file, so to have both is usual
-        others = [
-            e
-            for e in others
-            if e not in texts or not (rank(e)[0] or texts[e].strip() == texts[chosen].strip())
-        ]
+        harmless = [e for e in texts if is_blank(e) or texts[e].strip() == texts[chosen].strip()]
+        others = [entry for entry in others if entry not in harmless]
     if others:
         are_same = all(texts.get(entry) == texts[chosen] for entry in others)
-        paths = ", ".join(sorted(entry.path for entry in others))
-        answers.notes.append(
-            say(
-                f"More than one file could be the answer to {exercise.name}. "
-                f"{chosen.path} was graded, and not {paths}." + " They are the same." * are_same,
-                f"有多个文件可能是 {exercise.name} 的答案。评分用的是 {chosen.path}，而不是 {paths}。"
-                + "它们的内容相同。" * are_same,
-            )
-        )
+        answers.notes.append(_on_rivals(exercise, chosen, others, are_same=are_same))
     if exercise.is_untouched(texts[chosen]):
         answers.problems[exercise.name] = say(
             f"{exercise.file} is still the starter, unchanged.", f"{exercise.file} 还是初始文件，没有改动。"
         )
     return chosen
+
+
+def _on_rivals(exercise: Exercise, chosen: Entry, others: Sequence[Entry], *, are_same: bool) -> str:
+    paths = ", ".join(sorted(entry.path for entry in others))
+    note = say(
+        f"More than one file could be the answer to {exercise.name}. "
+        f"{chosen.path} was graded, and not {paths}.",
+        f"有多个文件可能是 {exercise.name} 的答案。评分用的是 {chosen.path}，而不是 {paths}。",
+    )
+    return note + say(" They are the same.", "它们的内容相同。") if are_same else note
 
 
 def _copy_number(name: str) -> int:

@@ -18,9 +18,11 @@ from minitorch import alias
 from minitorch.nn.modules import module as library
 from tracer.classroom import faults
 from tracer.classroom.catalogue import STARTER, Exercise, read_exercise
+from tracer.classroom.explanations import OutOfTime, explain
 from tracer.classroom.items import Sheet
+from tracer.classroom.processes import Limits
 from tracer.classroom.results import Outcome
-from tracer.classroom.student import Code, OutOfTime, explain, forbid_library_module, was_used
+from tracer.classroom.student import Code, forbid_library_module, was_used
 from tracer.errors import TracerError
 
 _OUTCOME = pytest.StashKey[Outcome]()
@@ -171,7 +173,7 @@ class Checking:
 
         def interrupt(number: int, frame: object) -> None:
             if not (self.is_debugging or _has_debugger()):
-                raise OutOfTime(f"{self.seconds:g}")
+                raise OutOfTime(Limits(self.seconds).out_of_time())
 
         previous = signal.signal(signal.SIGALRM, interrupt)
         signal.setitimer(signal.ITIMER_REAL, max(seconds, min(self.seconds, 0.25)))

@@ -30,8 +30,11 @@ def uploads_in(keys: Collection[str]) -> dict[str, Upload]:
     """Those of the names that a system wrote. A teacher may have put others beside them."""
     if moodle := [_from_moodle(match) for key in keys if (match := _MOODLE.fullmatch(key))]:
         return {upload.key: upload for upload in moodle}
-    canvas = [_from_canvas(match) for key in keys if (match := _CANVAS.fullmatch(key))]
-    canvas = [upload for upload in canvas if not upload.student.isdecimal()]  # 2026_3_14_ann.zip
+    matches = [match for key in keys if (match := _CANVAS.fullmatch(key))]
+    # Canvas may drop a name that has no Latin letter. If all begin with a number, it is a date: 2026_3_14_ann
+    if all(re.match(r"\d+_", match[0]) for match in matches):
+        return {}
+    canvas = [_from_canvas(match) for match in matches if not (match["name"] or "").isdecimal()]
     if 2 * len(canvas) >= len(keys) and _could_be_from_canvas(canvas):
         return {upload.key: upload for upload in canvas}
     return {}

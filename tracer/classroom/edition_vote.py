@@ -8,16 +8,17 @@ from contextlib import suppress
 
 from tracer.classroom.answers import find_answers
 from tracer.classroom.catalogue import Exercise
+from tracer.classroom.entries import Entry
 from tracer.classroom.language import LANGUAGES, speaking
 from tracer.classroom.origin import read_origin
-from tracer.classroom.submissions import Entry, Submission
+from tracer.classroom.submissions import Submission
 
 Editions = Mapping[int, Sequence[Exercise]]
 Tasks = dict[int, dict[str, set[str]]]  # by edition and file: its docstring in each language
 
 
-def edition_of(submissions: Sequence[Submission], editions: Editions, megabytes: int) -> int:
-    """The one that more than half of the class shows, or else the oldest. One submission never decides."""
+def edition_of(submissions: Sequence[Submission], editions: Editions, megabytes: int) -> int | None:
+    """The one that more than half of the class shows. One submission never decides for a later one."""
     if len(editions) == 1:
         return min(editions)
     tasks = _tasks(editions)
@@ -25,27 +26,27 @@ def edition_of(submissions: Sequence[Submission], editions: Editions, megabytes:
     for submission in submissions:
         with suppress(Exception):  # grading it will tell what is wrong with it
             votes[_vote(submission.files(megabytes), editions, tasks)] += 1
-    needed = max(votes.total() / 2, 1)
-    return next((edition for edition in editions if votes[edition] > needed), min(editions))
+    for edition in editions:
+        if 2 * votes[edition] > votes.total() and (votes[edition] > 1 or edition == min(editions)):
+            return edition
+    return None
 
 
 def _vote(entries: Sequence[Entry], editions: Editions, tasks: Tasks) -> int | None:
-    """What its workspace says, or else the oldest edition that most of its files and their tasks fit."""
+    """What its workspace says, or else the edition that its files and their tasks fit better than others."""
     origin = read_origin(entries)
     if origin and origin.edition:
         return origin.edition
     latest = editions[max(editions)]
     files = find_answers(entries, latest, [exercise.name for exercise in latest]).files
-    reworded = [
-        name for name in files if any(tasks[e].get(name) != tasks[max(tasks)].get(name) for e in tasks)
-    ]
-    docstrings = {name: _docstring(files[name]) for name in reworded}
+    docstrings = {name: _docstring(source) for name, source in files.items()}
 
     def fit(edition: int) -> tuple[int, int]:
         known = docstrings.keys() & tasks[edition].keys()
         return len(known), sum(docstrings[name] in tasks[edition][name] for name in known)
 
-    return max(sorted(editions), key=fit)
+    best, second = sorted(editions, key=fit, reverse=True)[:2]
+    return best if fit(best) > fit(second) else None
 
 
 def _tasks(editions: Editions) -> Tasks:

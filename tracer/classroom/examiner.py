@@ -19,8 +19,7 @@ from tracer.classroom.items import Item
 from tracer.classroom.jobs import PYTEST_SETTINGS, Job
 from tracer.classroom.language import say
 from tracer.classroom.processes import Limits
-from tracer.classroom.results import Outcome
-from tracer.classroom.results import Result as Result
+from tracer.classroom.results import Outcome, Result
 from tracer.errors import TracerError
 
 _STARTUP_SECONDS = 120  # Python, numpy and pytest on a busy machine; not charged to the student
@@ -126,7 +125,8 @@ class Examiner:
         facts = job.facts(exercise.name)
         unfinished = say("The checks did not finish.", "检查没有运行完。")
         ending = next((fact["ending"] for fact in facts if "ending" in fact), unfinished)
-        if not _has(job, exercise.name, "started"):
+        was_started = _has(job, exercise.name, "started")
+        if not was_started:
             log = _tail(job.folder / "worker.log")
             ending = say(
                 f"The checks could not be started, through no fault of this file.\n{log}",
@@ -136,7 +136,10 @@ class Examiner:
         outcomes = {test: reported.get(test, Outcome(ending)) for test in self._expected[exercise.name]}
         lines = _tail(job.output(exercise.name)).replace(str(job.code), ".").splitlines()
         shown = lines if len(lines) <= _LINES_KEPT else ["...", *lines[-_LINES_KEPT:]]
-        return Result.of(exercise, outcomes, "\n".join(shown))
+        late = self._limits.out_of_time()
+        is_out_of_time = any(late in (outcome.problem or "") for outcome in outcomes.values())
+        result = Result.of(exercise, outcomes, "\n".join(shown))
+        return dataclasses.replace(result, was_started=was_started, is_out_of_time=is_out_of_time)
 
 
 @contextlib.contextmanager
@@ -185,4 +188,4 @@ def _tail(file: Path) -> str:
             text = stream.read(_OUTPUT_KEPT).decode("utf-8", "replace")
     except OSError:
         return ""
-    return ("...\n" * bool(skipped) + text).strip()
+    return (f"...\n{text}" if skipped else text).strip()

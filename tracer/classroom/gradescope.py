@@ -145,4 +145,4 @@ def _until_published(result: Result) -> str:
     )
     if any(problem is not None for problem in problems.values()):
         return f"{failures(Result(result.exercise, problems))}\n{later}"
-    return say("The checks that you have pass. ", "你手里的检查都已通过。") * bool(problems) + later
+    return say("The checks that you have pass. ", "你手里的检查都已通过。") + later if problems else later

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from tracer.classroom.answers import Answers, find_answers
 from tracer.classroom.assignment import Assignment
-from tracer.classroom.catalogue import Exercise
+from tracer.classroom.catalogue import VARIANT, Exercise
 from tracer.classroom.enrolment import Seat, comparable, words_of
+from tracer.classroom.entries import MAX_MEGABYTES, Refused
 from tracer.classroom.examiner import Examiner
 from tracer.classroom.language import say
 from tracer.classroom.origin import Origin, read_origin
 from tracer.classroom.results import Result
-from tracer.classroom.submissions import MAX_MEGABYTES, Refused
+from tracer.classroom.variants import holds_another_program
 from tracer.errors import TracerError
 
 
@@ -85,10 +86,11 @@ class Grader:
         student = self._whose_variant(seat, origin)
         exercises = self.assignment.for_student(self.examiner.exercises, student)
         answers = find_answers(entries, exercises, self.known_names)
-        notes = _for_another_id(origin, student)
+        results = self._results(answers, exercises)
+        notes = _for_another_id(origin, student) or _on_other_programs(results, answers.files)
         return Grade(
             seat.name,
-            self._results(answers, exercises),
+            results,
             [*notes, *answers.notes],
             seat=seat,
             differences=self._differences(origin),
@@ -131,5 +133,24 @@ def _for_another_id(origin: Origin | None, student: str | None) -> list[str]:
             f"This workspace was made for the id {origin.student}, "
             f"but its personal exercises were marked as those of {student}.",
             f"这个练习目录是为编号 {origin.student} 生成的，但个人题目是按编号 {student} 的题目评分的。",
+        )
+    ]
+
+
+def _on_other_programs(results: Sequence[Result], files: Mapping[str, str]) -> list[str]:
+    """A single file may be a neighbour's or everybody's version, whatever its workspace says."""
+    missed = [result.exercise for result in results if result.was_run and not result.is_solved]
+    others = ", ".join(
+        exercise.file
+        for exercise in missed
+        if VARIANT in exercise.parts and holds_another_program(files[exercise.file], exercise.starter())
+    )
+    if not others:
+        return []
+    return [
+        say(
+            f"The program in {others} is not the one that was made for this student. "
+            "The answers were marked on that one.",
+            f"{others} 里的程序不是为这位学生生成的那一份，而答案是按那一份评分的。",
         )
     ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from tracer.classroom import language
 from tracer.classroom.assignment import FIRST_PERSONAL_EDITION, Assignment
 from tracer.classroom.catalogue import EDITIONS, SETTINGS, VARIANT, Exercise, read_folder
+from tracer.classroom.names import distinct_file_names
 from tracer.classroom.origin import MARKER, Origin
 from tracer.classroom.variants import read_stamp, seal
 from tracer.classroom.workspace import Workspace, lay_out
@@ -49,22 +50,14 @@ def hand_out(
         lang=assignment.lang or origin.lang,
         notebooks=notebooks or origin.notebooks,
         pip=pip or origin.pip,
+        has_additions=bool(assignment.add) or origin.has_additions,
     )
     with language.speaking(origin.lang):
         return Handout(exercises, lay_out(root, exercises, origin), origin)
 
 
 def folder_names(ids: Sequence[str]) -> list[str]:
-    """One for each student, that every system accepts and tells apart."""
-    names: dict[str, str] = {}
-    for student in ids:
-        stem = name = re.sub(r"[^\w@+.-]|^\.|\.$", "_", student)[:60]
-        if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", stem, re.IGNORECASE):
-            stem = name = f"_{stem}"
-        while name.casefold() in names:
-            name += "_"
-        names[name.casefold()] = name
-    return list(names.values())
+    return distinct_file_names(re.sub(r"[^\w@+.-]|^\.|\.$", "_", student)[:60] for student in ids)
 
 
 def _origin_of(root: Path, own: Sequence[Exercise]) -> Origin | None:

@@ -5,9 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from tracer.classroom.entries import Entry, Refused
 from tracer.classroom.language import say
 from tracer.classroom.sources import decode_source
-from tracer.classroom.submissions import Entry, Refused
 from tracer.running.notebooks import as_python
 
 _WRITES = re.compile(r"\s*%%(?:writefile|file)[ \t]+([^\n]+)\n?")

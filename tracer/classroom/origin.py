@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from tracer.classroom.assignment import Assignment
+from tracer.classroom.assignment import FIRST_PERSONAL_EDITION, Assignment
 from tracer.classroom.catalogue import SETTINGS, Exercise
+from tracer.classroom.entries import Entry, Refused
+from tracer.classroom.names import some
 from tracer.classroom.sources import decode_source
-from tracer.classroom.submissions import Entry, Refused
 from tracer.classroom.variants import plain_id, read_stamp, seal
 
 MARKER = "tracer-workspace.json"
 NOTEBOOK_KEY = "minitorch_tracer"  # in a notebook's metadata
 
 _LARGEST_FILE = 2**24
-_LISTED = 3
 _DAMAGE = (Refused, ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
@@ -31,6 +31,7 @@ class Origin:
     lang: str = "en"
     notebooks: bool = False
     pip: str = ""  # what its notebooks install
+    has_additions: bool = False  # the teacher's own exercises or tests
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -47,6 +48,7 @@ class Origin:
             str(data.get("lang", "en")),
             bool(data.get("notebooks")),
             str(data.get("pip", "")),
+            bool(data.get("has_additions")),
         )
 
     @classmethod
@@ -64,11 +66,15 @@ class Origin:
         found = []
         graded = {exercise.name: exercise.points for exercise in exercises}
         if self.points and (added := [name for name in graded if name not in self.points]):
-            found.append(f"It was handed out without {_some(added)}, which the grade counts.")
+            found.append(f"It was handed out without {some(added, 3)}, which the grade counts.")
         if left_out := [name for name in self.points if name not in graded]:
-            found.append(f"It was handed out with {_some(left_out)}, which the grade leaves out.")
+            found.append(f"It was handed out with {some(left_out, 3)}, which the grade leaves out.")
         if changed := [name for name in graded if self.points.get(name, graded[name]) != graded[name]]:
-            found.append(f"It was handed out with other points for {_some(changed)}.")
+            found.append(f"It was handed out with other points for {some(changed, 3)}.")
+        if self.has_additions and not assignment.add:
+            found.append("It was handed out with --add, but is graded without your own checks and tests.")
+        if self.lang != "en" and not assignment.lang:
+            found.append(f"It was made with --lang {self.lang}, and this feedback is not in that language.")
         if self.student is None:
             if assignment.secret:
                 found.append("It was made without --student, but the assignment has a secret.")
@@ -110,8 +116,4 @@ def _from_stamp(text: str, entries: Sequence[Entry]) -> Origin:
     stamp = read_stamp(text)
     if stamp is None:
         raise ValueError("no personal file")
-    return Origin(*stamp)
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+    return Origin(*stamp, edition=FIRST_PERSONAL_EDITION)

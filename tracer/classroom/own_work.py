@@ -55,7 +55,7 @@ def _with_neighbours(file: Path) -> Iterator[ast.Module]:
     files = [file]
     for path in files:
         try:
-            tree = ast.parse(read_source(path))
+            tree = _parsed(read_source(path))
         except (OSError, SyntaxError, ValueError):
             continue
         yield tree
@@ -65,27 +65,38 @@ def _with_neighbours(file: Path) -> Iterator[ast.Module]:
                 files.append(neighbour)
 
 
-def _imported(tree: ast.Module) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+# Each test of an exercise asks again, so what is read from a text is kept.
+@functools.cache
+def _parsed(source: str) -> ast.Module:
+    return ast.parse(source)
 
 
 @functools.cache
+def _imported(tree: ast.Module) -> list[str]:
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return names
+
+
 def _librarys_methods() -> list[tuple[Shape, str, int]]:
     from minitorch.nn.modules import module
 
-    return list(_methods(ast.parse(read_source(Path(module.__file__)))))
+    return _methods(_parsed(read_source(Path(module.__file__))))
 
 
-def _methods(tree: ast.Module) -> Iterator[tuple[Shape, str, int]]:
+@functools.cache
+def _methods(tree: ast.Module) -> list[tuple[Shape, str, int]]:
     """The syntax of each function without any of its names or texts; its name; and how many statements."""
+    methods = []
     for function in ast.walk(tree):
         if isinstance(function, ast.FunctionDef):
             body = function.body[1:] if ast.get_docstring(function) else function.body
             nodes = [node for statement in body for node in ast.walk(statement)]
             size = sum(isinstance(node, ast.stmt) for node in nodes)
             if size >= _SHORTEST_METHOD:
-                yield tuple(type(node).__name__ for node in nodes), function.name, size
+                methods.append((tuple(type(node).__name__ for node in nodes), function.name, size))
+    return methods

@@ -10,11 +10,12 @@ from rich.cells import cell_len
 
 from tracer.classroom import faults, notebooks
 from tracer.classroom.catalogue import Exercise, read_folder
-from tracer.classroom.examiner import Examiner, Result, examining
+from tracer.classroom.examiner import Examiner, examining
 from tracer.classroom.language import say, speaking
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import failures, number
-from tracer.classroom.sources import read_source
+from tracer.classroom.results import Result
+from tracer.classroom.sources import sources_in
 from tracer.classroom.workspace import Workspace
 
 _POLL_SECONDS = 0.3
@@ -135,7 +136,7 @@ def hint(exercise: Exercise, index: int) -> str:
 
 def check_in_notebook(checks: str, language: str, hints: int) -> None:
     """A notebook's check cell. Notebooks that were handed out call it by this name, so it stays."""
-    files = {path.name: read_source(path) for path in Path.cwd().glob("*.py") if path.is_file()}
+    files = sources_in(Path.cwd())
     with speaking(language), tempfile.TemporaryDirectory(prefix="tracer-") as folder:
         notebooks.unpack(checks, Path(folder))
         (exercise,) = read_folder(Path(folder))

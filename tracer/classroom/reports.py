@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import textwrap
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
@@ -12,10 +11,10 @@ from xml.etree import ElementTree
 from tracer.classroom.catalogue import Exercise
 from tracer.classroom.grading import Grade
 from tracer.classroom.language import say
+from tracer.classroom.names import distinct_file_names
 from tracer.classroom.results import Result
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-_DEVICE_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def number(points: float) -> str:
@@ -29,18 +28,25 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
 
 
 def grades_csv(grades: Sequence[Grade], *, ids: bool = False, lateness: bool = False) -> str:
+    before = ["student", "id"] if ids else ["student"]
+    after = ["total", "max", "late"] if lateness else ["total", "max"]
     names = [result.exercise.name for result in grades[0].results]
-    rows = [["student", *["id"] * ids, *names, "total", "max", *["late"] * lateness]]
+    titles = [f"{name} (exercise)" if name in before + after else name for name in names]
+    heading = before + titles + after
+    rows = [heading]
     for grade in grades:
-        points = [*(result.score for result in grade.results), grade.total, grade.maximum]
-        who = [_as_text(grade.student), *[_as_text(grade.id)] * ids]
-        rows.append([*who, *map(number, points), *[_as_text(grade.seat.late)] * lateness])
+        scores = [number(result.score) for result in grade.results]
+        cells = dict(zip(titles, scores, strict=True))
+        cells.setdefault("id", _as_text(grade.id))
+        cells.setdefault("late", _as_text(grade.seat.late))
+        cells.update(student=_as_text(grade.student), total=number(grade.total), max=number(grade.maximum))
+        rows.append([cells[title] for title in heading])
     return "\ufeff" + as_csv(rows)  # without the BOM, Excel does not take the file for UTF-8
 
 
 def _as_text(cell: str) -> str:
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * is_formula + printable(cell)
+    return printable(f"'{cell}" if is_formula else cell)
 
 
 def names_of(grades: Sequence[Grade]) -> list[str]:
@@ -88,22 +94,8 @@ def feedback(grade: Grade) -> str:
 
 
 def feedback_names(grades: Sequence[Grade]) -> list[str]:
-    """File names that every system accepts, and tells apart."""
-    names: dict[str, str] = {}
-    for student in names_of(grades):
-        stem = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", student).encode()[:200].decode(errors="ignore")
-        stem = f"_{stem}" if _DEVICE_NAMES.fullmatch(stem) else stem
-        name, copy = f"{stem}.txt", 1
-        while (key := file_key(name)) in names:
-            copy += 1
-            name = f"{stem} ({copy}).txt"
-        names[key] = name
-    return list(names.values())
-
-
-def file_key(name: str) -> str:
-    """Equal for names that Windows or macOS takes for one file."""
-    return unicodedata.normalize("NFC", name).casefold()
+    stems = [re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", student) for student in names_of(grades)]
+    return distinct_file_names((stem.encode()[:200].decode(errors="ignore") for stem in stems), ".txt")
 
 
 def junit_xml(grades: Sequence[Grade]) -> str:
@@ -139,7 +131,7 @@ def check_label(test: str, exercise: Exercise) -> str:
     function, bracket, parameters = name.partition("[")
     english = function.removeprefix("test_").replace("_", " ")
     label = say(english, exercise.zh.tests.get(function, english)) + bracket + parameters.replace("_", " ")
-    return label + say(" (hidden)", "（隐藏）") * file.startswith("hidden")
+    return label + say(" (hidden)", "（隐藏）") if file.startswith("hidden") else label
 
 
 def printable(text: str) -> str:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from tracer.classroom.catalogue import Exercise
-from tracer.classroom.items import Item as Item
-from tracer.classroom.items import tally
+from tracer.classroom.items import Item, tally
 from tracer.classroom.language import say
 
 
@@ -31,6 +30,9 @@ class Result:
     faults: Mapping[str, str] = field(default_factory=dict)
     # Errors at a check's own line, which what the student's code returned may have caused. Such a test fails.
     doubts: Mapping[str, str] = field(default_factory=dict)
+    # Points that the machine may have cost, and not the answer.
+    was_started: bool = True
+    is_out_of_time: bool = False
 
     @classmethod
     def of(cls, exercise: Exercise, outcomes: Mapping[str, Outcome], output: str = "") -> Self:

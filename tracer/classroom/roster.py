@@ -162,7 +162,7 @@ def _find_ids(first: Row, body: list[Row]) -> tuple[Row, list[Row]]:
 def _student(heading: Row, row: Row) -> Student:
     name = _name(heading, row)
     id_ = name if _column(heading, _IDS + _LOGINS) is None else _id(_cell(heading, row, _IDS + _LOGINS))
-    if not id_:
+    if not plain(id_):
         raise ValueError(f"the row {', '.join(filter(None, row))!r} has no id. Give it one, or delete it.")
     return Student(id_, name or id_, _aliases(heading, row), row)
 

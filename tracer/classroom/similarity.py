@@ -45,10 +45,14 @@ def matches(grades: Mapping[str, Grade], solutions: Sequence[Path]) -> list[Matc
         if exercise.kind != "predict":
             for students, source in _matches_in(exercise, grades, solutions):
                 found.setdefault((students, source), []).append(exercise.name)
-    together: dict[tuple[str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    for (students, source), names in found.items():  # all who have the same of one source share a line
-        together.setdefault((source, tuple(names), () if source else students), []).extend(students)
-    listed = [Match(tuple(students), source, names) for (source, names, _), students in together.items()]
+    listed = []
+    copiers: dict[tuple[str, tuple[str, ...]], list[str]] = {}  # who took the same share a line
+    for (students, source), names in found.items():
+        if source:
+            copiers.setdefault((source, tuple(names)), []).extend(students)
+        else:
+            listed.append(Match(students, source, tuple(names)))
+    listed += [Match(tuple(students), source, names) for (source, names), students in copiers.items()]
     return sorted(listed, key=lambda match: -len(match.exercises))
 
 

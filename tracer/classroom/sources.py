@@ -11,6 +11,11 @@ def read_source(path: Path) -> str:
     return decode_source(path.read_bytes())
 
 
+def sources_in(folder: Path) -> dict[str, str]:
+    """The text of its Python files, by name."""
+    return {path.name: read_source(path) for path in folder.glob("*.py") if path.is_file()}
+
+
 def decode_source(data: bytes) -> str:
     """The text of a source file, fit to be saved as UTF-8, with its line numbers unchanged."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

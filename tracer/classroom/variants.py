@@ -9,6 +9,7 @@ import json
 import random
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -76,6 +77,25 @@ def read_stamp(source: str) -> tuple[str, str] | None:
     """The student and the seal that a personal file names in its last line."""
     stamp = _STAMP.search(source)
     return (json.loads(stamp[1]), stamp[2]) if stamp else None
+
+
+def holds_another_program(answer: str, starter: str) -> bool:
+    """Whether lines of the starter's program are gone. Layout, added lines and one edit do not count."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return len(_program_lines(starter) - _program_lines(answer)) > 1
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False  # its check says what is wrong
+
+
+def _program_lines(source: str) -> set[str]:
+    """Without the task, the lines that run it, and the answers, whose names are in capitals."""
+    lines: set[str] = set()
+    for statement in ast.parse(source).body:
+        text = ast.unparse(statement)
+        if not re.match(r"""['"]|if __name__|[A-Z_]+ = """, text):
+            lines.update(line.strip() for line in text.splitlines())
+    return lines
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from tracer.classroom.jobs import PYTEST_SETTINGS
 from tracer.classroom.language import current, say
 from tracer.classroom.notebooks import notebook
 from tracer.classroom.origin import MARKER, Origin
-from tracer.classroom.sources import read_source
+from tracer.classroom.sources import read_source, sources_in
 from tracer.errors import TracerError
 from tracer.output import write_whole
 
@@ -107,8 +107,7 @@ class Workspace:
         return read_folder(self.checks)
 
     def files(self) -> dict[str, str]:
-        """The text of the student's Python files, by name."""
-        return {path.name: read_source(path) for path in self.root.glob("*.py") if path.is_file()}
+        return sources_in(self.root)
 
     def take_hint(self, exercise: Exercise) -> Sequence[str]:
         """The hints that were shown before, and one more."""
@@ -154,9 +153,8 @@ def lay_out(root: Path, exercises: Sequence[Exercise], origin: Origin | None = N
 def _add_exercise(root: Path, exercise: Exercise, origin: Origin) -> bool:
     folder = root / "checks" / exercise.name
     if not folder.exists():
-        draft = folder.with_name(
-            f".{exercise.name}.draft"
-        )  # an interrupted copy must not pass for a whole one
+        # An interrupted copy must not pass for a whole one.
+        draft = folder.with_name(f".{exercise.name}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         write_exercise(exercise, draft, hidden=False)
         draft.rename(folder)

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import io
+import math
 import sys
 from pathlib import Path
 
@@ -52,3 +53,13 @@ def tolerate_any_text() -> None:
     """Names and messages may hold characters that the console's encoding lacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= 86_400:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, above 0 and up to a day")
+    return value

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from tracer.analysis.words import plural
 from tracer.classroom import authoring
 from tracer.classroom.assignment import Assignment
 from tracer.classroom.catalogue import VARIANT, select
@@ -53,10 +54,8 @@ def init(options: argparse.Namespace) -> int:
         folders = [root / name for name in folder_names(ids)]
         handouts = list(map(give, folders, ids))
         changed = sum(bool(handout.added) for handout in handouts)
-        print(
-            f"Laid out {changed} workspace{'s' * (changed != 1)} in {root}, named after the students' ids."
-            + f" Left {len(ids) - changed} as they were." * (changed < len(ids))
-        )
+        text = f"Laid out {plural(changed, 'workspace')} in {root}, named after the students' ids."
+        print(f"{text} Left {len(ids) - changed} as they were." if changed < len(ids) else text)
     else:
         handouts = [give(root, options.student)]
         with speaking(handouts[0].origin.lang):
@@ -76,13 +75,17 @@ def _keep_the_teachers_files_out(root: Path, assignment: Assignment, options: ar
 def _sum_up(root: Path, handout: Handout) -> None:
     added, kept = len(handout.added), len(handout.exercises) - len(handout.added)
     where = root.resolve() if root.name in ("", "..") else root
-    print(
-        say(f"Added {added} exercise{'s' * (added != 1)} to {where}.", f"已向 {where} 添加 {added} 道练习。")
-        + say(f" Left {kept} as they were.", f"另有 {kept} 道保持原样。") * bool(kept)
-    )
+    text = say(f"Added {plural(added, 'exercise')} to {where}.", f"已向 {where} 添加 {added} 道练习。")
+    if kept:
+        text += say(f" Left {kept} as they were.", f"另有 {kept} 道保持原样。")
+    print(text)
     if root.resolve() != Path.cwd():
-        print(f'  cd "{root}"' if " " in str(root) else f"  cd {root}")
+        print(f"  cd {_quoted(root)}")
     print("  python -m tracer exercises check")
+
+
+def _quoted(path: Path) -> str:
+    return f'"{path}"' if " " in str(path) else str(path)
 
 
 def _warning(handout: Handout, assignment: Assignment) -> str:
@@ -106,10 +109,7 @@ def new(options: argparse.Namespace) -> int:
     name, folder = options.names[0], Path(options.names[1]).expanduser()
     files = authoring.start_exercise(name, folder)
     print(f"Wrote an example in {folder / name}: {', '.join(files)}. Make it yours, and then:")
-    print(
-        f"  python -m tracer exercises verify {name} --add "
-        + (f'"{folder}"' if " " in str(folder) else str(folder))
-    )
+    print(f"  python -m tracer exercises verify {name} --add {_quoted(folder)}")
     return 0
 
 

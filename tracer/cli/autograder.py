@@ -9,11 +9,10 @@ from tracer.classroom.examiner import examining
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import number
 from tracer.classroom.roster import read_roster
-from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
-from tracer.cli.grade import count, seconds
+from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
-from tracer.ui.options import Parser
+from tracer.ui.options import Parser, count
 
 EPILOG = "The zip holds your hidden tests and the assignment's secret. Do not hand it to students."
 

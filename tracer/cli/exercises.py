@@ -9,11 +9,12 @@ from rich.console import Console
 
 from tracer.classroom import progress
 from tracer.classroom.catalogue import Exercise, select
-from tracer.classroom.examiner import Result, examining
+from tracer.classroom.examiner import examining
 from tracer.classroom.language import say, speaking
 from tracer.classroom.origin import MARKER
 from tracer.classroom.processes import Limits
 from tracer.classroom.reports import number
+from tracer.classroom.results import Result
 from tracer.classroom.workspace import Workspace
 from tracer.cli import authoring
 from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
@@ -145,9 +146,12 @@ def _hint(options: argparse.Namespace) -> int:
     if count < len(exercise.shown_hints):
         print(say("\nAsk again for the next one.", "\n再问一次，可以看到下一条。"))
         return 0
-    ending = say("\nThat was the last hint.", "\n这是最后一条提示。")
-    command = say(" See it happen: ", "看看发生了什么：") + exercise.command
-    print((ending if count else say("It has no hints.", "它没有提示。")) + command * exercise.shows_its_run)
+    text = say("\nThat was the last hint.", "\n这是最后一条提示。")
+    if not count:
+        text = say("It has no hints.", "它没有提示。")
+    if exercise.shows_its_run:
+        text += say(" See it happen: ", "看看发生了什么：") + exercise.command
+    print(text)
     return 0
 
 

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import functools
-import math
 import os
 import signal
 import sys
@@ -13,26 +12,31 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from tracer.classroom import gradescope, reports, similarity, summary
+from tracer.classroom import gradescope, reports, results_folder, similarity, summary
 from tracer.classroom.answers import exercise_of
 from tracer.classroom.assignment import Assignment
-from tracer.classroom.catalogue import tutorials_folder
+from tracer.classroom.catalogue import EDITIONS, tutorials_folder
+from tracer.classroom.cautions import cautions
 from tracer.classroom.edition_vote import edition_of
 from tracer.classroom.enrolment import Seat, seat
+from tracer.classroom.entries import MAX_MEGABYTES
 from tracer.classroom.examiner import examining
-from tracer.classroom.gradebook import Gradebook, feedback_zip, gradebook_of
+from tracer.classroom.gradebook import gradebook_of
 from tracer.classroom.grading import Grade, Grader
 from tracer.classroom.language import speaking
 from tracer.classroom.processes import Limits
 from tracer.classroom.roster import Roster, Student, read_roster
-from tracer.classroom.submissions import MAX_MEGABYTES, Submission, open_submissions
-from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
+from tracer.classroom.submissions import Submission, open_submissions
+from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
 from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
-from tracer.ui.options import Parser
+from tracer.output import write_whole
+from tracer.ui.options import Parser, count
 
-_UPLOADS = ("canvas-import.csv", "moodle-import.csv", "feedback.zip")
 _LISTED = 10
+_NO_EDITION = (
+    "Neither the options nor most of a class say which edition was handed out, so the first was taken. "
+    f"`exercises init` now lays out edition {EDITIONS[-1]}: for that, grade with --edition {EDITIONS[-1]}."
+)
 EPILOG = """\
 SUBMISSIONS is a folder with one subfolder or zip for each student, one zip of those, or what Canvas or
 Moodle downloads.
@@ -45,22 +49,23 @@ def main(arguments: Sequence[str]) -> int:
     assignment = assignment_from(options)
     roster = read_roster(options.roster) if options.roster else None
     gradebook = None if _is_single(options) else gradebook_of(roster, options.column)
-    _check_paths(options)
+    results_folder.check_place(options.output, options.submissions, options.roster)
+    if options.solutions and not options.solutions.is_dir():
+        raise TracerError(f"there is no folder {options.solutions}.")
     with _terminating_like_ctrl_c(), speaking(assignment.lang or "en"):
-        edition, grades = _grade(options, assignment, roster)
-        files = _files(grades, roster, gradebook)
+        shown, grades = _grade(options, assignment, roster)
+        files = results_folder.class_files(grades, roster, gradebook)
         if options.gradescope:
             files["results.json"] = gradescope.results_json(grades[0])
-        for name, grade in zip(reports.feedback_names(grades), grades, strict=True):
-            write_whole(options.output / "feedback" / name, reports.feedback(grade))
-    is_certain = assignment.edition or assignment.secret or assignment.exam
-    advice = "" if is_certain else " If the class was handed another, name it with --edition."
-    on_edition = f"Graded on edition {edition} of the exercises.{advice}"
-    warnings = [*summary.warnings_about(grades), *_on_uploads(grades, roster, gradebook)]
+        results_folder.write(options.output, files, grades)
+
+    on_edition = f"Graded on edition {shown or EDITIONS[0]} of the exercises."
+    warnings = cautions(grades, roster, gradebook)
+    if shown is None:
+        warnings.insert(0, _NO_EDITION)
     matches, caveats = _compare(grades, options.solutions)
     files["summary.md"] = summary.summary(grades, on_edition, warnings, matches, caveats)
-    for name, content in files.items():
-        write_whole(options.output / name, content)
+    write_whole(options.output / "summary.md", files["summary.md"])
 
     _sum_up(grades, len(matches))
     print(on_edition)
@@ -68,30 +73,32 @@ def main(arguments: Sequence[str]) -> int:
         print(remark)
     _print_some([f"Warning: {warning}" for warning in warnings])
     print(f"Wrote {', '.join(files)}, feedback/ in {options.output}")
-    _point_out_older(options.output, [name for name in _UPLOADS if name not in files])
-    _point_out_older_feedback(grades, options.output / "feedback")
+    for remark in results_folder.on_older_files(options.output, files, grades):
+        print(remark)
     return 0
 
 
 def _grade(
     options: argparse.Namespace, assignment: Assignment, roster: Roster | None
-) -> tuple[int, list[Grade]]:
+) -> tuple[int | None, list[Grade]]:
+    """The edition, unless nothing says which it is, and the grades."""
     editions = {edition: assignment.known(edition) for edition in assignment.possible_editions()}
     names = [exercise.name for exercise in editions[max(editions)]]
     recognise = functools.cache(lambda file: exercise_of(file, names))
     with open_submissions(options.submissions, recognise, single=_is_single(options)) as submissions:
         seats = _seats(submissions, roster, options)
         handed_in = [each.submission for each in seats if each.submission]
-        edition = edition_of(handed_in, editions, options.max_archive)
+        shown = edition_of(handed_in, editions, options.max_archive)
+        edition = shown or EDITIONS[0]
         exercises = assignment.choose(editions[edition])
         with examining(exercises, Limits(options.timeout, options.memory)) as examiner:
-            _prepare(options.output)
+            results_folder.prepare(options.output)
             grader = Grader(examiner, assignment, edition, names, options.max_archive)
             console = Console(stderr=True)
             columns = (*Progress.get_default_columns(), MofNCompleteColumn())
             with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
                 task = bar.add_task("Grading", total=len(seats))
-                return edition, grader.grade_all(seats, options.jobs, lambda: bar.advance(task))
+                return shown, grader.grade_all(seats, options.jobs, lambda: bar.advance(task))
 
 
 def _is_single(options: argparse.Namespace) -> bool:
@@ -163,62 +170,6 @@ def _terminating_like_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _check_paths(options: argparse.Namespace) -> None:
-    source, folder = options.submissions, options.output
-    if folder.resolve().is_relative_to(source.resolve()):
-        raise TracerError(
-            f"{folder} is inside {source}, and submissions are never changed. Choose another -o."
-        )
-    if options.roster and options.roster.resolve() in [
-        folder.resolve() / n for n in ("grades.csv", *_UPLOADS)
-    ]:
-        raise TracerError(f"the results would replace the roster, {options.roster}. Choose another -o.")
-    if options.solutions and not options.solutions.is_dir():
-        raise TracerError(f"there is no folder {options.solutions}.")
-
-
-def _prepare(folder: Path) -> None:
-    """Find out now, not after the grading, that the results cannot be written."""
-    try:
-        (folder / "feedback").mkdir(parents=True, exist_ok=True)
-        check_writable(folder / "grades.csv")
-        for name in ("grades.csv", *_UPLOADS):
-            if (folder / name).exists():
-                (folder / name).open("ab").close()  # on Windows, Excel locks an open file
-    except OSError as error:
-        advice = "Close it if it is open, or choose another -o."
-        raise TracerError(f"cannot write {error.filename}: {error.strerror}. {advice}") from None
-
-
-def _files(
-    grades: Sequence[Grade], roster: Roster | None, gradebook: Gradebook | None
-) -> dict[str, str | bytes]:
-    is_moodle = roster is not None and roster.system == "moodle"
-    lateness = is_moodle or any(
-        upload.system == "canvas" for grade in grades for upload in grade.seat.uploads
-    )
-    files: dict[str, str | bytes] = {
-        "grades.csv": reports.grades_csv(grades, ids=roster is not None, lateness=lateness),
-        "junit.xml": reports.junit_xml(grades),
-    }
-    if gradebook:
-        files[gradebook.file] = gradebook.csv(grades)
-    if feedback := feedback_zip(grades, roster):
-        files["feedback.zip"] = feedback
-    return files
-
-
-def _on_uploads(grades: Sequence[Grade], roster: Roster | None, gradebook: Gradebook | None) -> list[str]:
-    warnings = []
-    if roster and (strangers := [grade.student for grade in grades if not grade.id]):
-        warnings.append(f"Not matched to the roster: {summary.some(strangers)}.")
-        if roster.system == "moodle":
-            warnings[-1] += " Is it this assignment's worksheet? Each has its own participant numbers."
-    if roster and roster.system == "moodle" and gradebook is None and len(grades) > 1:
-        warnings.append("The worksheet has no maximum grade, as with a scale. No file to import was written.")
-    return warnings
-
-
 def _compare(grades: Sequence[Grade], own: Path | None) -> tuple[list[str], list[str]]:
     """The matches, and what could not be compared."""
     public = tutorials_folder() / "solutions"
@@ -231,24 +182,11 @@ def _compare(grades: Sequence[Grade], own: Path | None) -> tuple[list[str], list
     ]
 
 
-def _point_out_older(folder: Path, names: Sequence[str]) -> None:
-    """They are not removed: the teacher may have written in them."""
-    if older := [name for name in names if (folder / name).exists()]:
-        more = f" and {len(older) - _LISTED} more" * (len(older) > _LISTED)
-        print(f"Not from this grading, and left in {folder}: {', '.join(older[:_LISTED])}{more}")
-
-
-def _point_out_older_feedback(grades: Sequence[Grade], folder: Path) -> None:
-    current = set(map(reports.file_key, reports.feedback_names(grades)))
-    _point_out_older(
-        folder, sorted(f.name for f in folder.glob("*.txt") if reports.file_key(f.name) not in current)
-    )
-
-
 def _sum_up(grades: Sequence[Grade], matches: int) -> None:
     print(summary.overview(grades))
     counts = {
-        r[0].exercise.name: sum(not result.is_solved for result in r) for r in summary.most_missed(grades)[:3]
+        results[0].exercise.name: sum(not result.is_solved for result in results)
+        for results in summary.most_missed(grades)[:3]
     }
     if missed := [f"{name} (by {n})" for name, n in counts.items() if n]:
         print(f"Most missed: {', '.join(missed)}.")
@@ -266,19 +204,3 @@ def _print_some(lines: Sequence[str]) -> None:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def seconds(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0 < value <= 86_400:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds, above 0 and up to a day")
-    return value
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)

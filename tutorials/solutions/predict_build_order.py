@@ -3,6 +3,8 @@
 ORDER is the name of each parameter and each child module, at the moment when it enters a registry of any
 module. Names repeat, and have no dots: for `self.fc = nn.Linear(2, 2)` alone it would be
 ["weight", "bias", "fc"]. Sequential calls its children "0", "1", and so on.
+
+Each right item earns its share of the points.
 """
 
 import torch

@@ -1,6 +1,8 @@
 """Predict the order of the hooks.
 
 Write in LOG the list that run() returns.
+
+Each right item earns its share of the points.
 """
 
 import torch

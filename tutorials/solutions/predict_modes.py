@@ -1,6 +1,8 @@
 """Predict who is in training mode.
 
 Replace each ... in TRAINING with that module's `training` flag, True or False, after run().
+
+Each right item earns its share of the points.
 """
 
 from torch import nn

@@ -1,6 +1,8 @@
 """Predict the keys of a state_dict.
 
 KEYS is list(Net().state_dict()), in order. MISSING and UNEXPECTED are the two lists that load() returns.
+
+Each right item earns its share of the points.
 """
 
 import torch

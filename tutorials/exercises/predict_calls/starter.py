@@ -2,6 +2,8 @@
 
 CALLS is the class name of each module, such as "Linear", in the order in which net(x) enters their
 __call__. The first is given.
+
+Each right item earns its share of the points.
 """
 
 import torch

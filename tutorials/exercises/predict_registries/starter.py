@@ -2,6 +2,8 @@
 
 Every assignment in Net.__init__ passes through Module.__setattr__. Without running the program, replace
 each ... in REGISTRY with "_parameters", "_buffers", "_modules" or "__dict__".
+
+Each right item earns its share of the points.
 """
 
 import torch

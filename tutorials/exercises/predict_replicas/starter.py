@@ -4,6 +4,8 @@ run() is given three devices. Predict:
     ROWS    how many rows each forward call sees, from the largest down
     AFTER   the shape of the output, as a list, and the value of net.calls
     KEYS    list(parallel.state_dict())
+
+Each right item earns its share of the points.
 """
 
 import torch

@@ -1,6 +1,8 @@
 """Predict the walks over a tree with a shared layer.
 
 Write down the names, in order, that named_children(), named_modules() and named_parameters() give for Net().
+
+Each right item earns its share of the points.
 """
 
 import torch

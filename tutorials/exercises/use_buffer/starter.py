@@ -5,6 +5,7 @@ For x of shape [N, features]:
     in training mode   return x minus the batch's mean, and set
                        running_mean to 0.9 * running_mean + 0.1 * the batch's mean
     in eval mode       return x minus running_mean, and change nothing
+The gradient must be that of these formulas.
 """
 
 import torch
