@@ -2,13 +2,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 TORCH_VENV ?= .venv-torch
-CONDA_ENV ?= .venv-conda
-VISION_ENV ?= .venv-vision
 PORT ?= 8000
 PIP = -m pip install --quiet --disable-pip-version-check
-PYTEST = -m pytest -q -n auto
+WORKERS ?= auto
+PYTEST = -m pytest -q -n $(WORKERS)
 
-.PHONY: demo test parity parity-newer parity-vision test-more test-recorder tutorials images site serve bench lint clean
+# The environments from conda-forge: .venv-NAME has PACKAGES_NAME.
+PACKAGES_oldest = python=3.11 pytorch-cpu=2.1 numpy=1.26
+PACKAGES_newer = python=3.13 pytorch-cpu=2.14.1
+PACKAGES_newest = python=3.14 pytorch-cpu
+PACKAGES_vision = python=3.13 pytorch-cpu 'torchvision=*=cpu*'
+ALSO_oldest = scikit-learn 'numpy<2'
+# The cases' expected output is that of PyTorch 2.13.
+ON_EACH_RELEASE = $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_torch.py operators.py \
+	diagnoses_on_torch.py devices_and_releases.py) -k 'not test_cases_print_their_output_while_traced'
+
+.PHONY: demo test parity parity-oldest parity-newer parity-newest parity-vision test-more test-browser \
+	test-windows tutorials images site serve bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -19,25 +29,34 @@ test: $(VENV)/.test  ## needs neither PyTorch, Graphviz nor a browser
 parity: $(TORCH_VENV)/.torch  ## installs PyTorch, and compares with it
 	REQUIRE_TORCH=1 $(TORCH_VENV)/bin/python $(PYTEST) tests/parity
 
-parity-newer: $(CONDA_ENV)/.torch  ## the recorder on Python 3.13 and conda-forge's PyTorch; needs micromamba
-	REQUIRE_TORCH=1 $(CONDA_ENV)/bin/python $(PYTEST) $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_torch.py operators.py)
+# The next four need micromamba.
+parity-oldest: .venv-oldest/.conda  ## the recorder on the oldest supported PyTorch, and minitorch on its numpy
+	REQUIRE_TORCH=1 .venv-oldest/bin/python $(PYTEST) $(ON_EACH_RELEASE)
+	.venv-oldest/bin/python $(PYTEST) tests/minitorch
 
-parity-vision: $(VISION_ENV)/.torch  ## minitorch.vision against conda-forge's torchvision; needs micromamba
-	REQUIRE_TORCH=1 $(VISION_ENV)/bin/python $(PYTEST) tests/vision
+parity-newer: .venv-newer/.conda  ## the recorder on the newest PyTorch
+	REQUIRE_TORCH=1 .venv-newer/bin/python $(PYTEST) $(ON_EACH_RELEASE)
 
-# These need Graphviz, Chromium, Firefox, Node.js and git. What is missing is skipped, except in CI.
-test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site tests/mermaid/node_modules $(TORCH_VENV)/.torch
+parity-newest: .venv-newest/.conda  ## the recorder on the newest Python, where it also compares its two event sources
+	REQUIRE_TORCH=1 .venv-newest/bin/python $(PYTEST) $(ON_EACH_RELEASE) tests/tracer/test_recorder.py
+
+parity-vision: .venv-vision/.conda  ## minitorch.vision against torchvision
+	REQUIRE_TORCH=1 .venv-vision/bin/python $(PYTEST) tests/vision
+
+# A test whose tool is missing is skipped, except in CI.
+test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.site tests/mermaid/node_modules  ## needs Graphviz, Node.js and git
 	$(VENV)/bin/python $(PYTEST) tests/runs tests/render tests/classroom tests/notebooks tests/install --dist loadfile
+
+test-browser: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site $(TORCH_VENV)/.torch  ## needs Chromium, Firefox and Node.js
 	TORCH_PYTHON=$(abspath $(TORCH_VENV))/bin/python $(VENV)/bin/python -m pytest -q tests/browser
 
-test-recorder: $(VENV)/.base  ## for another Python: make test-recorder PYTHON=python3.13 VENV=.venv-3.13
-	$(VENV)/bin/python $(PIP) hypothesis coverage
-	$(VENV)/bin/python -m pytest -q tests/tracer/test_recorder.py tests/tracer/test_loops.py
+test-windows: .venv-windows/.wine  ## the README's tests and a short class on Windows' Python; needs Wine and micromamba
+	tests/windows/wine-python $(PYTEST) tests/minitorch tests/tracer tests/windows
 
 tutorials: $(VENV)/.draw $(TORCH_VENV)/.torch  ## renews the lessons' output and figures; CHECK=1 only checks
 	$(VENV)/bin/python -m scripts.make_tutorials --torch-python $(TORCH_VENV)/bin/python $(if $(CHECK),--check)
 
-images: $(VENV)/.browser  ## the README's figure and screenshot
+images: $(VENV)/.browser  ## the manual's sequence diagram and screenshot
 	$(VENV)/bin/python -m tracer draw lenet --phase forward -o docs/images/sequence.svg
 	$(VENV)/bin/python scripts/screenshot.py
 
@@ -50,9 +69,9 @@ serve: $(VENV)/.base  ## serves site/ to this machine only, and builds it if it 
 	@echo "The playground: http://localhost:$(PORT)/playground/"
 	$(VENV)/bin/python -m http.server $(PORT) --bind 127.0.0.1 --directory site
 
-bench: $(TORCH_VENV)/.torch $(CONDA_ENV)/.torch $(VISION_ENV)/.torch  ## the table in docs/performance.md; wants an idle machine
+bench: $(TORCH_VENV)/.torch .venv-newer/.conda .venv-vision/.conda  ## the table in docs/performance.md; wants an idle machine
 	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview playwright
-	NEWER_PYTHON=$(CONDA_ENV)/bin/python VISION_PYTHON=$(VISION_ENV)/bin/python \
+	NEWER_PYTHON=.venv-newer/bin/python VISION_PYTHON=.venv-vision/bin/python \
 		$(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
 
 # mypy needs the types of every optional library.
@@ -83,14 +102,13 @@ $(TORCH_VENV)/.torch: pyproject.toml
 	$(TORCH_VENV)/bin/python $(PIP) torch==2.13.0 --editable '.[test,vision]'
 	touch $@
 
-$(CONDA_ENV)/.torch: pyproject.toml
-	micromamba create --quiet --yes --prefix $(abspath $(CONDA_ENV)) --channel conda-forge python=3.13 'pytorch-cpu<2.15' pip
-	$(CONDA_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
+.venv-%/.conda: pyproject.toml
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge $(PACKAGES_$*) pip
+	$(@D)/bin/python $(PIP) --editable '.[vision]' pytest-xdist hypothesis coverage $(ALSO_$*)
 	touch $@
 
-$(VISION_ENV)/.torch: pyproject.toml
-	micromamba create --quiet --yes --prefix $(abspath $(VISION_ENV)) --channel conda-forge python=3.13 pytorch-cpu 'torchvision=*=cpu*' pip
-	$(VISION_ENV)/bin/python $(PIP) --editable . pytest-xdist hypothesis
+.venv-windows/.wine: pyproject.toml
+	tests/windows/wine-python --install
 	touch $@
 
 tests/mermaid/node_modules: tests/mermaid/package.json

@@ -5,6 +5,7 @@ For Linux and macOS. Prints the table of docs/performance.md. Arguments choose r
 
 import os
 import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -167,6 +168,18 @@ def training(model: str) -> Callable[[], tuple[str, str]]:
     )
 
 
+def grading() -> tuple[str, str]:
+    script = str(Path(__file__).with_name("grading.py"))
+    report = subprocess.run([sys.executable, script], stdout=subprocess.PIPE, text=True, check=True).stdout
+    return re.findall(r"at once: (.*)", report)[0], ""
+
+
+def playground() -> tuple[str, str]:
+    from playground import measure  # the file beside this one, which needs Playwright
+
+    return measure()
+
+
 ROWS = [
     ("start-up: a user's LeNet script, against importing numpy and rich", "≤ 1.7×, ≤ 60 MiB", main_job),
     ("recording 1,000 Linear + ReLU pairs on PyTorch, against untraced", "≤ 8×; ≤ 6×", recording()),
@@ -184,6 +197,8 @@ ROWS = [
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),
     ("MLP 784-256-10 step, batch 64", "≤ 1.2×", training("mlp")),
     ("conv3×3(64→64) + BatchNorm + ReLU step, 32×64×16×16", "≤ 1.5×", training("block")),
+    ("grading 100 personal submissions, two at a time", "≤ 180 s", grading),
+    ("playground: first trace from a cold cache; second; download", "≤ 12 s; ≤ 1.5 s; ≤ 25 MB", playground),
 ]
 
 if __name__ == "__main__":
