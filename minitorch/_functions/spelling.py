@@ -17,7 +17,13 @@ def _dim_or_axis(dim: _Dim, names: NumpyNames) -> _Dim:
 
 
 def _respelt(dim: _Dim, keepdim: bool, names: NumpyNames) -> tuple[_Dim, bool]:
-    for name in names:
+    for name, value in names.items():
+        if name == "out" and value is None:
+            # np.argmax(tensor) tries tensor.argmax(out=None) first. A TypeError makes it convert the tensor.
+            raise TypeError(
+                "a tensor's methods take no out=None, which numpy's functions pass: "
+                "instead of np.mean(tensor), write tensor.mean() or np.mean(tensor.numpy())"
+            )
         if name == "out":
             raise unsupported("out= for this function (assign its result instead)")
         if name not in ("axis", "keepdims"):

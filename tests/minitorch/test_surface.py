@@ -5,6 +5,7 @@ import inspect
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import minitorch as torch
@@ -76,6 +77,16 @@ def subclass_that_intercepts():
 def test_refusals_name_the_thing_and_the_way_out(action, named):
     with pytest.raises((NotImplementedError, AttributeError), match=f"{named}.*--backend torch"):
         action()
+
+
+def test_numpy_functions_take_a_tensor_where_they_take_pytorchs():
+    scores = torch.tensor([[1.5, 3, 2], [0, -1, 4]])
+    assert torch.equal(np.argmax(scores, axis=1), torch.tensor([1, 2]))
+    assert torch.equal(np.argmin(scores), torch.tensor(4))
+    assert torch.equal(np.cumsum(scores, 0), torch.tensor([[1.5, 3, 2], [1.5, 2, 6]]))
+    for function in (np.mean, np.sum, np.max, np.any):  # these do not convert it, so PyTorch raises too
+        with pytest.raises(TypeError, match=r"tensor.numpy\(\)"):
+            function(scores)
 
 
 def test_mixed_precision_without_a_gpu_is_an_ordinary_step():
