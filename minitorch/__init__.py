@@ -51,8 +51,8 @@ def _assert(condition: object, message: str) -> None:
 
 # These are imported when first used, which keeps `import minitorch` quick.
 _SUBMODULES = (
-    "accelerator", "amp", "autograd", "backends", "cuda", "distributions", "hub", "jit", "linalg", "mps",
-    "nn", "onnx", "optim", "testing", "utils", "xpu",
+    "accelerator", "amp", "autograd", "backends", "cuda", "distributed", "distributions", "functional", "hub",
+    "jit", "linalg", "mps", "multiprocessing", "nn", "onnx", "optim", "testing", "utils", "xpu",
 )  # fmt: skip
 # Functions of nn.functional that PyTorch also offers here.
 _FUNCTIONAL = (

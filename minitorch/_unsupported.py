@@ -1,6 +1,7 @@
 """The errors for what minitorch does not cover. Nothing is ever silently ignored."""
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NoReturn
 
 _ADVICE = "Use the real PyTorch for this program: python -m tracer YOUR_SCRIPT --backend torch"
@@ -33,6 +34,23 @@ def namespace_hooks(namespace: dict[str, Any]) -> tuple[Callable[[str], NoReturn
         return [*namespace["__all__"], *(name for name in namespace if name.startswith("__"))]
 
     return __getattr__, __dir__
+
+
+class Uncovered(ModuleType):
+    """A module, class or function that can be imported, but not used. So is each name inside it."""
+
+    def __getattr__(self, name: str) -> "Uncovered":
+        if name.startswith("_"):
+            raise missing_name(self.__name__, name)
+        return Uncovered(f"{self.__name__}.{name}")
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__}, which minitorch does not cover>"
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise unsupported(self.__name__)
+
+    __getitem__ = __iter__ = __mro_entries__ = __instancecheck__ = __call__
 
 
 def missing_module(name: str) -> ModuleNotFoundError:

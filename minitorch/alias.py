@@ -19,7 +19,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 from minitorch._libraries import is_built_on_pytorch
-from minitorch._unsupported import missing_module, needs_pytorch, public_name
+from minitorch._unsupported import Uncovered, missing_module, needs_pytorch, public_name
 
 __all__ = ["install", "is_installed", "uninstall"]
 
@@ -125,8 +125,6 @@ def _stand_in(name: str) -> ModuleType | None:
     parent, _, last = name.rpartition(".")
     if parent.partition(".")[0] != "torchvision":
         return None
-    from minitorch.vision._uncovered import Uncovered
-
     found = getattr(sys.modules.get(parent), last, None)
     return found if isinstance(found, Uncovered) else None
 

@@ -3,27 +3,9 @@
 import importlib
 import re
 from collections.abc import Callable, Sequence
-from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from minitorch._unsupported import missing_name, namespace_hooks, public_name, unsupported
-
-
-class Uncovered(ModuleType):
-    """A module, class or function of torchvision's that minitorch lacks. So is each name inside it."""
-
-    def __getattr__(self, name: str) -> "Uncovered":
-        if name.startswith("_"):
-            raise missing_name(self.__name__, name)
-        return Uncovered(f"{self.__name__}.{name}")
-
-    def __repr__(self) -> str:
-        return f"<{self.__name__}, which minitorch does not cover>"
-
-    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
-        raise unsupported(self.__name__)
-
-    __getitem__ = __iter__ = __mro_entries__ = __instancecheck__ = __call__
+from minitorch._unsupported import Uncovered, namespace_hooks, public_name
 
 
 def vision_hooks(

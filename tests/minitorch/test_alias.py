@@ -70,6 +70,35 @@ def test_the_rest_of_torchvision_is_refused_only_when_used(installed, statement,
 
 
 @pytest.mark.parametrize(
+    ("statement", "use", "name"),
+    [
+        ("import torch.distributed as dist", "dist.init_process_group()", "distributed.init_process_group"),
+        ("from torch.distributed import all_reduce", "all_reduce(1)", "distributed.all_reduce"),
+        ("import torch.multiprocessing as mp", "mp.spawn(print)", "multiprocessing.spawn"),
+        ("import torch.utils.data.distributed as d", "d.DistributedSampler([])", "DistributedSampler"),
+        ("from torch.utils.data import DistributedSampler", "DistributedSampler([])", "DistributedSampler"),
+    ],
+)
+def test_work_in_several_processes_is_refused_only_when_used(installed, statement, use, name):
+    names = {}
+    exec(statement, names)
+    with pytest.raises(NotImplementedError, match=f"{name}.*--backend torch"):
+        exec(use, names)
+
+
+def test_a_script_learns_that_it_is_the_only_process():
+    assert minitorch.distributed.is_available() is False
+    assert minitorch.distributed.is_initialized() is False
+
+
+def test_torch_functional_is_not_nn_functional(installed):
+    functional = importlib.import_module("torch.functional")
+    assert functional.F is minitorch.nn.functional and functional.einsum is minitorch.einsum
+    with pytest.raises(AttributeError, match="no relu.*import torch.nn.functional as F"):
+        functional.relu(1)
+
+
+@pytest.mark.parametrize(
     "statement",
     [
         "from torch.autograd.variable import Variable",
@@ -112,7 +141,7 @@ def test_the_real_pytorch_came_first(monkeypatch):
 @pytest.mark.parametrize(
     ("statement", "name"),
     [
-        ("import torch.distributed as dist", "torch.distributed"),
+        ("import torch.func as func", "torch.func"),
         ("from torch import fx", "torch.fx"),
         ("from torch.nn import NLLLoss2d", "torch.nn.NLLLoss2d"),
         ("from torch.cuda.nccl import version", "torch.cuda.nccl"),
@@ -130,7 +159,7 @@ def test_what_is_not_covered_is_named(installed, statement, name):
 
 
 def test_probes_get_an_answer_not_an_error(installed):
-    assert importlib.util.find_spec("torch.distributed") is None
+    assert importlib.util.find_spec("torch.fx") is None
     assert importlib.util.find_spec("torchaudio") is None
     assert importlib.util.find_spec("torch.nn") is not None
 

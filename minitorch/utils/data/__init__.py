@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from minitorch._unsupported import namespace_hooks
+from minitorch._lazy import lazy_hooks
 from minitorch.utils.data._collate import default_collate, default_convert
 from minitorch.utils.data._workers import get_worker_info
 from minitorch.utils.data.dataloader import DataLoader
@@ -45,4 +45,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    __getattr__, __dir__ = namespace_hooks(globals())
+    __getattr__, __dir__ = lazy_hooks(globals(), {".distributed": ["DistributedSampler"]}, ["distributed"])
