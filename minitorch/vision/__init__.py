@@ -1,4 +1,8 @@
-"""Image datasets, transforms and models. It answers `import torchvision` while minitorch answers `torch`."""
+"""Image datasets, transforms and models. It answers `import torchvision` while minitorch answers `torch`.
+
+To follow one sample, read `__getitem__` in datasets/mnist.py, Compose in transforms/_containers.py, and
+ToTensor and Normalize in transforms/_fixed.py. The shortest model is models/alexnet.py.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -36,11 +36,12 @@ def make_grid(
             return images[0]
 
         columns = min(nrow, count)
-        down, across = height + padding, width + padding
-        size = (channels, math.ceil(count / columns) * down + padding, columns * across + padding)
-        grid = images.new_full(size, pad_value)
+        rows = math.ceil(count / columns)
+        down, across = height + padding, width + padding  # from one image to the next
+        grid = images.new_full((channels, rows * down + padding, columns * across + padding), pad_value)
         for index, image in enumerate(images):
-            top, left = index // columns * down + padding, index % columns * across + padding
+            row, column = divmod(index, columns)
+            top, left = padding + row * down, padding + column * across
             grid[:, top : top + height, left : left + width] = image
         return grid
 

@@ -128,6 +128,18 @@ def test_missing_and_damaged_files_are_named(tmp_path):
         datasets.MNIST(tmp_path)
 
 
+def test_a_script_may_pick_from_mnists_data_but_not_scale_it(tmp_path):
+    image_files.write(tmp_path / "MNIST" / "raw", image_files.mnist_files())
+    mnist = datasets.MNIST(tmp_path)
+    images = mnist.data
+    mnist.data = [images[5], images[2]]
+    assert np.array_equal(mnist[1][0], images[2])
+    for changed in (images / 255, images.long()):
+        mnist.data = changed
+        with pytest.raises(TypeError, match="MNIST.data must hold bytes.*ToTensor"):
+            mnist[0]
+
+
 @pytest.mark.parametrize("protocol", [2, 4, 5])
 def test_cifar_is_unpacked_and_a_damaged_batch_is_renewed(server, tmp_path, protocol):
     files = image_files.cifar_files(datasets.CIFAR10, protocol=protocol)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.vision.both import assert_same, on_both
+from tests.vision.both import LIBRARIES, assert_same, on_both
 
 both_versions = pytest.mark.parametrize("version", ["v1", "v2"])
 
@@ -85,6 +85,19 @@ def test_printing(transform, version):
 def test_conversions_and_functions(expression, version):
     for seed in range(3):
         assert_same(*on_both(expression, version, seed))
+
+
+@both_versions
+def test_draws_follow_the_default_dtype(version):
+    drawn = ", ".join(f"T.{name}(rgb)" for name in EXACT + ROUNDED if name.startswith(("Random", "Color")))
+    try:
+        for library, _ in LIBRARIES:
+            library.set_default_dtype(library.float64)
+        for seed in range(3):
+            assert_same(*on_both(f"{drawn}, T.RandomErasing(1)(floats)", version, seed))
+    finally:
+        for library, _ in LIBRARIES:
+            library.set_default_dtype(library.float32)
 
 
 @both_versions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from minitorch.vision._pillow import Image
@@ -113,17 +113,23 @@ def make_dataset(
 
     samples, empty = [], []
     for name, target in sorted(class_to_idx.items()):
-        walk = sorted(os.walk(os.path.join(directory, name), followlinks=True))
-        paths = [os.path.join(folder, file) for folder, _, files in walk for file in sorted(files)]
-        found = [(path, target) for path in paths if accepts(path)]
-        samples += found
-        empty += [] if found else [name]
+        paths = [path for path in _files_below(os.path.join(directory, name)) if accepts(path)]
+        samples += [(path, target) for path in paths]
+        if not paths:
+            empty.append(name)
     if empty and not allow_empty:
         wanted = f"ends in one of {extensions}" if extensions else "passes is_valid_file"
         raise FileNotFoundError(
             f"each folder in {directory} is a class, but no file in {', '.join(empty)} {wanted}"
         )
     return samples
+
+
+def _files_below(top: str) -> Iterator[str]:
+    """In sorted order, so that a sample has the same index on every machine."""
+    for folder, _, files in sorted(os.walk(top, followlinks=True)):
+        for file in sorted(files):
+            yield os.path.join(folder, file)
 
 
 def has_file_allowed_extension(filename: str, extensions: Endings) -> bool:

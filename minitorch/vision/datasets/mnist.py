@@ -42,10 +42,13 @@ class MNIST(VisionDataset):
     ) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
         self.train = train
-        processed = [os.path.join(self.processed_folder, f) for f in (self.training_file, self.test_file)]
-        if all(map(os.path.isfile, processed)):
-            self.data, self.targets = minitorch.load(processed[0 if train else 1], weights_only=True)
+
+        old_train = os.path.join(self.processed_folder, self.training_file)
+        old_test = os.path.join(self.processed_folder, self.test_file)
+        if os.path.isfile(old_train) and os.path.isfile(old_test):
+            self.data, self.targets = minitorch.load(old_train if train else old_test, weights_only=True)
             return
+
         if download:
             self.download()
         if missing := self._missing():
@@ -55,7 +58,13 @@ class MNIST(VisionDataset):
         self.targets = read_label_file(f"{start}-labels-idx1-ubyte")
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        return self._transformed(Image.fromarray(self.data.numpy()[index]), int(self.targets[index]))
+        pixels, label = self.data[index].numpy(), int(self.targets[index])
+        if pixels.dtype != np.uint8:  # torchvision would read them as bytes all the same, and give noise
+            raise TypeError(
+                f"{type(self).__name__}.data must hold bytes, but was changed to {pixels.dtype}. "
+                "Leave it as it is, and scale each sample with transform=ToTensor()."
+            )
+        return self._transformed(Image.fromarray(pixels), label)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -64,8 +73,13 @@ class MNIST(VisionDataset):
         fetch_and_unpack(self._missing(), self.mirrors, self.raw_folder)
 
     def _missing(self) -> list[tuple[str, str]]:
-        start = os.path.join(self.raw_folder, "")
-        return [each for each in self.resources if not os.path.isfile(start + each[0].removesuffix(".gz"))]
+        """The resources whose unpacked file is not there."""
+        missing = []
+        for archive, md5 in self.resources:
+            unpacked = os.path.join(self.raw_folder, archive.removesuffix(".gz"))
+            if not os.path.isfile(unpacked):
+                missing.append((archive, md5))
+        return missing
 
     @property
     def raw_folder(self) -> str:

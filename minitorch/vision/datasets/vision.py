@@ -44,9 +44,11 @@ class VisionDataset(Dataset[Any]):
 
     def __repr__(self) -> str:
         facts = [f"Number of datapoints: {len(self)}"]
-        facts += [] if self.root is None else [f"Root location: {self.root}"]
+        if self.root is not None:
+            facts.append(f"Root location: {self.root}")
         facts += self.extra_repr().splitlines()
-        facts += [] if self.transforms is None else [repr(self.transforms)]
+        if self.transforms is not None:
+            facts.append(repr(self.transforms))
         return "\n    ".join([f"Dataset {type(self).__name__}", *facts])
 
 

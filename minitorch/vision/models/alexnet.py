@@ -1,6 +1,6 @@
 """AlexNet (Krizhevsky, Sutskever and Hinton, 2012), in the one-GPU form of 2014."""
 
-from typing import Any, cast
+from typing import Any
 
 from minitorch import nn
 from minitorch._tensor import Tensor
@@ -42,8 +42,10 @@ class AlexNet(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        features = self.avgpool(self.features(x))
-        return cast(Tensor, self.classifier(features.flatten(1)))
+        x = self.features(x)  # [256, 6, 6]
+        x = self.avgpool(x).flatten(1)
+        scores: Tensor = self.classifier(x)
+        return scores
 
 
 def alexnet(weights: Choice = None, progress: bool = True, **options: Any) -> AlexNet:

@@ -5,7 +5,7 @@ The sum gives the gradient a straight way back to the first layers, so that very
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from minitorch import nn
 from minitorch._tensor import Tensor
@@ -32,7 +32,9 @@ def conv3x3(
     in_planes: int, out_planes: int, stride: int = 1, groups: int = 1, dilation: int = 1
 ) -> nn.Conv2d:
     """It has no bias: the normalisation that follows would subtract it again."""
-    return nn.Conv2d(in_planes, out_planes, 3, stride, dilation, dilation, groups, bias=False)
+    return nn.Conv2d(
+        in_planes, out_planes, 3, stride, padding=dilation, dilation=dilation, groups=groups, bias=False
+    )
 
 
 def conv1x1(in_planes: int, out_planes: int, stride: int = 1) -> nn.Conv2d:
@@ -72,8 +74,10 @@ class BasicBlock(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         out = self.relu(self.bn1(self.conv1(x)))
         out = self.bn2(self.conv2(out))
-        out += x if self.downsample is None else self.downsample(x)
-        return cast(Tensor, self.relu(out))
+        shortcut = x if self.downsample is None else self.downsample(x)
+        out += shortcut
+        result: Tensor = self.relu(out)
+        return result
 
 
 class Bottleneck(nn.Module):
@@ -94,7 +98,8 @@ class Bottleneck(nn.Module):
     ) -> None:
         super().__init__()
         norm = norm_layer or nn.BatchNorm2d
-        narrow, wide = planes * base_width // 64 * groups, planes * self.expansion
+        narrow = planes * base_width // 64 * groups  # just `planes`, in the models of this file
+        wide = planes * self.expansion
         self.conv1 = conv1x1(inplanes, narrow)
         self.bn1 = norm(narrow)
         self.conv2 = conv3x3(narrow, narrow, stride, groups, dilation)
@@ -109,8 +114,10 @@ class Bottleneck(nn.Module):
         out = self.relu(self.bn1(self.conv1(x)))
         out = self.relu(self.bn2(self.conv2(out)))
         out = self.bn3(self.conv3(out))
-        out += x if self.downsample is None else self.downsample(x)
-        return cast(Tensor, self.relu(out))
+        shortcut = x if self.downsample is None else self.downsample(x)
+        out += shortcut
+        result: Tensor = self.relu(out)
+        return result
 
 
 Block = type[BasicBlock] | type[Bottleneck]
@@ -161,15 +168,20 @@ class ResNet(nn.Module):
         self, block: Block, planes: int, blocks: int, stride: int = 1, dilate: bool = False
     ) -> nn.Sequential:
         """One stage. Only its first block changes the shape, so only that can need a `downsample`."""
-        norm, channels, first_dilation = self._norm_layer, planes * block.expansion, self.dilation
+        channels = planes * block.expansion
+        first_dilation = self.dilation
         if dilate:  # keep the resolution, and spread the kernels out instead
-            stride, self.dilation = 1, self.dilation * stride
+            self.dilation *= stride
+            stride = 1
+
         downsample = None
-        if (stride, self.inplanes) != (1, channels):
-            downsample = nn.Sequential(conv1x1(self.inplanes, channels, stride), norm(channels))
-        widths = self.groups, self.base_width
-        stage = [block(self.inplanes, planes, stride, downsample, *widths, first_dilation, norm)]
-        stage += [block(channels, planes, 1, None, *widths, self.dilation, norm) for _ in range(blocks - 1)]
+        if stride != 1 or self.inplanes != channels:
+            downsample = nn.Sequential(conv1x1(self.inplanes, channels, stride), self._norm_layer(channels))
+
+        groups, width, norm = self.groups, self.base_width, self._norm_layer
+        stage = [block(self.inplanes, planes, stride, downsample, groups, width, first_dilation, norm)]
+        for _ in range(blocks - 1):
+            stage.append(block(channels, planes, 1, None, groups, width, self.dilation, norm))
         self.inplanes = channels
         return nn.Sequential(*stage)
 
@@ -182,7 +194,9 @@ class ResNet(nn.Module):
         x = self.layer2(x)  # [128, 28, 28]
         x = self.layer3(x)  # [256, 14, 14]
         x = self.layer4(x)  # [512, 7, 7]
-        return cast(Tensor, self.fc(self.avgpool(x).flatten(1)))
+        x = self.avgpool(x).flatten(1)  # [512]
+        scores: Tensor = self.fc(x)
+        return scores
 
 
 def resnet18(weights: Choice = None, progress: bool = True, **options: Any) -> ResNet:

@@ -1,7 +1,7 @@
 """VGG (Simonyan and Zisserman, 2014): nothing but 3x3 convolutions, and a pooling after each few."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from minitorch import nn
 from minitorch._tensor import Tensor
@@ -27,15 +27,38 @@ __all__ = [
 
 # The paper's columns. A number is a convolution's channels, and "M" halves the height and the width.
 cfgs: dict[str, list[int | str]] = {
-    "A": [64, "M", 128, "M", *[256] * 2, "M", *[512] * 2, "M", *[512] * 2, "M"],
-    "B": [64, 64, "M", 128, 128, "M", *[256] * 2, "M", *[512] * 2, "M", *[512] * 2, "M"],
-    "D": [64, 64, "M", 128, 128, "M", *[256] * 3, "M", *[512] * 3, "M", *[512] * 3, "M"],
-    "E": [64, 64, "M", 128, 128, "M", *[256] * 4, "M", *[512] * 4, "M", *[512] * 4, "M"],
+    "A": [64, "M", 128, "M", 256, 256, "M", 512, 512, "M", 512, 512, "M"],
+    "B": [64, 64, "M", 128, 128, "M", 256, 256, "M", 512, 512, "M", 512, 512, "M"],
+    "D": [64, 64, "M", 128, 128, "M", 256, 256, 256, "M", 512, 512, 512, "M", 512, 512, 512, "M"],
+    "E": [
+        64,
+        64,
+        "M",
+        128,
+        128,
+        "M",
+        256,
+        256,
+        256,
+        256,
+        "M",
+        512,
+        512,
+        512,
+        512,
+        "M",
+        512,
+        512,
+        512,
+        512,
+        "M",
+    ],
 }
 
 
 def make_layers(cfg: Sequence[int | str], batch_norm: bool = False) -> nn.Sequential:
-    layers, channels = nn.Sequential(), 3
+    layers = nn.Sequential()
+    channels = 3  # red, green and blue
     for entry in cfg:
         if entry == "M":
             layers.append(nn.MaxPool2d(2, stride=2))
@@ -71,8 +94,10 @@ class VGG(nn.Module):
             self.apply(_initialize)
 
     def forward(self, x: Tensor) -> Tensor:
-        features = self.avgpool(self.features(x))
-        return cast(Tensor, self.classifier(features.flatten(1)))
+        x = self.features(x)  # [512, 7, 7]
+        x = self.avgpool(x).flatten(1)
+        scores: Tensor = self.classifier(x)
+        return scores
 
 
 def _initialize(layer: nn.Module) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
-import numpy as np
-
+from minitorch._dtype import get_default_dtype
 from minitorch._random import default_generator
 from minitorch.vision.transforms.functional import InterpolationMode
 
@@ -15,8 +14,13 @@ Range: TypeAlias = Sequence[float]  # (lowest, highest)
 
 def listed(transform: object, names: str) -> str:
     """`size=(32, 32), padding=4` for "size padding"."""
-    values = {name: getattr(transform, name) for name in names.split()}
-    return ", ".join(f"{k}={v.value if isinstance(v, InterpolationMode) else v}" for k, v in values.items())
+    parts = []
+    for name in names.split():
+        value = getattr(transform, name)
+        if isinstance(value, InterpolationMode):
+            value = value.value
+        parts.append(f"{name}={value}")
+    return ", ".join(parts)
 
 
 def angles(name: str, given: Any, lengths: Sequence[int] = (2,)) -> list[float]:
@@ -46,11 +50,11 @@ def check_probability(p: float) -> None:
 def uniform(low: float = 0, high: float = 1) -> float:
     if low > high:
         raise RuntimeError(f"the range ({low}, {high}) runs backwards: the lower end comes first")
-    return float(default_generator.uniform((1,), np.float32, low, high)[0])
+    return float(default_generator.uniform((1,), get_default_dtype()._numpy, low, high)[0])
 
 
 def happens(p: float) -> bool:
-    return uniform() < float(np.float32(p))
+    return uniform() < _as_in_a_tensor(p)
 
 
 def up_to(highest: int) -> int:
@@ -60,5 +64,11 @@ def up_to(highest: int) -> int:
 def box_sides(area: int, scale: Range, ratio: Range) -> tuple[int, int]:
     """Two sides that enclose a random part of `area`. A ratio of 2 between them is as likely as 1/2."""
     part = area * uniform(*scale)
-    aspect = float(np.float32(math.exp(uniform(*(math.log(np.float32(end)) for end in ratio)))))
+    low, high = (math.log(_as_in_a_tensor(end)) for end in ratio)
+    aspect = _as_in_a_tensor(math.exp(uniform(low, high)))
     return round(math.sqrt(part * aspect)), round(math.sqrt(part / aspect))
+
+
+def _as_in_a_tensor(number: float) -> float:
+    """torchvision keeps these numbers in tensors. Rounding alike leads to the same choices."""
+    return float(get_default_dtype()._numpy.type(number))

@@ -78,8 +78,10 @@ class RandomCrop(Module):
     @staticmethod
     def get_params(img: Picture, output_size: Sequence[int]) -> Box:
         spare_rows, spare_columns = room_to_move(F.get_dimensions(img)[1:], output_size)
-        top, left = (up_to(spare_rows), up_to(spare_columns)) if spare_rows or spare_columns else (0, 0)
-        return top, left, output_size[0], output_size[1]
+        height, width = output_size[0], output_size[1]
+        if spare_rows == 0 and spare_columns == 0:  # nothing is drawn
+            return 0, 0, height, width
+        return up_to(spare_rows), up_to(spare_columns), height, width
 
     def forward(self, img: Picture) -> Picture:
         if self.padding is not None:
@@ -87,8 +89,10 @@ class RandomCrop(Module):
         if self.pad_if_needed:
             _, height, width = F.get_dimensions(img)
             lacking = max(self.size[1] - width, 0), max(self.size[0] - height, 0)
-            img = F.pad(img, lacking, self.fill, self.padding_mode) if any(lacking) else img
-        return F.crop(img, *self.get_params(img, self.size))
+            if any(lacking):
+                img = F.pad(img, lacking, self.fill, self.padding_mode)
+        top, left, height, width = self.get_params(img, self.size)
+        return F.crop(img, top, left, height, width)
 
     def extra_repr(self) -> str:
         return listed(self, "size padding")
@@ -221,8 +225,11 @@ class RandomAffine(Module):
         return angle, shift, scale, (shear_x, shear_y)
 
     def forward(self, img: Picture) -> Picture:
-        drawn = self.get_params(self.degrees, self.translate, self.scale, self.shear, F.get_image_size(img))
-        return F.affine(img, *drawn, self.interpolation, self.fill or 0, self.center)
+        size = F.get_image_size(img)
+        angle, shift, scale, shear = self.get_params(
+            self.degrees, self.translate, self.scale, self.shear, size
+        )
+        return F.affine(img, angle, shift, scale, shear, self.interpolation, self.fill or 0, self.center)
 
     def extra_repr(self) -> str:
         names = ("degrees", "translate", "scale", "shear", "interpolation", "fill", "center")

@@ -137,7 +137,8 @@ class RandomErasing(Module):
     def forward(self, img: Tensor) -> Tensor:
         if not happens(self.p):
             return img
-        return F.erase(img, *self.get_params(img, self.scale, self.ratio, self._levels()), self.inplace)
+        top, left, height, width, patch = self.get_params(img, self.scale, self.ratio, self._levels())
+        return F.erase(img, top, left, height, width, patch, self.inplace)
 
     def _levels(self) -> list[float] | None:
         if isinstance(self.value, str):

@@ -96,12 +96,19 @@ def resize_bytes(img: Tensor, height: int, width: int, cubic: bool, antialias: b
     for count in (width, height):
         pixels = pixels.swapaxes(-1, -2)
         sources, weights = _taps(pixels.shape[-2], count, cubic, antialias, np.dtype("float64"))
-        largest = float(weights.max())
-        bits = next((bits for bits in range(22) if int(largest * 2 ** (bits + 1) + 0.5) >= 2**15), 22)
+        bits = _bits_that_fit(float(weights.max()))
         whole = (weights * 2**bits + np.copysign(0.5, weights)).astype(np.int32)
         sums = (pixels[..., sources, :] * whole).sum(-3, dtype=np.int32)
         pixels = ((sums + 2 ** (bits - 1)) >> bits).clip(0, 255).astype(np.uint8)
     return Tensor._wrap(np.ascontiguousarray(pixels), img.device)
+
+
+def _bits_that_fit(weight: float) -> int:
+    """How often the weight can be doubled, up to 22 times, and still be rounded to a 15-bit number."""
+    bits = 0
+    while bits < 22 and int(weight * 2 ** (bits + 1) + 0.5) < 2**15:
+        bits += 1
+    return bits
 
 
 def _mix_rows(batch: Tensor, count: int, cubic: bool) -> Tensor:
@@ -116,20 +123,26 @@ def _taps(length: int, count: int, cubic: bool, antialias: bool, dtype: np.dtype
     The weights follow a triangle or a cubic. Antialiasing stretches that by as much as the image shrinks.
     """
     real = dtype.type
-    step = real(length) / real(count)
+    step = real(length) / real(count)  # old rows for each new one
     stretch = max(step, real(1)) if antialias else real(1)
-    reach = stretch * (2 if cubic else 1)
+    reach = stretch * (2 if cubic else 1)  # further than this from a centre, the weight is 0
+
     centres = (np.arange(count, dtype=real) + 0.5) * step
-    sources = np.floor(centres - reach + 0.5).astype(np.intp) + np.arange(int(np.ceil(2 * reach)))[:, None]
-    x = abs((sources.astype(real) - centres + 0.5) * (1 / stretch))
-    if cubic:
-        a = -0.5 if antialias else -0.75  # the free number of Keys' kernel
-        near, far = ((a + 2) * x - (a + 3)) * x * x + 1, a * (((x - 5) * x + 8) * x - 4)
-        weights = np.where(x < 1, near, far) * (x < 2)
-    else:
-        weights = (1 - x).clip(0)
+    first = np.floor(centres - reach + 0.5).astype(np.intp)
+    sources = first + np.arange(int(np.ceil(2 * reach)))[:, None]
+
+    distances = abs((sources.astype(real) - centres + 0.5) * (1 / stretch))
+    weights = _keys_cubic(distances, -0.5 if antialias else -0.75) if cubic else (1 - distances).clip(0)
     if not antialias:  # the first and the last row stand in for those beyond them
         weights += (sources == 0) * (weights * (sources < 0)).sum(0)
         weights += (sources == length - 1) * (weights * (sources >= length)).sum(0)
     weights *= (sources >= 0) & (sources < length)
     return sources.clip(0, length - 1), (weights / weights.sum(0))[..., None]
+
+
+def _keys_cubic(x: Array, a: float) -> Array:
+    """1 at a distance of 0, and 0 at 1 and from 2 on. Between those it dips below 0, by more as `a` falls."""
+    near = ((a + 2) * x - (a + 3)) * x * x + 1
+    far = a * (((x - 5) * x + 8) * x - 4)
+    weights: Array = np.where(x < 1, near, far) * (x < 2)
+    return weights

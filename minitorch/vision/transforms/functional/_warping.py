@@ -81,13 +81,19 @@ def _way_back(pivot: Point, angle: float, shift: Point, scale: float, shears: Se
     """The inverse map. Turning and shearing keep areas, so their matrix inverts without a division."""
     turn, shear_x, shear_y = math.radians(angle), math.radians(shears[0]), math.radians(shears[-1])
     cos, sin, slant = math.cos(turn - shear_y), math.sin(turn - shear_y), math.cos(shear_y)
-    inverse = [
-        (math.cos(turn) - sin * math.tan(shear_x) / slant, math.sin(turn) + cos * math.tan(shear_x) / slant),
-        (-sin / slant, cos / slant),
-    ]
+
+    # How much of the old x and of the old y comes from each of the new x and the new y.
+    x_by_x = (math.cos(turn) - sin * math.tan(shear_x) / slant) / scale
+    x_by_y = (math.sin(turn) + cos * math.tan(shear_x) / slant) / scale
+    y_by_x = -sin / slant / scale
+    y_by_y = cos / slant / scale
+
+    # The last column undoes the shift, and keeps the pivot in its place.
     x, y = -pivot[0] - shift[0], -pivot[1] - shift[1]
-    rows = [(a / scale, b / scale) for a, b in inverse]
-    return [[a, b, a * x + b * y + start] for (a, b), start in zip(rows, pivot, strict=True)]
+    return [
+        [x_by_x, x_by_y, x_by_x * x + x_by_y * y + pivot[0]],
+        [y_by_x, y_by_y, y_by_x * x + y_by_y * y + pivot[1]],
+    ]
 
 
 def _expanded(matrix: Matrix, size: Sequence[int]) -> list[int]:

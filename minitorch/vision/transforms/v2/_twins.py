@@ -52,7 +52,10 @@ class Pad(Transform, v1.Pad):
         return F.pad(inpt, self.padding, self.fill, self.padding_mode)
 
     def _options(self) -> dict[str, Any]:
-        return super()._options() | ({"padding": list(self.padding)} if type(self.padding) is tuple else {})
+        options = super()._options()
+        if type(self.padding) is tuple:
+            options["padding"] = list(self.padding)
+        return options
 
 
 class Grayscale(Transform, v1.Grayscale):
@@ -80,7 +83,8 @@ class RandomCrop(Transform, v1.RandomCrop):
             columns = max(self.size[1] - (left + width + right), 0)
             left, top, right, bottom = left + columns, top + rows, right + columns, bottom + rows
         room = room_to_move((top + height + bottom, left + width + right), self.size)
-        return {"padding": (left, top, right, bottom), "corner": [spare and up_to(spare) for spare in room]}
+        corner = [up_to(spare) if spare else 0 for spare in room]
+        return {"padding": (left, top, right, bottom), "corner": corner}
 
     def transform(self, inpt: Picture, params: Params) -> Picture:
         if any(params["padding"]):
@@ -112,8 +116,10 @@ class RandomRotation(Transform, v1.RandomRotation):
 class RandomAffine(Transform, v1.RandomAffine):
     def make_params(self, flat_inputs: list[Any]) -> Params:
         size = F.get_image_size(_common(flat_inputs))
-        drawn = self.get_params(self.degrees, self.translate, self.scale, self.shear, size)
-        return dict(zip(("angle", "translate", "scale", "shear"), drawn, strict=True))
+        angle, shift, scale, shear = self.get_params(
+            self.degrees, self.translate, self.scale, self.shear, size
+        )
+        return {"angle": angle, "translate": shift, "scale": scale, "shear": shear}
 
     def transform(self, inpt: Picture, params: Params) -> Picture:
         return F.affine(inpt, **params, interpolation=self.interpolation, fill=self.fill, center=self.center)
@@ -139,8 +145,10 @@ class ColorJitter(Transform, v1.ColorJitter):
 class RandomErasing(Sometimes, v1.RandomErasing):
     def make_params(self, flat_inputs: list[Any]) -> Params:
         image = _common(flat_inputs)
-        *box, patch = self.get_params(image, self.scale, self.ratio, self._levels())
-        return {} if patch is image else dict(zip("ijhwv", (*box, patch), strict=True))
+        top, left, height, width, patch = self.get_params(image, self.scale, self.ratio, self._levels())
+        if patch is image:  # no box fitted
+            return {}
+        return {"i": top, "j": left, "h": height, "w": width, "v": patch}
 
     def transform(self, inpt: Picture, params: Params) -> Picture:
         return F.erase(inpt, **params, inplace=self.inplace) if params else inpt
