@@ -61,7 +61,11 @@ def load_state_dict_from_url(
     if not os.path.exists(path):
         in_name = re.search(r"-([0-9a-f]*)\.", name) if check_hash else None
         download_url_to_file(url, path, in_name[1] if in_name else None, progress)
-    return load(path, map_location, weights_only=weights_only)
+    try:
+        return load(path, map_location, weights_only=weights_only)
+    except Exception as error:  # the script never named the file, so its user would not know where to look
+        error.add_note(f"The file is {os.path.abspath(path)}. Once it is deleted, it is fetched from {url}")
+        raise
 
 
 if not TYPE_CHECKING:

@@ -118,6 +118,16 @@ def test_offline_it_says_which_files_to_put_where_and_that_works(offline, tmp_pa
     assert len(mnist_at(offline)(tmp_path, download=True)) == 8
 
 
+def test_offline_it_asks_only_for_what_is_still_missing_or_damaged(offline, tmp_path):
+    damaged, right, *absent = ARCHIVES
+    image_files.write(tmp_path / "MNIST" / "raw", {damaged: b"<html>", right: ARCHIVES[right]})
+    with pytest.raises(RuntimeError) as caught:
+        mnist_at(offline)(tmp_path, download=True)
+    asked = str(caught.value).partition("run this again:\n")[2].splitlines()
+    assert [line.split()[0] for line in asked] == [damaged, *absent]
+    assert ["is damaged" in line for line in asked] == [True, False, False]
+
+
 def test_missing_and_damaged_files_are_named(tmp_path):
     with pytest.raises(RuntimeError, match="FashionMNIST.raw: train-images-idx3-ubyte, .*download=True"):
         datasets.FashionMNIST(tmp_path)
@@ -224,3 +234,12 @@ def test_a_model_offline_says_where_its_file_belongs(offline, tmp_path, monkeypa
     with pytest.raises(OSError) as caught:
         models.resnet18(weights="DEFAULT")
     assert str(caught.value).endswith(str(tmp_path / "hub" / "checkpoints" / "resnet18-f37072fd.pth"))
+
+
+def test_damaged_weights_in_the_cache_are_named(offline, tmp_path, monkeypatch):
+    monkeypatch.setattr(_weights, "_HOME", offline)
+    cache = tmp_path / "hub" / "checkpoints"
+    image_files.write(cache, {"resnet18-f37072fd.pth": b"<html>no</html>"})
+    with pytest.raises(RuntimeError, match="web page") as caught:
+        models.resnet18(weights="DEFAULT")
+    assert str(cache / "resnet18-f37072fd.pth") in caught.value.__notes__[0]

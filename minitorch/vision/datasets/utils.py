@@ -53,23 +53,34 @@ def download_and_extract_archive(
 
 
 def fetch_and_unpack(archives: Sequence[tuple[str, str]], mirrors: Sequence[str], folder: Folder) -> None:
-    """Get each (name, md5) from the first mirror that has it. A mirror that ends in "/" is a folder."""
-
-    def address(mirror: str, name: str) -> str:
-        return mirror + name if mirror.endswith("/") else mirror
-
-    for place, (name, md5) in enumerate(archives):
+    """Get each (name, md5) from the first mirror that has it."""
+    for name, md5 in archives:
         failures = []
         for mirror in mirrors:
             try:
-                download_and_extract_archive(address(mirror, name), folder, filename=name, md5=md5)
+                download_and_extract_archive(_address(mirror, name), folder, filename=name, md5=md5)
                 break
             except DownloadError as error:
                 failures.append(str(error))
         else:
-            advice = f"Fetch these in another way, put them in {os.path.abspath(folder)} and run this again:"
-            wanted = [f"  {file}  from {address(mirrors[0], file)}" for file, _ in archives[place:]]
-            raise DownloadError("\n".join([*failures, advice, *wanted]))
+            raise DownloadError("\n".join(failures + _what_to_fetch(archives, mirrors[0], folder)))
+
+
+def _address(mirror: str, name: str) -> str:
+    """A mirror that ends in "/" is a folder. Any other is the file itself."""
+    return mirror + name if mirror.endswith("/") else mirror
+
+
+def _what_to_fetch(archives: Sequence[tuple[str, str]], mirror: str, folder: Folder) -> list[str]:
+    lines = [f"Fetch these in another way, put them in {os.path.abspath(folder)} and run this again:"]
+    for name, md5 in archives:
+        path = os.path.join(folder, name)
+        wanted = f"  {name}  from {_address(mirror, name)}"
+        if not os.path.isfile(path):
+            lines.append(wanted)
+        elif not check_integrity(path, md5):
+            lines.append(f"{wanted}  (the one that is there is damaged: its md5 is not {md5})")
+    return lines
 
 
 def not_found(dataset: object, folder: str, names: Sequence[str]) -> RuntimeError:

@@ -63,7 +63,7 @@ class WeightsEnum(enum.Enum):
             return cls[name]
         if obj is None or isinstance(obj, cls):
             return obj
-        raise TypeError(f"this model takes {cls.__name__}, not {obj!r}")
+        raise TypeError(f"this model takes a member of {cls.__name__}, such as its DEFAULT, not {obj!r}")
 
     @property
     def url(self) -> str:
