@@ -17,7 +17,7 @@ from minitorch import _dtype, nn
 from minitorch._creation import legacy
 from minitorch._random import Generator
 from minitorch._tensor import Tensor
-from minitorch._unsupported import unsupported
+from minitorch._unsupported import Uncovered, unsupported
 from minitorch.nn.modules._hooks import _WrappedHook
 from minitorch.nn.parameter import Parameter
 from minitorch.serialization import _storage, _tensors
@@ -151,7 +151,9 @@ def _find(module: str, name: str) -> object:
     for home in homes:
         try:
             namespace = sys.modules.get(f"mini{home}") or importlib.import_module(f"mini{home}")
-            return functools.reduce(getattr, name.split("."), namespace)
+            found = functools.reduce(getattr, name.split("."), namespace)
         except (ImportError, AttributeError):
             continue
+        if not isinstance(found, Uncovered):
+            return found
     return None

@@ -335,3 +335,9 @@ def test_tuples_may_nest_only_so_deep(weights_only):
     assert len(torch.load(checkpoint(1000), weights_only=weights_only)) == 1
     with pytest.raises(pickle.UnpicklingError, match="more than 1,000 deep"):
         torch.load(checkpoint(300_000), weights_only=weights_only)
+
+
+def test_a_name_that_can_only_be_imported_is_refused_in_a_checkpoint():
+    data = zipped({"data.pkl": b"\x80\x02ctorch.distributed\nReduceOp\n."})
+    with pytest.raises(NotImplementedError, match="torch.distributed.ReduceOp, which this checkpoint holds"):
+        torch.load(io.BytesIO(data), weights_only=False)
