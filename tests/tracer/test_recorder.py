@@ -15,7 +15,7 @@ import tracer
 from minitorch import nn
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
-from tests.tracer.support import ROOT, events, trace_of_source
+from tests.tracer.support import ROOT, events, run_cli, trace_of_source
 from tracer.capture import listeners
 from tracer.capture.listeners.profile import ProfileListener
 
@@ -216,3 +216,19 @@ def test_misuse_is_explained():
         _ = recording.trace
     with pytest.raises(tracer.TracerError, match="used once"), recording:
         pass
+
+
+@pytest.mark.parametrize("ending", ["", "import no_such_module"])
+def test_recording_goes_on_after_a_long_import_however_it_ends(ending, tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages" / "slow.py").write_text(
+        f"from minitorch import nn\nfor _ in range(3000): nn.Tanh()\n{ending}"
+    )
+    (tmp_path / "main.py").write_text(
+        "import os, sys\nfrom minitorch import nn\nsys.path.append(os.path.abspath('site-packages'))\n"
+        "try:\n    import slow; nn.ReLU()\nexcept ImportError:\n    nn.ReLU()\nnn.SiLU()"
+    )
+    run_cli("main.py", "-o", "trace.json", cwd=tmp_path)
+    trace = tracer.load(tmp_path / "trace.json")
+    assert [e.function for e in trace.events if e.parent is None] == ["ReLU.__init__", "SiLU.__init__"]
+    assert trace.complete

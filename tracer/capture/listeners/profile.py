@@ -4,6 +4,7 @@ import contextlib
 import dis
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType
 from typing import Any
@@ -29,6 +30,7 @@ _SWALLOWED = {"__getitem__": "IndexError", "__next__": "StopIteration"}
 
 # After the stack was full, how many events we stay prepared for it to fill again.
 _WARY_EVENTS = 5_000
+_PATIENCE = 2_000  # events inside imports, before we stop listening until one is over
 
 
 class ProfileListener:
@@ -100,6 +102,8 @@ class _ThreadListener:
         self._recorder = recorder
         self._previous: ProfileFunction | None = previous if callable(previous) else None
         self._watched: tuple[FrameType, Any] | None = None
+        self._silent_events = 0
+        self._import_lock: weakref.ref[Any] | None = None
         self.callback = self._make_callback()
         self.installation = Installation(self.callback, self._go_on)
         self.thread.stack.profile_function = self.installation.current
@@ -127,7 +131,11 @@ class _ThreadListener:
                     and frame is not top.frame
                     and frame is not loops.frame
                 ):
-                    if event == "call" and not top.silent:
+                    if top.silent:
+                        self._silent_events += 1
+                        if self._silent_events > _PATIENCE:
+                            self._sit_out_import(top.frame)
+                    elif event == "call":
                         callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
                         if callee.is_heeded and callee.is_generator:
                             self._enter_generator(frame)
@@ -184,6 +192,29 @@ class _ThreadListener:
             callback(frame, event, argument)
 
         return callback if previous is None else passing_on
+
+    def _sit_out_import(self, frame: FrameType) -> None:
+        """A speed trick: the first optimizer imports PyTorch's compiler, which is millions of calls.
+
+        Python drops a module's lock when its import ends, in whatever way. That is our alarm clock.
+        """
+        self._silent_events = 0
+        reference = sys.modules["_frozen_importlib"]._module_locks.get(frame.f_globals.get("__name__"))
+        lock = reference() if reference and frame.f_code.co_name == "<module>" else None
+        is_alone = self._previous is None and self.installation.current() and threading.active_count() == 1
+        if lock is None or not is_alone:
+            return
+
+        def listen_again(_: object) -> None:
+            if self._recorder.active and sys.getprofile() is not None:
+                self._recorder.note_gap(DISPLACED)
+            elif self._recorder.active:
+                self._recorder.attempt(self.thread.leave, frame, None)
+                self.installation.install()
+
+        self._import_lock = weakref.ref(lock, listen_again)
+        self.installation.give_up()
+        sys.setprofile(None)
 
     def _go_on(self, frame: FrameType, error: type | None) -> bool:
         """After an exception in the callback, which the program may yet catch."""
