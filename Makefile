@@ -18,7 +18,7 @@ ON_EACH_RELEASE = $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_to
 	diagnoses_on_torch.py devices_and_releases.py) -k 'not test_cases_print_their_output_while_traced'
 
 .PHONY: demo test parity parity-oldest parity-newer parity-newest parity-vision test-more test-browser \
-	test-windows tutorials images site serve bench lint clean
+	test-windows tutorials images site serve bench lint environments clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -80,6 +80,9 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+environments: $(addprefix $(VENV)/.,test draw browser site lint) $(TORCH_VENV)/.torch tests/mermaid/node_modules \
+	$(foreach name,oldest newer newest vision,.venv-$(name)/.conda)
 
 clean:
 	rm -rf .venv .venv-* build dist site *.egg-info tests/mermaid/node_modules playground/node_modules
