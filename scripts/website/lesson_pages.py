@@ -12,6 +12,7 @@ from scripts.website.labels import label
 from tracer.classroom.lessons import Lesson
 
 _VIEWS = {"check": "findings", "values": "values", "draw": "figures", "page": "stepper"}
+_ONLY_FOR_A_FILE = ("--direction", "--title", "--at")  # the playground has no such flags
 _END_OF_BLOCK = "<!-- end -->\n"
 
 
@@ -45,7 +46,7 @@ def _listing(block: Block, programs: Mapping[str, Program], lesson: Lesson) -> s
         program, view, flags = listed, "story", {}
     else:
         return f"{block.body}\n{_END_OF_BLOCK}"
-    options = [f"{flag} {value}" for flag, value in flags.items()]
+    options = [f"{flag} {value}" for flag, value in flags.items() if flag not in _ONLY_FOR_A_FILE]
     options += [f"--devices {program.devices}"] * bool(program.devices)
     files = {f"{program.name}.py": program.source}
     code = fragment(files, language=lesson.language, view=view, options=" ".join(options))

@@ -15,8 +15,10 @@ from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 import pytest
 
+from playground.command import parse
 from scripts.course.blocks import blocks_of, unfenced
 from scripts.course.recordings import WITHHELD
+from scripts.website.lesson_pages import lesson_page
 from scripts.website.places import FOLDERS, page_of, stepper_of
 from tracer import examples
 from tracer.classroom.lessons import LANGUAGES, find, lessons
@@ -268,6 +270,14 @@ def test_runnable_listings_link_into_the_playground(tab, site, language):
     [check] = [carried(link) for text, link in links_of("mistakes") if "check broken.py" in text]
     saved = next(block for block in blocks_of(find("mistakes").text) if block.subject == "broken.py")
     assert (check["command"], check["files"][0]["text"]) == ("check broken.py", unfenced(saved.body))
+
+
+def test_the_playground_takes_every_links_command():
+    for lesson in lessons():
+        links = re.findall(r'class="run"><a href="([^"]+)"', lesson_page(lesson, lesson.text))
+        assert links
+        for project in (carried(unescape(link)) for link in links):
+            assert parse(project["command"]).target == project["files"][0]["name"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it types the commands for macOS and Linux")
