@@ -260,7 +260,7 @@ def test_a_teachers_mistake_stops_the_grading_at_once(tmp_path, checks, words):
 
 
 def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
-    write(tmp_path / "class" / "bob", TWO)
+    write(tmp_path / "class" / "bob", {"notes.py": ""})
     assert "Not from" not in run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
     (tmp_path / "class" / "bob").rename(tmp_path / "class" / "robert")
     said = run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
@@ -283,9 +283,10 @@ def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
 def test_a_class_is_graded_on_the_edition_that_most_of_it_has(
     tmp_path, with_new, students, flags, edition, maximum
 ):
+    old, new = select(built_in(), ["fix_shapes", "fix_dead_output"])
     for number in range(students):
-        names = ["use_buffer.py", *["fix_dead_output.py"] * (number < with_new)]
-        write(tmp_path / "class" / f"s{number}", dict.fromkeys(names, "pass"))
+        handed = [old, new] if number < with_new else [old]
+        write(tmp_path / "class" / f"s{number}", {exercise.file: exercise.starter() for exercise in handed})
     done = run_here("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
     assert f"Graded on edition {edition}" in done.stdout, done.stderr
     assert {row["max"] for row in rows(tmp_path / "out").values()} == {maximum}

@@ -9,8 +9,7 @@ import zipfile
 
 import pytest
 
-from tests.classroom.support import solutions, write
-from tests.tracer.support import run_cli
+from tests.classroom.support import run_here, solutions, write
 
 FILES = {
     "homework.toml": 'only = ["fix_shapes", "double"]\nadd = "mine"\nsecret = "sesame"\n'
@@ -26,7 +25,7 @@ FILES = {
 def test_the_zip_grades_by_itself(tmp_path):
     write(tmp_path, FILES)
     options = ("--assignment", "homework.toml", "--roster", "class.csv")
-    done = run_cli("autograder", "-o", "autograder.zip", *options, cwd=tmp_path)
+    done = run_here("autograder", "-o", "autograder.zip", *options, cwd=tmp_path)
     assert done.returncode == 0 and "6 autograder points" in done.stdout, done.stderr
     root = tmp_path / "autograder"
     with zipfile.ZipFile(tmp_path / "autograder.zip") as archive:
@@ -63,6 +62,6 @@ def test_the_zip_grades_by_itself(tmp_path):
 
 
 def test_a_secret_needs_a_roster(tmp_path):
-    done = run_cli("autograder", "-o", "a.zip", "--assignment", "homework.toml", cwd=write(tmp_path, FILES))
+    done = run_here("autograder", "-o", "a.zip", "--assignment", "homework.toml", cwd=write(tmp_path, FILES))
     assert done.returncode == 2 and "Give --roster" in done.stderr
     assert not (tmp_path / "a.zip").exists()

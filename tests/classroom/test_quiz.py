@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from tests.classroom.support import snapshot, write
+from tests.classroom.support import run_here, snapshot, write
 from tests.tracer.support import run_cli
 from tracer.classroom.assignment import Assignment
 from tracer.classroom.catalogue import read_folder
@@ -98,7 +98,7 @@ def test_the_answers_are_what_the_program_does(made):
 
 def test_the_exercises_verify_and_earn_by_item(made):
     folder, _ = made
-    done = run_cli("exercises", "verify", "predict_tune_*", "--add", "mine", cwd=folder)
+    done = run_here("exercises", "verify", "predict_tune_*", "--add", "mine", cwd=folder)
     assert done.returncode == 0 and "6 of 6 verified" in done.stdout, done.stdout
     (shapes,) = Assignment(only=("predict_tune_shapes",), add=folder / "mine").exercises()
     with examining([shapes], Limits()) as examiner:

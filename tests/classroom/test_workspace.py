@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.classroom.support import SOLUTIONS, environment, run_pytest, solutions, write
+from tests.classroom.support import SOLUTIONS, environment, run_here, run_pytest, solutions, write
 from tests.tracer.support import ROOT, run_cli
 from tracer.classroom.catalogue import built_in, select
 from tracer.classroom.workspace import lay_out
@@ -67,7 +67,7 @@ def test_a_workspace_of_version_1_still_opens(tmp_path):
     }
     write(tmp_path, files)
     assert "1 of 1 solved, 2 of 2 points." in run_pytest(tmp_path).stdout
-    assert "Hint 2 of 2: two" in run_cli("exercises", "hint", cwd=tmp_path).stdout
+    assert "Hint 2 of 2: two" in run_here("exercises", "hint", cwd=tmp_path).stdout
 
 
 def test_check_and_hint_follow_the_student(work):
@@ -75,11 +75,11 @@ def test_check_and_hint_follow_the_student(work):
         work,
         solutions("predict_registries") | {"fix_shapes.py": SOLUTIONS["fix_shapes"].replace("4 * 4", "3")},
     )
-    done = run_cli("exercises", "check", cwd=work / "checks")
+    done = run_here("exercises", "check", cwd=work / "checks")
     assert done.returncode == 1 and "1 of 40 solved, 2 of 112 points." in done.stdout
     assert "fix_shapes.py, line 22" in done.stdout and done.stdout.count("not started") == 38
-    assert run_cli("exercises", "check", "predict_registries.py", cwd=work).returncode == 0
-    first = run_cli("exercises", "hint", cwd=work).stdout
+    assert run_here("exercises", "check", "predict_registries.py", cwd=work).returncode == 0
+    first = run_here("exercises", "hint", cwd=work).stdout
     assert "fix_shapes" in first and "Hint 1 of 2" in first and "Hint 2" not in first
 
 

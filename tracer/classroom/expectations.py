@@ -46,7 +46,9 @@ def expect_close(
         index = tuple(int(i) for i in np.argwhere(differs)[0])
         place = say(f" at {list(index)}", f"，位于 {list(index)}") if index else ""
         wrong, size = differs.sum(), differs.size
-        count = say(f" ({wrong} of {size} values differ)", f"（{size} 个值中有 {wrong} 个不同）") * (size > 1)
+        count = ""
+        if size > 1:
+            count = say(f" ({wrong} of {size} values differ)", f"（{size} 个值中有 {wrong} 个不同）")
         raise _difference(what, f"{got[index]:.5g}{count}", f"{wanted[index]:.5g}{place}", why)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from tracer.classroom.catalogue import CHECKS, HIDDEN, SETTINGS, SOLUTION, STARTER, as_toml
 from tracer.classroom.questions import Question, Questions
 from tracer.classroom.sources import read_source
+from tracer.classroom.wording import without_docstring
 from tracer.trace import Trace
 from tracer.trace.tables import SourceFile
 
@@ -81,7 +82,7 @@ def listing_of(trace: Trace, main: Path | None) -> Listing:
     if sources and (main or len(sources) == 1):
         first = next(iter(sources))
         with suppress(SyntaxError):  # of a saved trace, only excerpts may be left
-            code = _without_docstring(sources[first]) if first.is_file() else ""
+            code = without_docstring(sources[first]) if first.is_file() else ""
             neighbours = _imported(code, first.parent)
     sources |= neighbours
     quoted = [_as_comment(path.name, text) for path, text in list(sources.items())[bool(code) :]]
@@ -144,7 +145,9 @@ def _command(trace: Trace, main: Path) -> str:
     expression = re.match(rf"""(["']?).*?{re.escape(main.name)}(:.*)""", trace.target or "")
     words = [f"{expression[1]}{{file}}{expression[2]}" if expression else "{file}"]
     words += [flag for flag in trace.flags if flag.startswith(("--rounds", "--batches"))]
-    return " ".join(words + [f"--devices {trace.simulated_devices}"] * bool(trace.simulated_devices))
+    if trace.simulated_devices:
+        words.append(f"--devices {trace.simulated_devices}")
+    return " ".join(words)
 
 
 def _text_of(source: SourceFile) -> str:
@@ -154,14 +157,12 @@ def _text_of(source: SourceFile) -> str:
         lines = dict(enumerate(text.split("\n"), 1))
         if all(lines.get(number, "").strip() == line.strip() for number, line in source.lines.items()):
             return text
-    excerpts = sorted(source.lines.items())
-    return "".join("...\n" * (n > 1 and n - 1 not in source.lines) + f"{line}\n" for n, line in excerpts)
-
-
-def _without_docstring(source: str) -> str:
-    tree = ast.parse(source)
-    skipped = tree.body[0].end_lineno if ast.get_docstring(tree) is not None else 0
-    return "\n".join(source.split("\n")[skipped:]).strip("\n")
+    excerpts = []
+    for number, line in sorted(source.lines.items()):
+        if number > 1 and number - 1 not in source.lines:
+            excerpts.append("...\n")
+        excerpts.append(f"{line}\n")
+    return "".join(excerpts)
 
 
 def _imported(code: str, folder: Path) -> dict[Path, str]:

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from tracer.classroom.catalogue import VARIANT, Exercise
 from tracer.classroom.sources import read_source
+from tracer.classroom.wording import task_of
 from tracer.errors import TracerError
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ def personal(exercise: Exercise, secret: str, student: str) -> Exercise:
     file, dice = exercise.parts[VARIANT], Dice(int.from_bytes(_digest(secret, student, exercise.name)))
     try:
         program = _generator(file, read_source(file))(dice).strip()
-        task = _task_of(exercise.untranslated_starter())
+        task = task_of(exercise.untranslated_starter())
     except Exception as error:
         raise TracerError(f"{file} makes no program: {type(error).__name__}: {error}") from None
     stamp = f'# student = {json.dumps(plain_id(student))}, seal = "{seal(secret, student)}"'
@@ -105,14 +106,6 @@ def _generator(file: Path, source: str) -> Callable[[Dice], str]:
     if "program" not in names:
         raise NameError("it defines no function program(dice)")
     return names["program"]
-
-
-@functools.cache
-def _task_of(starter: str) -> str:
-    tree = ast.parse(starter)
-    if ast.get_docstring(tree) is None:
-        return ""
-    return "\n".join(starter.split("\n")[: tree.body[0].end_lineno]) + "\n\n"
 
 
 def _digest(secret: str, student: str, purpose: str) -> bytes:

@@ -1,5 +1,7 @@
 """What an exercise says before any check runs: its title, task and hints, and their translation."""
 
+import ast
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,6 +31,24 @@ class Translation:
         text = (f"{self.title}。\n\n" if self.title else "") + self.task.strip("\n")
         text = text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
         return _DOCSTRING.sub(lambda start: f'{start[1]}"""{text}\n"""\n', source, count=1)
+
+
+def task_of(starter: str) -> str:
+    """Its lines up to the end of its docstring, and an empty one. "" if it has no docstring."""
+    lines = starter.split("\n")[: _end_of_docstring(starter)]
+    return "\n".join(lines) + "\n\n" if lines else ""
+
+
+def without_docstring(source: str) -> str:
+    return "\n".join(source.split("\n")[_end_of_docstring(source) :]).strip("\n")
+
+
+@functools.cache
+def _end_of_docstring(source: str) -> int:
+    tree = ast.parse(source)
+    if ast.get_docstring(tree) is None:
+        return 0
+    return tree.body[0].end_lineno or 0
 
 
 def read_translation(table: Mapping[str, Any], file: Path) -> dict[str, Any]:
