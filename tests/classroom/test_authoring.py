@@ -58,7 +58,7 @@ def test_verify_finds_each_kind_of_bad_exercise(tracer, tmp_path):
         assert words in said
 
 
-def test_verify_tries_an_authors_variants(tracer, tmp_path):
+def test_verify_tries_an_authors_variants(tracer, tmp_path, monkeypatch):
     files = {
         "exercise.toml": 'kind = "predict"\nby_item = true',
         "starter.py": '"""Predict."""\n\nRUN = ["a", "b"]\nNAMES = []',
@@ -68,6 +68,7 @@ def test_verify_tries_an_authors_variants(tracer, tmp_path):
     }
     write(tmp_path / "mine/guess", files)
     assert tracer("exercises verify guess --add mine")[0] == 0
+    monkeypatch.setattr("tracer.classroom.authoring._SAMPLE_STUDENTS", ["1"])  # each costs two processes
     write(tmp_path / "mine/guess", {"variant.py": "def program(dice): return 'RUN = []\\nNAMES = []'"})
     assert (
         "In the variant of --student 1: The starter passes" in tracer("exercises verify guess --add mine")[1]

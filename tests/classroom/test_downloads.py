@@ -281,3 +281,18 @@ def test_the_answer_in_a_notebook(tmp_path, files, answer, note):
         answers = find_answers(submission.files(), select(built_in(), ["fix_shapes"]), NAMES)
     assert answers.files["fix_shapes.py"].strip() == answer
     assert note in "".join(answers.notes) and len(answers.notes) == bool(note)
+
+
+@pytest.mark.parametrize(("assigned", "noted"), [(NAMES, "ann/Untitled.ipynb, ann/hw3.py."), (NAMES[:1], "")])
+def test_a_file_that_may_be_a_misnamed_answer_is_named(tmp_path, assigned, noted):
+    files = {
+        "work.ipynb": notebook("%%writefile fix_shapes.py\nfrom mine import LeNet"),
+        "Untitled.ipynb": notebook(LAYERS),
+        "hw3.py": LAYERS,
+        "mine.py": SHAPES,
+        "checks/fix_shapes/checks.py": "",
+    }
+    write(tmp_path / "ann", files)
+    with open_submissions(tmp_path, lambda file: exercise_of(file, NAMES), single=False) as (submission,):
+        answers = find_answers(submission.files(), select(built_in(), assigned), NAMES)
+    assert "".join(answers.notes).partition("not graded: ")[2] == noted

@@ -4,11 +4,13 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tracer.classroom.catalogue import Exercise
 from tracer.classroom.entries import Entry, Refused
 from tracer.classroom.language import say
+from tracer.classroom.names import some
 from tracer.classroom.notebook_answers import files_in
 from tracer.classroom.processes import MEGABYTE
 from tracer.classroom.sources import decode_source
@@ -40,7 +42,7 @@ def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
 def find_answers(entries: Sequence[Entry], exercises: Sequence[Exercise], names: Sequence[str]) -> Answers:
     """`names` has every known exercise, graded or not, so that a file is not taken for a shorter name's."""
     answers, folders = Answers(), set()
-    entries = _with_notebooks_opened(entries, names, answers)
+    handed_in, entries = entries, _with_notebooks_opened(entries, names, answers)
     candidates: dict[str | None, list[Entry]] = {}
     for entry in entries:
         candidates.setdefault(exercise_of(entry.parts[-1], names), []).append(entry)
@@ -50,15 +52,52 @@ def find_answers(entries: Sequence[Entry], exercises: Sequence[Exercise], names:
             folders.add(_folder(entry))
         except Refused as refusal:
             answers.problems[exercise.name] = str(refusal)
-    for entry in entries:  # an answer may import the modules beside it
-        name = re.sub(r"-\d+\.py$", ".py", entry.parts[-1])  # Canvas numbers a file that is handed in again
-        is_module = name.endswith(".py") and name[:-3].isidentifier() and len(name.encode()) < 200
-        if is_module and _folder(entry) in folders and name.lower() not in map(str.lower, answers.files):
-            try:
-                answers.files[name] = _source(entry)
-            except Refused:
-                continue
+    _add_modules([entry for entry in entries if _folder(entry) in folders], answers)
+    is_one_missing = any(exercise.name not in candidates for exercise in exercises)
+    if is_one_missing and (strays := _strays(handed_in, entries, names, answers)):
+        answers.notes.append(
+            say(
+                f"Named after no exercise, and so not graded: {some(strays)}.",
+                f"这些文件的名字不对应任何练习，因此没有评分：{', '.join(strays[:5])}。",
+            )
+        )
     return answers
+
+
+def _add_modules(entries: Sequence[Entry], answers: Answers) -> None:
+    """An answer may import the modules beside it."""
+    for entry in entries:
+        name = _module_file(entry)
+        is_module = name.endswith(".py") and name[:-3].isidentifier() and len(name.encode()) < 200
+        if is_module and name.lower() not in map(str.lower, answers.files):
+            with suppress(Refused):
+                answers.files[name] = _source(entry)
+
+
+def _module_file(entry: Entry) -> str:
+    """Canvas numbers a file that is handed in again."""
+    return re.sub(r"-\d+\.py$", ".py", entry.parts[-1])
+
+
+def _strays(
+    handed_in: Sequence[Entry], opened: Sequence[Entry], names: Sequence[str], answers: Answers
+) -> list[str]:
+    """Files that may be an answer under a wrong name: nothing imports them, and they are no workspace's."""
+    sources = "\n".join(answers.files.values())
+    imported = {f"{name}.py" for name in re.findall(r"(?:from|import)\s+(\w+)", sources)}
+    holders = {entry.parts[:-1] for entry in opened}  # the notebooks that stand for a file are among them
+    strays = []
+    for entry in handed_in:
+        is_code = entry.parts[-1].lower().endswith((".py", ".ipynb"))
+        is_used = entry.parts in holders or _module_file(entry) in imported
+        if (
+            is_code
+            and not is_used
+            and "checks" not in entry.parts
+            and not exercise_of(entry.parts[-1], names)
+        ):
+            strays.append(entry.path)
+    return sorted(strays)
 
 
 def _with_notebooks_opened(entries: Sequence[Entry], names: Sequence[str], answers: Answers) -> list[Entry]:

@@ -87,8 +87,9 @@ class Questions:
     def keys(self) -> Question:
         nodes = [node for node in self._nodes.values() if node.registered]
         is_hooked = any(self._history.entries(node.module, "_state_dict_hooks") for node in nodes)
-        fitting = ((node, dict(self._keys_of(node.module, "", ()))) for node in nodes)
-        node, keys = max(fitting, key=lambda pair: len(pair[1]) * (len(pair[1]) <= _LONGEST_LIST))
+        listed = [(node, dict(self._keys_of(node.module, "", ()))) for node in nodes]
+        fitting = [(node, keys) for node, keys in listed if 0 < len(keys) <= _LONGEST_LIST]
+        node, keys = max(fitting or listed[:1], key=lambda pair: len(pair[1]))
         whose = (f"its part {node.path}", f"模型中 {node.path} ") if node.path else ("the model", "模型")
         return Question(
             "keys",
