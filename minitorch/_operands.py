@@ -139,3 +139,8 @@ def array_of(value: object, role: str = "input") -> Array:
 def beside(tensor: Tensor, values: object) -> Tensor:
     """A new contiguous leaf on the same device as `tensor`."""
     return _tensor.Tensor._wrap(np.asarray(values, order="C"), tensor._device)
+
+
+def indices_beside(tensor: Tensor, indices: object) -> Tensor:
+    """PyTorch's indices and counts are int64. numpy's are int32 in a browser."""
+    return beside(tensor, np.asarray(indices, np.int64))

@@ -10,7 +10,7 @@ import numpy as np
 
 from minitorch import _tensor
 from minitorch._layout import contiguous_format
-from minitorch._operands import array_of, beside, exactly
+from minitorch._operands import array_of, beside, exactly, indices_beside
 from minitorch._ops.arithmetic import MaskedFill, Where
 from minitorch._ops.indexing import Gather, Index, IndexPut, Scatter
 from minitorch._shape import broadcast_shapes, wrap_dim
@@ -101,12 +101,12 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
     """Where the tensor is not zero: a row for each place, or a tensor for each dimension."""
     if as_tuple:
-        return tuple(beside(input, each) for each in np.atleast_1d(array_of(input)).nonzero())
+        return tuple(indices_beside(input, each) for each in np.atleast_1d(array_of(input)).nonzero())
     return into(out, argwhere(input))
 
 
 def argwhere(input: Tensor) -> Tensor:
-    return beside(input, np.argwhere(array_of(input)))
+    return indices_beside(input, np.argwhere(array_of(input)))
 
 
 def _check_range(index: Tensor, size: int, dim: int, error: type[Exception]) -> None:

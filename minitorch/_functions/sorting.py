@@ -11,7 +11,7 @@ from minitorch._functions.arithmetic import maximum, minimum
 from minitorch._functions.reduction import _check_not_empty, _dims
 from minitorch._functions.spelling import NumpyNames, _dim_or_axis, _respelt
 from minitorch._graph import Array
-from minitorch._operands import array_of, beside
+from minitorch._operands import array_of, beside, indices_beside
 from minitorch._ops.indexing import Gather
 from minitorch._ops.reduction import Extreme
 from minitorch._shape import wrap_dim
@@ -74,7 +74,7 @@ def min(
 
 def _picked(input: Tensor, dim: int, found: Array, keepdim: bool, node_name: str) -> tuple[Tensor, Tensor]:
     """Values and indices, given one index for each position in the other dimensions."""
-    indices = beside(input, np.expand_dims(found, dim) if keepdim and input.ndim else found)
+    indices = indices_beside(input, np.expand_dims(found, dim) if keepdim and input.ndim else found)
     return _tensor.apply(Gather(dim, keepdim).named(node_name), input, indices), indices
 
 
@@ -82,14 +82,14 @@ def argmax(
     input: Tensor, dim: int | None = None, keepdim: bool = False, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
     dim, keepdim = _respelt(dim, keepdim, numpy_names)
-    return beside(input, np.argmax(array_of(input), _search_dim(input, dim), keepdims=keepdim))
+    return indices_beside(input, np.argmax(array_of(input), _search_dim(input, dim), keepdims=keepdim))
 
 
 def argmin(
     input: Tensor, dim: int | None = None, keepdim: bool = False, **numpy_names: Unpack[NumpyNames]
 ) -> Tensor:
     dim, keepdim = _respelt(dim, keepdim, numpy_names)
-    return beside(input, np.argmin(array_of(input), _search_dim(input, dim), keepdims=keepdim))
+    return indices_beside(input, np.argmin(array_of(input), _search_dim(input, dim), keepdims=keepdim))
 
 
 def _search_dim(input: Tensor, dim: int | None) -> int | None:
@@ -117,7 +117,7 @@ def argsort(
     **numpy_names: Unpack[NumpyNames],
 ) -> Tensor:
     dim = wrap_dim(_dim_or_axis(dim, numpy_names), array_of(input).ndim)
-    return beside(input, _order(input, dim, descending).reshape(input.shape))
+    return indices_beside(input, _order(input, dim, descending).reshape(input.shape))
 
 
 def sort(
@@ -129,7 +129,7 @@ def sort(
     **numpy_names: Unpack[NumpyNames],
 ) -> return_types.sort:
     dim = wrap_dim(_dim_or_axis(dim, numpy_names), array_of(input).ndim)
-    indices = beside(input, _order(input, dim, descending).reshape(input.shape))
+    indices = indices_beside(input, _order(input, dim, descending).reshape(input.shape))
     return return_types.sort(_tensor.apply(Gather(dim).named("SortBackward0"), input, indices), indices)
 
 
@@ -145,7 +145,7 @@ def topk(
     order = _order(input, dim, largest)
     if not 0 <= k <= order.shape[dim]:
         raise RuntimeError(f"cannot take the top {k} of dimension {dim}, which has size {order.shape[dim]}")
-    indices = beside(input, order.take(range(k), dim) if input.ndim else order[0])
+    indices = indices_beside(input, order.take(range(k), dim) if input.ndim else order[0])
     return return_types.topk(_tensor.apply(Gather(dim).named("TopkBackward0"), input, indices), indices)
 
 
@@ -195,12 +195,12 @@ def unique(
     array = array_of(input)
     axis = None if dim is None else wrap_dim(dim, array.ndim)
     values, inverse, counts = np.unique(array, False, True, True, axis, equal_nan=False)
-    results = [values]
+    results = [beside(input, values)]
     if return_inverse:
-        results.append(inverse.reshape(array.shape if dim is None else -1))
+        results.append(indices_beside(input, inverse.reshape(array.shape if dim is None else -1)))
     if return_counts:
-        results.append(counts)
-    return tuple(beside(input, each) for each in results) if len(results) > 1 else beside(input, values)
+        results.append(indices_beside(input, counts))
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
@@ -208,7 +208,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if array.ndim != 1 or array.dtype.kind not in "iu" or (array < 0).any() or minlength < 0:
         raise RuntimeError("bincount counts a 1-d tensor of integers, none of which is negative")
     if weights is None:
-        return beside(input, np.bincount(array, minlength=minlength))
+        return indices_beside(input, np.bincount(array, minlength=minlength))
     if weights.shape != input.shape:
         raise RuntimeError(f"the weights have shape {list(weights.shape)}, but the input {list(input.shape)}")
     totals = np.bincount(array, weights._array, minlength)
