@@ -33,7 +33,7 @@ def _limit_of(error: BaseException) -> str | None:
         return "files"
     if isinstance(error, EOFError) and "reading a line" in str(error):
         return "input"
-    return "memory" if isinstance(error, MemoryError) else None
+    return "memory" if isinstance(error, MemoryError) or "array is too big" in str(error) else None
 
 
 def _came_from(error: BaseException, modules: tuple[str, ...]) -> bool:

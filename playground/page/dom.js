@@ -47,7 +47,9 @@ export function showTabs(list, tabs, selected, choose) {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step) choose(usable.at((usable.indexOf(selected) + step) % usable.length));
   };
-  if (hadFocus) list.querySelector("[aria-selected=true]")?.focus();
+  const current = list.querySelector("[aria-selected=true]");
+  if (hadFocus) current?.focus();
+  if (current) list.scrollLeft = current.offsetLeft + current.offsetWidth / 2 - list.clientWidth / 2;
 }
 
 export function notify(text, action) {

@@ -126,13 +126,13 @@ const LABELS = {
     `无法加载 Python（${reason}）。请检查网络连接，再点击“运行”重试。`,
   ],
   crashed: (reason) => [
-    `Python itself stopped (${reason}). Endless recursion or too much memory can do that. The next run starts afresh.`,
-    `Python 意外终止（${reason}）。无限递归或内存占用过多都可能导致这种情况。下次运行会重新开始。`,
+    `Python itself stopped (${reason}). Too much memory can do that, or a graph some 900 operations deep, as from total += loss in a long loop. The next run starts afresh.`,
+    `Python 意外终止（${reason}）。可能是内存占用过多，或计算图深达约 900 层（例如在长循环里写 total += loss）。下次运行会重新开始。`,
   ],
   asFile: ["The playground needs a web server", "在线运行需要 Web 服务器"],
   asFileAdvice: [
-    "This page was opened as a file, and a browser will not load Python from there. Run `make serve`, or this beside the site's folder:",
-    "这个页面是作为本地文件打开的，浏览器不会从这里加载 Python。请运行 `make serve`，或在 site 文件夹旁运行：",
+    "This page was opened as a file, and a browser will not load Python from there. Run “make serve”, or this beside the site's folder:",
+    "这个页面是作为本地文件打开的，浏览器不会从这里加载 Python。请运行“make serve”，或在 site 文件夹旁运行：",
   ],
   asFileThen: ["Then open:", "然后打开："],
 

@@ -115,13 +115,18 @@ export async function showView(name = view) {
     const node = await make(name, request).catch((error) => error);
     if (number !== lastRequest) return;
     if (node instanceof Error) {
-      clearResults();
-      if (!(node instanceof Stopped)) showProblem(label("crashed", node.message));
+      loseRun(node);
       return;
     }
     place(name, key, node);
   }
   reveal(name);
+}
+
+// The viewer has ended, and the trace with it.
+function loseRun(error) {
+  clearResults();
+  if (!(error instanceof Stopped)) showProblem(label("crashed", error.message));
 }
 
 export function clearResults() {
@@ -163,7 +168,8 @@ export function showProblem(text) {
 
 async function save(name, ending, field) {
   const file = `${run.name}${ending}`;
-  const answer = await viewer().call(...requestFor(name));
+  const answer = await viewer().call(...requestFor(name)).catch(loseRun);
+  if (!answer) return;
   if (answer.problem) showProblem(sentence(answer.problem));
   else download(file, answer[field]);
 }

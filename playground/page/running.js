@@ -25,15 +25,17 @@ function explain(error) {
   setStatus(label("failed"));
 }
 
+function endViewing() {
+  viewer().end();
+  clearResults();
+}
+
 export function stop() {
   if (!current) return;
   const { runner, isViewing } = current;
   current = null;
   runner.end();
-  if (isViewing) {
-    viewer().end();
-    clearResults();
-  }
+  if (isViewing) endViewing();
   showBusy(false);
   setStatus(label("stopped"));
 }
@@ -41,7 +43,7 @@ export function stop() {
 // `work` gets the job, with a Python that has run nothing yet, and gives the closing status.
 export async function perform(doing, work) {
   stop();
-  if (viewer().isBusy) viewer().end(); // with a view of the last run, which may take long
+  if (viewer().isBusy) endViewing(); // a view of the last run may take long
   const job = (current = { runner: takeRunner(), isViewing: false });
   job.runner.onOutput = print;
   clearOutput();
