@@ -16,7 +16,9 @@ def test_stepping_clicking_and_searching(firefox, tmp_path):
     assert text("#diagram .file") == "round 5, drawn as round 1"
     firefox.find_element("id", "out").click()
     assert "result [16,2]" in text("#numbers")
-    firefox.find_element("css selector", "#flow .current text").click()
+    # With the mouse: the driver's own click refuses an SVG text, which it takes to be out of view.
+    mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+    mouse.click(firefox.find_element("css selector", "#flow .current text")).perform()
     assert "round 1" in text("#position")
     firefox.find_element("id", "search").send_keys("optimizer.step\ue007")
     assert text("#title") == "SGD.step"
