@@ -3,7 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 TORCH_VENV ?= .venv-torch
 PORT ?= 8000
-PIP = -m pip install --quiet --disable-pip-version-check
+PIP = -m pip install --quiet --no-compile --disable-pip-version-check
+COMMA = ,
 WORKERS ?= auto
 PYTEST = -m pytest -q -n $(WORKERS)
 
@@ -18,7 +19,7 @@ ON_EACH_RELEASE = $(addprefix tests/parity/test_,recorder_on_torch.py flow_on_to
 	diagnoses_on_torch.py devices_and_releases.py) -k 'not test_cases_print_their_output_while_traced'
 
 .PHONY: demo test parity parity-oldest parity-newer parity-newest parity-vision test-more test-browser \
-	test-windows tutorials images site serve bench lint environments clean
+	test-windows tutorials images site serve bench lint clean
 
 demo: $(VENV)/.base  ## the main job
 	$(VENV)/bin/python -m tracer lenet
@@ -81,9 +82,6 @@ lint: $(VENV)/.lint $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-environments: $(addprefix $(VENV)/.,test draw browser site lint) $(TORCH_VENV)/.torch tests/mermaid/node_modules \
-	$(foreach name,oldest newer newest vision,.venv-$(name)/.conda)
-
 clean:
 	rm -rf .venv .venv-* build dist site *.egg-info tests/mermaid/node_modules playground/node_modules
 
@@ -94,10 +92,10 @@ $(VENV)/.base: pyproject.toml
 	-@command -v dot >/dev/null || $(VENV)/bin/python $(PIP) --only-binary pygraphviz --editable '.[draw]'
 	touch $@
 
-# One stamp for each extra of pyproject.toml.
+# One stamp for each extra of pyproject.toml. A stamp such as .test,lint installs several at once.
 $(VENV)/.%: $(VENV)/.base
 	$(VENV)/bin/python $(PIP) --editable '.[$*]'
-	touch $@
+	touch $(addprefix $(VENV)/.,$(subst $(COMMA), ,$*))
 
 # PyTorch has an environment of its own, so that `make test` shows what a laptop without it gets.
 $(TORCH_VENV)/.torch: pyproject.toml
@@ -106,7 +104,7 @@ $(TORCH_VENV)/.torch: pyproject.toml
 	touch $@
 
 .venv-%/.conda: pyproject.toml
-	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge $(PACKAGES_$*) pip
+	micromamba create --quiet --yes --no-pyc --prefix $(abspath $(@D)) --channel conda-forge $(PACKAGES_$*) pip
 	$(@D)/bin/python $(PIP) --editable '.[vision]' pytest-xdist hypothesis coverage $(ALSO_$*)
 	touch $@
 

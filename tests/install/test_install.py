@@ -15,6 +15,19 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
     "PYTHONUTF8": "1"
 }
 
+# Each with what it prints, or a file that it writes.
+MORE_COMMANDS = {
+    "values training": "PARAMETERS",
+    "why lenet conv2.weight": "_parameters",
+    "check training --rounds 2": "checked",
+    "draw lenet --kind flow -o flow.svg": "flow.svg",
+    "quiz lenet -o quiz": "quiz",
+    "exercises new my_task mine": "mine/my_task/checks.py",
+    "exercises init out --assignment one.toml --roster class.csv --notebooks": "out/7/predict_calls.ipynb",
+    "grade out -o marks --assignment one.toml --roster class.csv": "marks/grades.csv",
+    "autograder -o autograder.zip --only fix_shapes": "autograder.zip",
+}
+
 
 def run(*command, cwd, status=0):
     done = subprocess.run(
@@ -52,3 +65,9 @@ def test_a_newcomers_first_commands(source, programs, tmp_path):
     assert "模块" in run(tracer, "lesson", "1", "--lang", "zh", cwd=tmp_path)
     run(tracer, "exercises", "init", "work", cwd=tmp_path)
     assert " failed" in run(python, "-m", "pytest", "-q", "-k", "fix_shapes", cwd=tmp_path / "work", status=1)
+
+    (tmp_path / "class.csv").write_text("id,name\n7,Ada\n")
+    (tmp_path / "one.toml").write_text('only = ["predict_calls"]\nsecret = "s"\n')
+    for command, shown in MORE_COMMANDS.items():
+        output = run(tracer, *command.split(), cwd=tmp_path)
+        assert shown in output or (tmp_path / shown).stat().st_size, command

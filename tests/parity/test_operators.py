@@ -236,3 +236,9 @@ def test_the_reader_for_accelerators_agrees_with_the_one_for_the_cpu(numbers, mo
 def test_minitorch_is_offered_only_if_it_can_import_the_program(line, is_offered, tmp_path):
     (tmp_path / "run.py").write_text(f"import torch\n{line}\ntorch.nn.Linear(1, 1)(torch.ones(1))")
     assert ("--backend minitorch" in run_cli(tmp_path / "run.py").stdout) == is_offered
+
+
+def test_a_copy_takes_its_name_once_the_compiler_has_patched_module():
+    before = "import copy; net = nn.ReLU(); torch.compile(net, backend='eager')(torch.ones(1))"
+    trace = trace_of_source("best = copy.deepcopy(net)", torch, before=before)
+    assert "best" in [module.variable for module in trace.modules]

@@ -43,6 +43,7 @@ CALL_IMPL = "_call_impl"
 FORWARD_CALLERS = {CALL_IMPL, "_call_with_hooks"}
 SCRIPT_ATTRIBUTE = "_c"  # of a module whose `forward` is TorchScript
 SET_STATE = "__setstate__"
+COMPILERS_SET_STATE = "patched_setstate"  # once torch.compile has run, it stands before Module's
 REPLICATE = "_replicate_for_data_parallel"
 REMOVE_HANDLE = "RemovableHandle.remove"
 SWAP_TENSORS = "swap_tensors"  # refuses tensors that have weak references, such as ours

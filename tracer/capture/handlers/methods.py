@@ -160,6 +160,8 @@ def _finish_own_init(stack: CallStack, call: Call, result: object) -> None:
 def _begin_copy(stack: CallStack, call: Call, variables: Variables) -> None:
     """A `__setstate__` stands for `__init__` if deepcopy will return this very module."""
     rebuilder = call.frame.f_back
+    if rebuilder and rebuilder.f_code.co_name == names.COMPILERS_SET_STATE:
+        rebuilder = rebuilder.f_back
     copier = rebuilder and rebuilder.f_back
     if copier is None or copier.f_back is None or copier.f_code is not copy.deepcopy.__code__:
         return
