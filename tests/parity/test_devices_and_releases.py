@@ -34,6 +34,13 @@ def test_a_recorded_backward_pass_stays_on_its_thread(ending):
     assert names["seen"] == [False, True]
 
 
+def test_the_threads_are_given_back_if_the_recording_ends_inside_a_pass():
+    y = torch.ones(1, requires_grad=True).exp().sin().cos().neg()
+    with tracer.record("torch", max_events=4) as recording:
+        y.backward()
+    assert not recording.trace.complete and torch._C._is_multithreading_enabled()
+
+
 def test_a_failed_device_costs_only_the_numbers(monkeypatch):
     def fail(backend, tensor):
         raise RuntimeError("device-side assert triggered")

@@ -66,7 +66,7 @@ def test_a_plain_dot_reads_the_gv_file_without_a_warning(name, kind):
 
 def large_diagrams():
     """Each is over one of Mermaid's limits as it was asked for. A dense net has few boxes and many edges."""
-    deep = "nn.Sequential(*[nn.Sequential(nn.Linear(n, n + 1), nn.Tanh()) for n in range(1, 99)])"
+    deep = "nn.Sequential(*[nn.Sequential(nn.Linear(n, n + 1), nn.Tanh()) for n in range(1, 140)])"
     long = "nn.Sequential(*[nn.Linear(1, 1)] * 160)"
     dense = "Dense(*[nn.Linear(n, 1) for n in range(1, 34)])"
     before = """

@@ -51,6 +51,7 @@ class Recorder:
         self.settings = settings
         self.is_skimming = False  # only the loops are followed
         self.on_halt: list[Callable[[], None]] = []
+        self.on_end: list[Callable[[], None]] = []  # the program is over by then; it goes on after a halt
         self.on_wake: Callable[[], None] | None = None  # when skimming ends
         self.catalogue = Catalogue(
             Origins(backends, settings.folder), backends, is_watching=settings.finds_non_finite
@@ -181,6 +182,8 @@ class Recorder:
             self.on_halt.pop()()
 
     def forget_objects(self) -> None:
+        while self.on_end:
+            self.on_end.pop()()
         for stack in self.stacks:
             for _ in stack.open_calls():
                 stack.close()

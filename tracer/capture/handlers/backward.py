@@ -109,16 +109,23 @@ class NodeHooks:
                     hooks[self] = hooks.pop(handle.id)
                     self._hook_dicts.append(hooks)
         handles.next_id = next_id
-        stack.recorder.on_halt.append(self.remove)
+        stack.recorder.on_halt.append(self._halt)
 
     def remove(self) -> None:
-        if self.remove in self._stack.recorder.on_halt:
-            self._stack.recorder.on_halt.remove(self.remove)
-        if self._confined_thread == threading.get_ident():  # each thread has that setting for itself
-            self._native._set_multithreading_enabled(True)
-            self._confined_thread = None
+        if self._halt in self._stack.recorder.on_halt:
+            self._stack.recorder.on_halt.remove(self._halt)
+        self._release_thread()
         while self._hook_dicts:
             self._hook_dicts.pop().pop(self, None)
+
+    def _halt(self) -> None:
+        """Inside a pass, PyTorch undoes a change to its settings, so that is repeated at the very end."""
+        self.remove()
+        self._stack.recorder.on_end.append(self._release_thread)
+
+    def _release_thread(self) -> None:
+        if self._confined_thread == threading.get_ident():  # each thread has that setting for itself
+            self._native._set_multithreading_enabled(True)
 
     def _hook(self, listen: NodeListener, number: int, gradients: Sequence[object], *rest: object) -> None:
         hushed = self._stack.hush()
