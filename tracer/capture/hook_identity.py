@@ -55,7 +55,7 @@ def recognise(
         candidates = [_unwrapped(holder)]
     for hook in candidates:
         target, bound = first_to_run(hook)
-        if not _is_wrapper(hook) and (target is callee or (type(target) is type(len) and target == callee)):
+        if not _is_wrapper(hook) and _is_running(target, callee):
             module = _module_in(variables, watcher)
             if module is None and dispatcher.calls_hooks != ("tensor",):
                 module = enclosing.subject
@@ -78,7 +78,7 @@ def _recognise_own(callee: object, enclosing: Call) -> HookCall | None:
     # The call has kept the hooks that it began with. One function may be registered as both kinds.
     for kind, hook in reversed(call.kept) if call.did_its_work else call.kept:
         target, bound = first_to_run(hook)
-        if target is callee or (type(target) is type(len) and target == callee):
+        if _is_running(target, callee):
             return HookCall(kind, "local", module, bound, False)
     return None
 
@@ -87,6 +87,11 @@ def own_hooks(attributes: dict[str, Any]) -> list[tuple[HookKind, object]]:
     """Of a class under `as_module`, which may keep them in dicts or in lists."""
     holders = {kind: attributes.get(names.HOOK_DICTS[kind]) for kind in names.OWN_HOOKS}
     return [(kind, hook) for kind, holder in holders.items() for hook in contents(holder)[1]]
+
+
+def _is_running(target: object, callee: object) -> bool:
+    """A builtin method is a new object each time that it is looked up."""
+    return target is callee or (type(target) is type(len) and target == callee)
 
 
 def _is_wrapper(hook: object) -> bool:
