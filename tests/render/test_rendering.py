@@ -14,6 +14,7 @@ from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
 from tests.tracer.support import MODELS, ROOT, trace_of_source
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.words import printable
+from tracer.errors import TracerError
 from tracer.ui import drawing
 from tracer.views.diagrams.figure import Figure
 
@@ -111,3 +112,14 @@ def test_the_tree_of_a_two_block_resnet_fits_a_slide(renderer):
     svg = ElementTree.fromstring(drawing.draw(Figure(focus(trace, Focus()), "tree"), "svg"))
     width, height = (float(svg.get(side).removesuffix("pt")) for side in ("width", "height"))
     assert width > height and min(1280 / width, 720 / height) >= 0.8
+
+
+def test_a_notebook_without_graphviz_gets_mermaid_that_fits(monkeypatch):
+    def refuse(kind, format):
+        if format == "svg":
+            raise TracerError("no Graphviz")
+
+    monkeypatch.setattr(drawing, "check_tools", refuse)
+    trace = trace_of_source("nn.Sequential(*[nn.Linear(1, 1)] * 160)(torch.ones(1, 1))")
+    diagram = trace.draw(detail="all", depth=3)._repr_mimebundle_()["text/vnd.mermaid"]
+    assert len(diagram) <= 50_000 and "so this is folded to --detail" in diagram

@@ -47,7 +47,7 @@ class Picture:
     def __init__(self, figure: Figure) -> None:
         check_figure_options(figure.kind, figure.at, figure.direction)
         self._figure = figure
-        self._mermaid = figure.mermaid()  # now, so that a figure that cannot be drawn raises at the call
+        figure.mermaid()  # now, so that a figure that cannot be drawn raises at the call
 
     def __repr__(self) -> str:
         return f"<{self._figure.kind} figure>"
@@ -61,7 +61,8 @@ class Picture:
         try:
             svg = drawing.draw(self._figure, "svg").decode()
         except TracerError as no_graphviz:  # JupyterLab draws Mermaid itself; other viewers show the advice
-            return {"text/vnd.mermaid": self._mermaid, "text/plain": str(no_graphviz)}
+            mermaid = drawing.draw(self._figure, "mmd").decode()
+            return {"text/vnd.mermaid": mermaid, "text/plain": str(no_graphviz)}
         return {
             "image/svg+xml": svg,
             "text/plain": f"{self!r} To see it, trust the notebook or run the cell.",
