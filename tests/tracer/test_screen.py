@@ -270,6 +270,76 @@ def test_two_models_gradients_are_told_apart():
     assert "G.weight.grad" in text and "D.weight.grad" in text
 
 
+TRANSFORMED = """
+    from minitorch.vision import transforms
+    from minitorch.vision.transforms import v2
+
+    scale = v2.Compose([v2.Normalize([0.5], [0.5]), v2.Lambda(lambda image: image * 2)])
+
+    pixels = torch.ones(2, 2, 1).numpy()
+
+    class Images(torch.utils.data.Dataset):
+        def __getitem__(self, index):
+            image = transforms.ToTensor()(pixels)
+            return scale(image)
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+
+        def forward(self, x):
+            return x + 1
+
+    net = Net()
+    net(Images()[0])
+"""
+
+
+def test_the_first_explanations_go_to_the_model_and_a_transform_takes_one_row():
+    text = screen(trace_of_source(TRANSFORMED))
+    assert_in_order(
+        text,
+        r"net: Net\.__init__$",
+        r"Module\.__init__ +_parameters \{\}",
+        r"│ image = transforms\.ToTensor\(\)\(pixels\)",
+        r"torch\.from_numpy",
+        r"scale: Compose\.forward",
+        r"transforms\[0\] \(Normalize\): \w+\.forward +\[1,2,2\]",
+        r"image \* 2",
+        r"__call__ is _wrapped_call_impl → _call_impl: no hooks → Net\.forward",
+    )
+    assert "a - b" not in text and text.count("_call_impl:") == 1
+
+
+def test_a_transform_is_explained_where_it_is_the_subject():
+    alone = "from minitorch.vision import transforms\ntransforms.Normalize([0], [1])(torch.ones(1, 2, 2))"
+    for text in (screen(trace_of_source(alone)), screen(trace_of_source(TRANSFORMED), module="scale")):
+        assert_in_order(text, r"_parameters \{\}", "__call__ is _wrapped_call_impl")
+
+
+def test_optimizers_are_told_apart():
+    source = """
+        gan = nn.ModuleDict({"G": nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1)), "D": nn.Linear(1, 1)})
+        of_g = torch.optim.Adam(gan.G.parameters())
+        of_both = torch.optim.Adam(gan.parameters())
+        gan.D(torch.ones(1)).backward()
+        of_g.step()
+        of_both.step()
+        gan.D(gan.G(torch.ones(1))).backward()
+        of_g.step()
+    """
+    assert_in_order(
+        screen(trace_of_source(source)),
+        r"of_g = torch\.optim\.Adam",
+        r"of_both = torch\.optim\.Adam",
+        r"of_g\.step\(\)",
+        r"Adam\.step$",  # none of its parameters has a gradient yet
+        r"of_both\.step\(\)",
+        r"Adam\.step +updates parameters of gan\.D$",
+        r"Adam\.step +updates parameters of gan\.G$",
+    )
+
+
 def test_the_readme_quotes_the_real_screen():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     quoted = readme.partition("Part of `python -m tracer lenet`:")[2].split("```")[1]

@@ -4,13 +4,19 @@ from collections.abc import Hashable
 
 from tracer.analysis.flow import Flow, given, results, version
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
-from tracer.analysis.origins import is_backend_code, is_called_by_backend, is_called_by_user, is_own_module
+from tracer.analysis.origins import (
+    is_backend_code,
+    is_called_by_backend,
+    is_called_by_user,
+    is_own_module,
+    origin_of,
+)
 from tracer.analysis.phases import is_traversal, short_name
 from tracer.analysis.state import History
 from tracer.trace import Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
-from tracer.trace.values import PlainValue, leaves
+from tracer.trace.values import PlainValue, TensorValue, leaves
 
 # The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.
 TAUGHT_METHODS = {
@@ -44,6 +50,23 @@ class FirstTimes:
         return None if first == step else first
 
 
+def accessories(trace: Trace) -> set[int]:
+    """Transforms, losses and their like. The story keeps its first explanations for the model.
+
+    A model is a tree with a parameter or a class of the user's. Without one, nothing is an accessory.
+    """
+    modules = trace.modules
+    parts = {number for number, info in enumerate(modules) if trace.classes[info.cls].origin == "user"}
+    parts |= {c.module for c in trace.changes if isinstance(c.value, TensorValue) and c.value.parameter}
+    models = {modules[number].root for number in parts}
+
+    def is_in_model(number: int) -> bool:
+        root, holder = modules[number].root, modules[modules[number].root].holder
+        return root in models or (holder is not None and modules[holder].root in models)
+
+    return {number for number in range(len(modules)) if models and not is_in_model(number)}
+
+
 def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node]:
     """The level `calls`: no attribute reads, no plain settings, no private helpers of the library."""
 
@@ -75,10 +98,13 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node
 
 def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     """The story stays with modules: it neither enters functions nor follows the library's tensor ops."""
-    flow = Flow(trace)
+    flow, aside = Flow(trace), accessories(trace)
     computing: set[Node] = set()  # inside a forward, or a Dataset's work
+    sampling: set[Node] = set()  # inside the latter
     for node, parent in walk(tops):
         event = node.event
+        if event.namespace == DATA or parent in sampling:
+            sampling.add(node)
         is_start = event.kind in ("call", "forward") or event.namespace == DATA
         if is_start or parent in computing and event.kind not in ("init", "hook"):
             computing.add(node)
@@ -95,6 +121,8 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
 
     def wanted(node: Node, parent: Node | None) -> bool:
         event = node.event
+        if node in sampling and event.module in aside and _is_librarys_work(event, trace):
+            return False  # a transform takes one row
         if event.kind == "kernel":
             return parent is not None and parent.event.namespace == "F"
         if event.kind == "function":
@@ -103,7 +131,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
                 or event.namespace in _STORY_NAMESPACES
                 or (node in computing and _made_tensor(event))
             )
-        if event.kind == "forward" and is_backend_code(trace, event):
+        if event.kind == "forward" and (is_backend_code(trace, event) or event.module in aside):
             _thin_library_forward(node, flow)
         elif event.kind == "backward" and event.namespace is None:
             return not event.name or "BackwardHookFunction" not in event.name
@@ -116,6 +144,12 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
         if len(node.children) > 1:
             node.children = _one_row_for_a_copy(node.children)
     return tops
+
+
+def _is_librarys_work(event: Event, trace: Trace) -> bool:
+    is_users = is_called_by_user(trace, event) or origin_of(trace, event.file) == "user"
+    is_work = event.kind in ("method", "function", "kernel") and short_name(event) != "_call_impl"
+    return is_work and not is_users and not event.error
 
 
 def _one_row_for_a_copy(siblings: list[Node]) -> list[Node]:
@@ -150,7 +184,7 @@ def _is_lookup(node: Node) -> bool:
 
 
 def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:
-    told = FirstTimes()
+    told, aside = FirstTimes(), accessories(trace)
     open_calls: dict[Node | None, tuple[tuple[str, int | None], ...]] = {None: ()}
 
     for node, parent in walk(tops):
@@ -165,13 +199,8 @@ def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:
         ):
             _shorten_init(node, told.earlier(("init", node.structure), event.step), trace)
         elif event.kind == "call":
-            _shorten_call(
-                node,
-                parent,
-                told.earlier(("call", node.structure), event.step),
-                told.earlier("any call", event.step),
-                trace,
-            )
+            is_first = event.module not in aside and not told.earlier("any call", event.step)
+            _shorten_call(node, parent, told.earlier(("call", node.structure), event.step), is_first, trace)
         elif event.kind == "setattr" and not node.failed:
             if node.children and told.earlier(("setattr", event.registry), event.step):
                 node.children = [inner for child in node.children for inner in _without_register(child)]
@@ -203,9 +232,7 @@ def _shorten_init(node: Node, like: int | None, trace: Trace) -> None:
         node.children = [child for child in node.children if child.event.kind != "init"]
 
 
-def _shorten_call(
-    node: Node, parent: Node | None, like: int | None, any_call: int | None, trace: Trace
-) -> None:
+def _shorten_call(node: Node, parent: Node | None, like: int | None, is_first: bool, trace: Trace) -> None:
     inside = [inner for inner, _ in walk(node.children)] if like is not None and not node.failed else []
     if like is not None and not node.failed:
         forwards = [inner.event for inner in inside if inner.event.kind == "forward"]
@@ -214,7 +241,7 @@ def _shorten_call(
             node.close(like)
         elif parent is not None:
             node.children = [inner for inner in inside if inner.event.kind == "function"]
-    elif any_call is not None and parent is not None and not node.event.hooks:
+    elif not is_first and parent is not None and not node.event.hooks:
         node.children = [
             inner
             for child in node.children

@@ -90,7 +90,7 @@ class CallRows:
                 [(", ".join(settings(event, self._shown, self._shown.history)), "quiet")],
                 [("frozen" * self._is_newly_frozen(event), "registry")],
             )
-        item.note = joined(item.note, *map(self._data.running_mean, told))
+        item.note = joined(item.note, *map(self._data.running_mean, told), self._data.updated(event))
         return item
 
     def chain(self, event: Event) -> tuple[list[Event], list[Event]]:
@@ -130,7 +130,8 @@ class CallRows:
         if first.step in self._shown.folds or first.module != last.module or first.thread != last.thread:
             return False
         if last.kind == "init":
-            return first.kind == "init" and (is_library or self._told_base_init)
+            is_routine = is_library or self._told_base_init or last.module in self._phrases.accessories
+            return first.kind == "init" and is_routine
         if len(inside) > 1 or last.kind not in _LEADS_ON or first.kind == "hook":
             return False
         if last.kind == "forward" and len(chain) > 2 and self._reaches_kernel(first):
@@ -150,7 +151,8 @@ class CallRows:
         parts = [self._phrases.in_brief(event, event is not chain[-1]) for event in chain]
         if first.kind == "call" and first.module is not None:
             if any(short_name(event) == "_call_impl" for event in chain):
-                if self._phrases.first_time("__call__", first):
+                is_of_model = first.module not in self._phrases.accessories
+                if is_of_model and self._phrases.first_time("__call__", first):
                     parts[0] = [(f"__call__ is {short_name(first)}", "")]
             elif has_subject:
                 parts = parts[1:] or [[(self._labels.class_of(first.module), "")]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tracer.analysis.flow import given, results, version
 from tracer.analysis.focus import Focused
-from tracer.analysis.origins import is_backend_code, is_called_by_program
+from tracer.analysis.origins import is_backend_code, is_called_by_program, is_users
 from tracer.analysis.phases import short_name
 from tracer.analysis.words import PHASE_TITLES, round_label, shorten
 from tracer.trace.events import DATA, Event
@@ -39,6 +39,7 @@ class _CallTrace:
         self._call_rows = CallRows(shown, self._phrases, self._data)
         self._labels = self._phrases.labels
         self._detail = shown.focus.detail
+        self._users_files = {file.rpartition("/")[2] for file in shown.files if is_users(shown, file)}
         self._quoted: set[Site] = set()
         self._heading_site: Site | None = None
         self._omissions = Omissions(shown.whole)
@@ -147,7 +148,8 @@ class _CallTrace:
         if is_routine and not self._phrases.first_time("not yet registered", first):
             yield self._assignment_in_one_row(group), True
             return
-        is_quoted = builds and _site(first) not in self._quoted
+        needs_line = builds or (is_new_line and self._needs_its_line(first))
+        is_quoted = needs_line and _site(first) not in self._quoted
         if is_quoted:
             self._quoted.add(_site(first))
             source = [(self._labels.caller_text(first), "source")]
@@ -167,6 +169,13 @@ class _CallTrace:
             if fold is not None:
                 last_call = self._shown.whole.event(fold.last_call)
                 yield Item(self._phrases.fold(fold, run[-1], context), covers=[last_call]), run is runs[-1]
+
+    def _needs_its_line(self, event: Event) -> bool:
+        """Only the line says which of several optimizers this is, or that ops are a sample's transform."""
+        if event.optimizer is not None:
+            return len(self._shown.optimizers) > 1
+        is_in_sample = event.parent is not None and self._shown.event(event.parent).namespace == DATA
+        return is_in_sample and event.indirect and event.kind == "function"
 
     def _is_plain_layer(self, event: Event) -> bool:
         """A library layer being built, of which the story has nothing new to say."""
@@ -289,7 +298,10 @@ class _CallTrace:
     def _where(self, event: Event) -> str:
         if not event.caller_file or event.caller_file.startswith("<") or not self._is_quotable(event):
             return ""
-        return f"{shorten(event.caller_file.rpartition('/')[2], 24)}:{event.caller_line}"
+        *folders, name = event.caller_file.split("/")
+        if name in self._users_files and not is_users(self._shown, event.caller_file):
+            name = "/".join([*folders[-1:], name])  # torchvision has a mnist.py too
+        return f"{shorten(name, 24)}:{event.caller_line}"
 
 
 def _clears(event: Event) -> bool:

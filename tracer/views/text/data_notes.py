@@ -1,10 +1,11 @@
-"""What a row says of its data: where its operands came from, and what became of a running mean."""
+"""What a row says of its data: where its operands came from, and what it changed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tracer.analysis.flow import Flow, Version, given, operand_name, results, version
 from tracer.analysis.focus import Focused
+from tracer.analysis.phases import short_name
 from tracer.analysis.words import shorten
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
@@ -43,7 +44,9 @@ class DataNotes:
     def __init__(self, shown: Focused, phrases: Phrases) -> None:
         self.flow = Flow(shown.whole)
         self._trace, self._phrases, self._labels = shown.whole, phrases, phrases.labels
-        self._writes = {(write.step, write.after.tensor): write.after for write in shown.writes}
+        self._writes: dict[int, dict[int, TensorValue]] = {}  # by step and tensor
+        for write in shown.writes:
+            self._writes.setdefault(write.step, {})[write.after.tensor] = write.after
         self._rows: dict[int, int] = {}  # the step at the left of the row that a step is in
 
     def sources(self, run: Sequence[Event], above: Above) -> Line:
@@ -95,7 +98,7 @@ class DataNotes:
         before = next((a.value for a in event.args if a.name == "running_mean"), None)
         if not isinstance(before, TensorValue) or self._trace.values is None or event.error:
             return []
-        after = self._writes.get((event.step, before.tensor))
+        after = self._writes.get(event.step, {}).get(before.tensor)
         if not self._phrases.first_time(f"running mean, {after is None}", event):
             return []
         if after is None:
@@ -105,6 +108,22 @@ class DataNotes:
         else:
             words = "changes"
         return [("running_mean ", "registry"), (words.replace("stays mean", "stays at mean"), "")]
+
+    def updated(self, event: Event) -> Line:
+        """Whose parameters an optimizer's step wrote to, where the program has several optimizers."""
+        if event.optimizer is None or short_name(event) != "step" or len(self._trace.optimizers) < 2:
+            return []
+        steps = range(event.step, (event.end or event.step) + 1)
+        written = {tensor for step in steps for tensor in self._writes.get(step, ())}
+        shared: dict[str, list[str]] = {}  # for each model, the path to a module that has them all
+        for tensor in self._trace.optimizers[event.optimizer].parameters:
+            if tensor in written and tensor in self._labels.homes:
+                path = self._labels.module(self._labels.homes[tensor][0].module).split(".")
+                common = shared.setdefault(path[0], path)
+                while path[: len(common)] != common:
+                    common.pop()
+        owners = ", ".join(map(".".join, shared.values()))
+        return [("updates parameters of ", "quiet"), (shorten(owners, MAX_PATH), "module")] if owners else []
 
     def _numbers(self, tensor: TensorValue) -> str:
         summary = self._trace.summary(tensor)

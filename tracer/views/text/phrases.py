@@ -2,7 +2,7 @@
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
-from tracer.analysis.focus.story import FirstTimes
+from tracer.analysis.focus.story import FirstTimes, accessories
 from tracer.analysis.names import Labels
 from tracer.analysis.origins import is_backend_code, is_called_by_program, is_own_module
 from tracer.analysis.phases import is_traversal, short_name
@@ -39,6 +39,7 @@ class Phrases:
         self._shown = shown
         self._history = shown.history
         self._told = FirstTimes()
+        self.accessories = accessories(shown.whole) if shown.tops is None else set()
 
     def first_time(self, topic: str, event: Event) -> bool:
         return self._told.earlier(topic, event.step) is None
@@ -49,12 +50,12 @@ class Phrases:
             return []
         name = self._name_at_the_time(event, context) or self.labels.module(event.module, context)
         cls = self.labels.class_of(event.module)
-        if (
-            event.kind == "init"
-            and name != cls
-            and event.function.rpartition(".")[0] in self._bases(event.module)
-        ):
-            return [(shorten(name, MAX_PATH), "module"), (f" ({cls})", "")]  # it inherits its __init__
+        inherits_init = event.kind == "init" and event.function.rpartition(".")[0] in self._bases(
+            event.module
+        )
+        is_listed = event.module in self.accessories and self._shown.modules[event.module].holder is not None
+        if name != cls and (inherits_init or (is_listed and event.kind == "call")):
+            return [(shorten(name, MAX_PATH), "module"), (f" ({cls})", "")]
         return [] if event.function == f"{name}.__init__" else [(shorten(name, MAX_PATH), "module")]
 
     def _name_at_the_time(self, event: Event, context: int | None) -> str | None:
@@ -197,10 +198,12 @@ class Phrases:
         return [(f"⋯ {text} ({steps})", "quiet")]
 
     def new_registries(self, event: Event) -> Line:
-        """What the first `Module.__init__` of the trace leaves behind; nothing for any other event."""
+        """What the first `Module.__init__` of a model leaves behind; nothing for any other event."""
         if event.function != "Module.__init__" or event.module is None or event.error:
             return []
-        if is_own_module(self._shown, event.module) or not self.first_time("empty registries", event):
+        if is_own_module(self._shown, event.module) or event.module in self.accessories:
+            return []
+        if not self.first_time("empty registries", event):
             return []
         line: Line = []
         for registry in REGISTRIES:
