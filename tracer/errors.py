@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+INTERRUPTED = 130  # the exit status after Ctrl-C, whether it ends the program or the tracer
+
 
 class TracerError(ValueError):
     """Wrong usage or unreadable input. The message names the cause and the next step."""

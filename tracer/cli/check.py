@@ -7,7 +7,6 @@ from tracer.analysis.words import caveats
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace
-from tracer.ui import terminal
 from tracer.ui.answering import answer
 from tracer.ui.options import (
     TARGETS_HELP,
@@ -18,9 +17,8 @@ from tracer.ui.options import (
     focus_from,
     request_from,
 )
-from tracer.ui.progress import working
-from tracer.ui.questions import findings_in_focus
-from tracer.views.text.findings import check_lines, findings_json, tally
+from tracer.ui.questions import findings_in_focus, show_findings
+from tracer.views.text.findings import findings_json, tally
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -36,14 +34,10 @@ def main(arguments: Sequence[str]) -> int:
     check_json_output(options)
 
     def respond(trace: Trace) -> int:
-        with working("checking"):
-            findings = findings_in_focus(trace, chosen)
         if options.output is None:
-            stdout = terminal.standard_output()
-            terminal.write_lines(
-                check_lines(trace, findings, terminal.layout_for(stdout, options.ascii)), stdout
-            )
+            findings = show_findings(trace, chosen, options.ascii)
         else:
+            findings = findings_in_focus(trace, chosen)
             write_whole(options.output, findings_json(findings))
             print(f"Saved {tally(findings)} to {options.output}", file=sys.stderr)
             for caveat in caveats(trace):

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-from tracer.analysis.state import History
 from tracer.trace import Trace
-from tracer.ui import terminal
 from tracer.ui.answering import answer
 from tracer.ui.options import TARGETS_HELP, Parser, add_run_options, request_from
-from tracer.ui.progress import working
-from tracer.views.text.why import Why
+from tracer.ui.questions import show_history
 
 EXAMPLES = """\
 examples:
@@ -27,11 +24,6 @@ def main(arguments: Sequence[str]) -> int:
     options = parser.parse(arguments)
 
     def respond(trace: Trace) -> None:
-        stdout = terminal.standard_output()
-        with working("reading the history"):
-            lines = Why(trace, History(trace), terminal.layout_for(stdout, options.ascii)).lines(
-                options.question
-            )
-        terminal.write_lines(lines, stdout)
+        show_history(trace, options.question, options.ascii)
 
     return answer(request_from(options, options.target), respond)

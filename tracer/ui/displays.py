@@ -3,15 +3,13 @@
 import html
 import io
 import os
-import typing
 
 from tracer.analysis.focus import Focus, focus
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace
 from tracer.ui import drawing, terminal
-from tracer.views.diagrams.chart import Direction
-from tracer.views.diagrams.figure import Figure, FigureKind
+from tracer.views.diagrams.figure import Figure
 from tracer.views.page import inline_page
 from tracer.views.text.screen import screen_lines
 
@@ -26,26 +24,11 @@ def stepper_and_story(trace: Trace, chosen: Focus, ascii: bool = False) -> dict[
     return {"text/html": inline_page(trace, chosen) + listing, "text/plain": story}
 
 
-def check_figure_options(kind: FigureKind, at: int | None, direction: Direction | None) -> None:
-    for name, value, options in (("kind", kind, FigureKind), ("direction", direction or "down", Direction)):
-        if value not in typing.get_args(options):
-            choices = ", ".join(typing.get_args(options))
-            raise TracerError(f"there is no {name} {value!r}. Choose from {choices}.")
-    if at is not None and type(at) is not int:
-        raise TracerError(f"at must be a step's number, not {at!r}.")
-    if at is not None and kind not in ("tree", "graph", "flow"):
-        raise TracerError(
-            "`at` chooses a moment for a tree, a graph or a flow. Use a phase or a module here."
-        )
-    if direction == "right" and kind == "sequence":
-        raise TracerError("time runs down in a sequence diagram. Direction right is for the other kinds.")
-
-
 class Picture:
     """What `Trace.draw` returns. It shows itself in a notebook."""
 
     def __init__(self, figure: Figure) -> None:
-        check_figure_options(figure.kind, figure.at, figure.direction)
+        drawing.check_figure_options(figure.kind, figure.at, figure.direction)
         self._figure = figure
         figure.mermaid()  # now, so that a figure that cannot be drawn raises at the call
 

@@ -11,6 +11,7 @@ from typing import Literal
 import graphviz
 
 from tracer.errors import TracerError
+from tracer.views.diagrams.chart import Direction
 from tracer.views.diagrams.figure import PLACED_BY_US, Figure, FigureKind
 from tracer.views.diagrams.svg import drawing_svg
 
@@ -31,6 +32,21 @@ def format_of(file: str, kind: FigureKind) -> Format:
     )
 
 
+def check_figure_options(kind: FigureKind, at: int | None, direction: Direction | None) -> None:
+    for name, value, options in (("kind", kind, FigureKind), ("direction", direction or "down", Direction)):
+        if value not in typing.get_args(options):
+            choices = ", ".join(typing.get_args(options))
+            raise TracerError(f"there is no {name} {value!r}. Choose from {choices}.")
+    if at is not None and type(at) is not int:
+        raise TracerError(f"at must be a step's number, not {at!r}.")
+    if at is not None and kind not in ("tree", "graph", "flow"):
+        raise TracerError(
+            "--at chooses a moment for --kind tree, graph or flow. Use --phase or --module here."
+        )
+    if direction == "right" and kind == "sequence":
+        raise TracerError("time runs down in a sequence diagram. --direction right is for the other kinds.")
+
+
 def check_tools(kind: FigureKind, format: Format) -> None:
     """Refuse early, before a long program has run for nothing."""
     needs_graphviz = format in ("png", "pdf") or (format == "svg" and kind not in PLACED_BY_US)
@@ -47,7 +63,7 @@ def draw(figure: Figure, format: Format) -> bytes:
     if format == "json":
         return figure.json().encode()
     if format == "mmd":
-        return figure.folded_for_mermaid().mermaid().encode()
+        return figure.fitted_mermaid().text.encode()
     if format == "svg" and figure.kind in PLACED_BY_US:
         return drawing_svg(figure.drawing()).encode()
     source = figure.dot()

@@ -6,11 +6,10 @@ import os
 import sys
 from collections.abc import Callable
 
-from tracer.errors import TracerError
+from tracer.errors import INTERRUPTED, TracerError
 from tracer.output import is_closed_pipe
 
 USAGE_ERROR = 2
-INTERRUPTED = 130
 BROKEN_PIPE = 141
 _CANNOT_WRITE = (errno.ENOSPC, errno.EBADF, errno.EIO, errno.EFBIG, errno.EDQUOT)
 

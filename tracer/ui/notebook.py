@@ -6,22 +6,27 @@ import importlib.util
 import io
 import shlex
 import sys
-import typing
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from IPython.core.error import UsageError
 from IPython.display import display, publish_display_data
 
-from tracer.analysis.focus import focus
 from tracer.errors import TracerError
 from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.trace import Trace
 from tracer.ui import questions
-from tracer.ui.displays import Picture, check_figure_options, stepper_and_story
-from tracer.ui.options import Parser, add_focus_options, add_values_option, focus_from, whole_number
-from tracer.views.diagrams.chart import Direction
-from tracer.views.diagrams.figure import Figure, FigureKind
+from tracer.ui.displays import Picture, stepper_and_story
+from tracer.ui.drawing import check_figure_options
+from tracer.ui.figure_options import add_figure_options, figure_from
+from tracer.ui.options import (
+    Parser,
+    add_focus_options,
+    add_values_option,
+    check_values_options,
+    focus_from,
+    whole_number,
+)
 
 
 class Shell(Protocol):
@@ -58,9 +63,7 @@ def _values(trace: Trace, options: argparse.Namespace) -> None:
 
 
 def _draw(trace: Trace, options: argparse.Namespace) -> None:
-    shown = focus(trace, focus_from(options))
-    figure = Figure(shown, options.kind, options.at, options.ascii, options.title, options.direction)
-    display(Picture(figure))  # type: ignore[no-untyped-call]
+    display(Picture(figure_from(trace, options)))  # type: ignore[no-untyped-call]
 
 
 MAGICS = (
@@ -106,10 +109,7 @@ def _parser(magic: Magic) -> Parser:
     )
     add_values_option(parser)
     if magic.name == "draw":
-        parser.add_argument("--kind", choices=typing.get_args(FigureKind), default="sequence")
-        parser.add_argument("--at", type=whole_number, metavar="STEP", help="the figure at this step")
-        parser.add_argument("--title", metavar="TEXT", help="in place of the figure's own")
-        parser.add_argument("--direction", choices=typing.get_args(Direction))
+        add_figure_options(parser)
     if magic.answer:
         add_focus_options(parser)
     return parser
@@ -121,8 +121,8 @@ def _options(magic: Magic, line: str) -> argparse.Namespace:
         raise TracerError(f"{options.name!r} cannot name the variable that receives the trace.")
     if magic.name == "record" and options.name is None:
         raise TracerError("name the variable that receives the trace, as in: %%record trace")
-    if magic.name == "values" and options.phase is not None:
-        raise TracerError("--phase does not apply to values. Use --module or --depth.")
+    if magic.name == "values":
+        check_values_options(options)
     if magic.name == "draw":
         check_figure_options(options.kind, options.at, options.direction)
     return options

@@ -151,6 +151,11 @@ def focus_from(options: argparse.Namespace) -> Focus:
     return Focus(options.phase, options.module, options.depth, options.detail)
 
 
+def check_values_options(options: argparse.Namespace) -> None:
+    if options.phase is not None:
+        raise TracerError("--phase does not apply to values. Use --module or --depth.")
+
+
 def check_json_output(options: argparse.Namespace) -> None:
     """Before the program runs."""
     output = options.output

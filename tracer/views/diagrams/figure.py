@@ -28,6 +28,11 @@ _SMALLER_FLOWS = (22, 16, 10)  # boxes
 Titled = TypeVar("Titled", Sequence, FlowFigure, Chart)
 
 
+class Fitted(NamedTuple):
+    text: str
+    note: str = ""  # how it was folded, if it was
+
+
 class Figure(NamedTuple):
     shown: Focused
     kind: FigureKind
@@ -61,16 +66,16 @@ class Figure(NamedTuple):
         write = mermaid.classes_mermaid if self.kind == "classes" else mermaid.flowchart_mermaid
         return write(self._chart(), ascii=self.ascii)
 
-    def folded_for_mermaid(self) -> "Figure":
-        """With as much of the focus as Mermaid accepts, and a note if that is not all."""
-        if mermaid.is_accepted(self.mermaid()):
-            return self
+    def fitted_mermaid(self) -> Fitted:
+        """With as much of the focus as Mermaid accepts."""
+        if mermaid.is_accepted(written := self.mermaid()):
+            return Fitted(written)
         for coarser in self._coarser_focuses():
             options = f"--detail {coarser.detail}" + f" --depth {coarser.depth}" * (coarser.depth is not None)
             note = f"Mermaid takes {mermaid.LIMITS}, so this is folded to {options}. An .svg holds more."
             folded = self._replace(shown=focus(self.shown.whole, coarser), note=note)
-            if mermaid.is_accepted(folded.mermaid()):
-                return folded
+            if mermaid.is_accepted(written := folded.mermaid()):
+                return Fitted(written, note)
         raise TracerError(f"Mermaid takes {mermaid.LIMITS}. Choose a part with --module, or write an .svg.")
 
     def _coarser_focuses(self) -> Iterator[Focus]:

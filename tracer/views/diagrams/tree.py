@@ -34,16 +34,12 @@ class _Drawer:
     def __init__(self, shown: Focused, at: int | None) -> None:
         self._shown, self._at = shown, at
         self._labels = Labels(shown.whole)
-        self._moment = None if at is None else shown.history.after(shown.whole.event(at))
+        self._moment = shown.history.end if at is None else shown.history.after(shown.whole.event(at))
         self._steps = None if at is None else shown.whole.event(at).end
         trees = module_trees(shown.whole, shown.history, at, shown.tops)
         if at is None and shown.tops is None and shown.focus.detail == "story":
             trees = main_trees(trees, shown.whole)
-        self._trees = [
-            tree
-            for tree in trees
-            if tree.training is not None or tree.children or tree.parameters or tree.buffers
-        ]
+        self._trees = [tree for tree in trees if shown.history.exists(tree.module, self._moment)]
         likeness = Likeness(self._trees, lambda module: self._labels.class_of(module, self._steps))
         self._layouts, self._twins = likeness.layouts, likeness.twins
         self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
