@@ -103,6 +103,71 @@ import os; torch.save(net, "draft"); os.replace("draft", "moved.pt")
         }
         assert "named.before-short-run-2.pt" in done.stderr
 
+    def test_no_file_is_lost_and_no_copy_is_in_the_programs_way(self, run, tmp_path):
+        old = ["loss.csv", "out/a.png", "out/deep/b.png", "runs/log.txt", "rotated.pt", "gone.pt", "late.txt"]
+        old += ["last/model.pt", "older/model.pt"]
+        for name in (*old, "added.log", "t.json"):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(name)
+        source = START + textwrap.dedent("""
+            import atexit, os, pathlib, shutil, tempfile
+            for name in ("loss.csv", "out/a.png", "out/deep/b.png", "new.txt") * 2:
+                open(name, "w").write("junk")
+            open("added.log", "a").write("junk")
+            shutil.rmtree("runs"); pathlib.Path("gone.pt").unlink()
+            for i in range(2):
+                os.replace("rotated.pt", "previous.pt"); torch.save(net.state_dict(), "rotated.pt")
+                shutil.rmtree("older"); os.rename("last", "older"); os.mkdir("last")
+            with tempfile.NamedTemporaryFile(dir=".") as file: file.write(b"junk"); file.flush()
+            atexit.register(lambda: open("late.txt", "w").close())
+            print(sorted(os.listdir("out")))
+        """)
+        done = run(source, "--rounds", 9, "-o", "t.json")
+        assert (done.returncode, done.stdout) == (0, "['a.png', 'deep']\n")
+        files = {
+            file.relative_to(tmp_path).as_posix(): file for file in tmp_path.rglob("*") if file.is_file()
+        }
+        kept = {name: file.read_text() for name, file in files.items() if "before" in name}
+        assert kept == {re.sub(r"^\w+", r"\g<0>.before-short-run", name): name for name in old}
+        assert done.stderr.count("is kept as") == 8 and "out.before-short-run" in done.stderr
+
+
+class TestShortRunsInDetail:
+    """What does not depend on the backend. Only minitorch runs these."""
+
+    def test_a_copy_outside_the_folder_outlives_the_tree_that_it_was_in(self, tmp_path):
+        for folder in ("work", "drive"):
+            (tmp_path / folder).mkdir()
+        (tmp_path / "drive" / "a.pt").write_text("trained")
+        ending = "torch.save(1, '../drive/a.pt'); import shutil; shutil.rmtree('../drive')"
+        (tmp_path / "work" / "main.py").write_text(START + ending)
+        run_cli("main.py", "--backend", "minitorch", "--rounds", 9, cwd=tmp_path / "work")
+        assert [file.read_text() for file in (tmp_path / "drive.before-short-run").iterdir()] == ["trained"]
+
+    @pytest.mark.parametrize(
+        ("body", "batches", "is_reported"),
+        [
+            ("if i % 4 == 3: opt.step(); opt.zero_grad()", 2, False),
+            ("if i % 4 == 3: opt.step(); opt.zero_grad()", 1, False),
+            ("opt.zero_grad()", 2, True),
+        ],
+    )
+    def test_a_step_that_the_cut_took_away_is_not_missed(self, run, body, batches, is_reported):
+        source = TRAINING + textwrap.dedent(f"""
+            for _ in range(4):
+                opt.zero_grad()
+                for i, (x,) in enumerate(loader):
+                    net(x).sum().backward()
+                    {body}
+        """)
+        done = run(source, "--batches", batches, command=["check"])
+        assert (done.returncode, "never steps" in done.stdout) == (is_reported, is_reported)
+
+    def test_a_failure_after_a_cut_names_the_option(self, run):
+        done = run(TRAINING + "epoch(); 1 / (len(loader) // 10)", "--batches", 2)
+        assert "--batches may have caused" in done.stderr and "ZeroDivisionError" in done.stderr
+        assert "may have caused" not in run(TRAINING + "for x in loader: 1 / 0", "--batches", 2).stderr
+
 
 class TestLongRuns:
     def test_a_view_thins_early_and_a_saved_trace_only_at_the_cap(self, run, tmp_path):
@@ -154,6 +219,11 @@ class TestTheProcess:
         assert "edited" not in done.stdout and "net = nn.Linear(2, 2)" in done.stdout
         assert "helper.call(net)" in done.stderr and "net(torch.ones(7))" in done.stderr
 
+    def test_a_mistyped_name_is_shown_in_the_source_that_ran(self, run):
+        done = run(START + "open('main.py', 'w').write('edited\\n' * 9)\nnett(1)")
+        assert "edited" not in done.stderr and "nett(1)" in done.stderr
+        assert done.stderr.count("Did you mean: 'net'?") == 1
+
     def test_a_mistyped_module_does_not_cost_the_run(self, run):
         done = run(START, "--module", "fc")
         assert done.returncode == 2 and "no module 'fc'" in done.stderr
@@ -198,6 +268,15 @@ class TestTheProcess:
     def test_our_header_starts_on_its_own_line(self, run):
         assert run(START + "print('50%', end='')").stdout.startswith("50%\nmain.py on")
         assert run(START + "print('50%', end='')", "-o", "t.json").stdout == "50%"
+
+    @posix
+    def test_our_message_starts_on_its_own_line_of_a_shared_log(self, tmp_path):
+        (tmp_path / "main.py").write_text(START + "print('50%', end='')")
+        command = [sys.executable, "-m", "tracer", tmp_path / "main.py", "-o", tmp_path / "t.json"]
+        done = subprocess.run(
+            [*command, "--backend", "minitorch"], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+        assert done.stdout.startswith(b"50%\nSaved")
 
     def test_the_users_files_may_have_the_names_of_our_modules(self, run, tmp_path):
         names = ("html", "argparse", "base64")
@@ -246,7 +325,7 @@ class TestTheProcess:
 
     def test_a_notebook_runs_cell_by_cell_without_its_magics(self, tmp_path):
         sources = [
-            "%matplotlib inline\n" + START,
+            "%matplotlib inline\n" + START + "assert 'colab' not in str(get_ipython())",
             "%%bash\nexit 1",
             "if True:\n    !ls\n    n = (7\n% 4)\n%time net(torch.ones(n))",
         ]

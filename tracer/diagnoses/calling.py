@@ -71,7 +71,7 @@ def direct_forward(evidence: Evidence) -> Iterator[Mistake]:
 
 @rule("unused-module", lesson=1)
 def unused_module(evidence: Evidence) -> Iterator[Mistake]:
-    if not evidence.ran_to_its_end:
+    if not evidence.ran_in_full:
         return
     called = {
         evidence.original(event.module)

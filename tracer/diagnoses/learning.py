@@ -127,7 +127,7 @@ def _is_forgotten(tensor: int, steps: list[Event], evidence: Evidence) -> bool:
         return False  # a fixed critic or feature extractor
     if owner not in evidence.built:  # its optimizer, too, may be older than the recording
         return shares_a_tree and not evidence.in_graphs.issuperset(held)
-    return evidence.ran_to_its_end or len(steps) > 1
+    return evidence.ran_in_full or len(steps) > 1
 
 
 def _holds_part_of(root: int, step: Event, evidence: Evidence) -> bool:

@@ -59,11 +59,17 @@ def _should_have_stepped(optimizer: int, passes: Sequence[Event], evidence: Evid
     """Gradients may be adding up for a later step, or be a by-product of another optimizer's pass."""
     clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
     is_cleared = sum(clear.optimizer in (optimizer, None) for clear in clears) >= _FEW - 1
+    if evidence.batches_per_pass is not None:  # one clearing for each epoch must not count
+        is_cleared &= evidence.batches_per_pass > 1 and _are_each_cleared(passes, evidence)
     if _are_looked_at(passes, evidence):
         return False
     if len(evidence.trace.optimizers) > 1:
-        return is_cleared and evidence.ran_to_its_end
-    return is_cleared or evidence.ran_to_its_end
+        return is_cleared and evidence.ran_in_full
+    return is_cleared or evidence.ran_in_full
+
+
+def _are_each_cleared(passes: Sequence[Event], evidence: Evidence) -> bool:
+    return all(between(evidence.methods("zero_grad"), a.step, b.step) for a, b in itertools.pairwise(passes))
 
 
 def _are_looked_at(passes: Sequence[Event], evidence: Evidence) -> bool:
@@ -80,10 +86,11 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
     for step in evidence.optimizer_steps[:1]:
         passes = between(evidence.backward_passes, 0, step.step)
         passes = [each for each in passes if evidence.place(each) == evidence.place(passes[-1])]
-        clears = (
-            between(evidence.methods("zero_grad"), a.step, b.step) for a, b in itertools.pairwise(passes)
-        )
-        if len(passes) >= _FEW and all(clears) and not _are_looked_at(passes, evidence):
+        if (
+            len(passes) >= _FEW
+            and _are_each_cleared(passes, evidence)
+            and not _are_looked_at(passes, evidence)
+        ):
             yield evidence.mistake(
                 "warning",
                 step,
@@ -126,7 +133,7 @@ def _steps_do_nothing(
     elif (
         any(sizes)
         and all(map(math.isfinite, sizes))
-        and evidence.ran_to_its_end
+        and evidence.ran_in_full
         and not _has_converged(evidence)
     ):
         message = f"{start}, though there are gradients." + (f" It was made with lr={rate}." if rate else "")

@@ -65,7 +65,7 @@ class Loan:
         for name, stream in self._streams.items():
             setattr(sys, name, stream.reclaim(streams[name]))
         finish_line(sys.stderr)
-        if sys.stdout in left_mid_line and sys.stdout.isatty():  # our messages go to the same terminal
+        if sys.stdout in left_mid_line and _is_shared(sys.stdout, sys.stderr):
             finish_line(sys.stdout)
         # The handler that is registered last runs first.
         atexit.register(_give_back, folder, streams, path, modules)
@@ -80,6 +80,19 @@ def _give_back(folder: str, streams: dict[str, Any], path: list[str], modules: d
     sys.modules.update(modules)
     with contextlib.suppress(OSError):
         os.chdir(folder)
+
+
+def _is_shared(stdout: TextIO, stderr: TextIO) -> bool:
+    """Our messages go where the program's text went: to one terminal, or with `2>&1` to one file.
+
+    Windows cannot tell two pipes apart.
+    """
+    try:
+        return stdout.isatty() or (
+            os.name == "posix" and os.path.sameopenfile(stdout.fileno(), stderr.fileno())
+        )
+    except (AttributeError, OSError, ValueError):
+        return False
 
 
 def _top(name: str) -> str:

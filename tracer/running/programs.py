@@ -73,7 +73,7 @@ def stage_script(path: Path, codes: list[CodeType], arguments: Sequence[str]) ->
     file, names = os.path.abspath(path), _new_main(str(path), arguments)
     if is_notebook(path):
         os.chdir(os.path.dirname(file))  # as Jupyter does
-        names["display"] = print
+        names.update(display=print, get_ipython=lambda: None)  # notebooks ask it whether they are on Colab
     else:
         names.update(__file__=file, __cached__=None, __loader__=SourceFileLoader("__main__", file))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import importlib.util
+import io
 import linecache
 import os
 import sys
@@ -25,7 +26,8 @@ from tracer.trace import Trace
 from tracer.trace.tables import Values
 
 if TYPE_CHECKING:
-    from tracer.running.short_runs import RoundLimit
+    from tracer.running.safekeeping import Safekeeping
+    from tracer.running.short_runs import BatchLimit, RoundLimit
 
 INTERRUPTED = 130
 SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
@@ -53,7 +55,7 @@ class Request(NamedTuple):
 class Run(NamedTuple):
     trace: Trace
     error: BaseException | None = None  # what ended the program, if it did not simply finish
-    advice: str = ""  # for a script that only defines models
+    advice: str = ""  # on how to run it instead
 
     def report(self) -> int:
         """Print what Python would print for the program's ending, and give its exit status."""
@@ -104,7 +106,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and is_file and imports.imports_minitorch(file):
         backends.append(import_backend("minitorch"))
-    limit = _shorten(request, backends)
+    limit, cut, safekeeping = _shorten(request, backends)
     recording = _recording(request, limit)
     own_process, loan = os.getpid(), process.Loan()
     program = _stage(target, codes, backends[0], request, loan)
@@ -115,6 +117,8 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
         if os.getpid() != own_process:  # the program forked, and this is its child
             sys.exit(Run(recording.trace, error).report())
         loan.take_back()
+        if safekeeping:
+            safekeeping.rest_until_exit()
         trace = recording.trace
         gaps = tuple(dict.fromkeys([*trace.gaps, *([limit.reason] if limit and limit.stops else [])]))
         trace = dataclasses.replace(
@@ -128,7 +132,9 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
         )
         if isinstance(error, TracerError) and isinstance(target, Expression):
             raise error
-        return Run(trace, error, _advice(request, trace, error, backends[0]))
+        return Run(
+            trace, error, _advice(request, trace, error, backends[0]) or (cut.advice(error) if cut else "")
+        )
 
     ending: BaseException | None = None
     recording.__enter__()
@@ -159,18 +165,22 @@ def _stage(
     return programs.stage_script(target.path, codes, request.arguments)
 
 
-def _shorten(request: Request, backends: list[ModuleType]) -> RoundLimit | None:
+def _shorten(
+    request: Request, backends: list[ModuleType]
+) -> tuple[RoundLimit | None, BatchLimit | None, Safekeeping | None]:
     if not (request.rounds or request.batches):
-        return None
-    from tracer.running import short_runs
+        return None, None, None
+    from tracer.running.safekeeping import Safekeeping
+    from tracer.running.short_runs import BatchLimit, RoundLimit, announce
 
-    print(short_runs.announce(request.rounds, request.batches), file=sys.stderr, flush=True)
-    safekeeping = short_runs.Safekeeping(sys.stderr)
+    print(announce(request.rounds, request.batches), file=sys.stderr, flush=True)
+    safekeeping = Safekeeping(sys.stderr)
+    cut = BatchLimit(request.batches) if request.batches else None
     for backend in backends:
         safekeeping.guard_saves(backend)
-        if request.batches:
-            short_runs.cut_passes(backend, request.batches)
-    return short_runs.RoundLimit(request.rounds) if request.rounds else None
+        if cut:
+            cut.cut_passes(backend)
+    return RoundLimit(request.rounds) if request.rounds else None, cut, safekeeping
 
 
 def _recording(request: Request, limit: RoundLimit | None) -> Recording:
@@ -318,10 +328,13 @@ def _print_exception(kind: type[BaseException], error: BaseException, start: Tra
     for name, entry in list(linecache.cache.items()):
         if len(entry) == 4:  # without its time, it is not read again
             linecache.cache[name] = entry[0], None, entry[2], entry[3]
+    text = "".join(traceback.format_exception(kind, error, start))
     if sys.version_info < (3, 12) and isinstance(error, NameError | AttributeError):
-        sys.__excepthook__(kind, error, start)  # only this suggests the name that was meant
-    elif sys.stderr is not None:
-        traceback.print_exception(kind, error, start)
+        with contextlib.redirect_stderr(io.StringIO()) as pythons:
+            sys.__excepthook__(kind, error, start)  # only this suggests the name that was meant
+        text = "".join(text.splitlines(True)[:-1] + pythons.getvalue().splitlines(True)[-1:])
+    if sys.stderr is not None:
+        sys.stderr.write(text)
 
 
 def _without_our_frames(error: BaseException) -> TracebackType | None:
