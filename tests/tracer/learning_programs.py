@@ -17,6 +17,9 @@ NET = "net = mlp(); opt = SGD(net.parameters(), lr=0.1)"
 CLASSIFIER = "net = mlp(out=2); opt = SGD(net.parameters(), lr=0.1)"
 UPDATE = "opt.zero_grad(); loss.backward(); opt.step()"
 LOADER = "from importlib import import_module; data = import_module(torch.__name__ + '.utils.data')"
+UNEVEN = (
+    f"{LOADER}\nclass Set(data.Dataset):\n    def __len__(self): return 6\n    def __getitem__(self, i):\n"
+)
 GAN = "g, d = mlp(out=3), mlp(); g_opt, d_opt = (SGD(n.parameters(), lr=0.1) for n in (g, d))"
 SEQUENCES = "s = torch.randn(4, 5, 3); net = Net()\nF.cross_entropy(net(s), labels).backward()"
 
@@ -37,6 +40,12 @@ PROGRAMS = {
     "doubles from a Dataset": crash(
         f"{LOADER}\nclass Set(data.Dataset):\n    def __len__(self): return 4\n    def __getitem__(self, i):\n"
         f"        return __import__('numpy').ones(3) {DTYPE}\nfor b in data.DataLoader(Set(), 2): mlp()(b)", "Set.__getitem__"),
+    "samples of two sizes": crash(
+        f"{UNEVEN}        return torch.ones(3 + (i == 5)) {SHAPE}\nfor b in data.DataLoader(Set(), 2): mlp()(b)", "samples of [3] and [4]"),
+    "samples of two lengths": crash(
+        f"{UNEVEN}        return [1] * (3 + (i == 5)) {SHAPE}\nfor b in data.DataLoader(Set(), 2): mlp()(x)", "different lengths"),
+    "a stack of one's own": crash(
+        f"{UNEVEN}        return torch.ones(3 + (i == 5))\nfor i in (0, 2, 4):\n    mlp()(torch.stack([Set()[i], Set()[i + 1]])) {SHAPE}", "different about this input"),
     "labels from 1": crash(
         f"{LOADER}\nt = labels + 1 {RANGE}\nfor a, b in data.DataLoader(data.TensorDataset(x, t), 4):\n"
         "    F.cross_entropy(mlp(out=2)(a), b)", "Subtract 1", IndexError),
@@ -115,6 +124,11 @@ PROGRAMS = {
     "sigmoid twice": loop(f"p = net(x).sigmoid() {FED}\nloss = F.binary_cross_entropy_with_logits(p, y.sigmoid()); {UPDATE}"),
     "softmax for nll": loop(f"p = net(x).softmax(1) {FED}\nloss = F.nll_loss(p, labels); {UPDATE}", CLASSIFIER, says="log_softmax"),
     "logits for nll": loop(f"loss = loss_fn(net(x) + 1, labels); {UPDATE}", f"{CLASSIFIER}\nloss_fn = nn.NLLLoss() {FED}"),
+    "absolute error by nll": loop(f"loss = 1 + F.nll_loss(net(x).softmax(1), labels); {UPDATE}", CLASSIFIER),
+    "absolute error by a layer": loop(f"loss = (nn.NLLLoss()(net(x).softmax(1), labels) + 1.0) * 2; {UPDATE}", CLASSIFIER),
+    "cross-entropy by nll": loop(f"z = net(x) + 3; loss = F.nll_loss(z, labels) + z.logsumexp(1).mean(); {UPDATE}", CLASSIFIER),
+    "softmax for nll, in a sum": loop(f"p = net(x).softmax(1) {FED}\nloss = sum([F.nll_loss(p, labels), 1 + p.std()]); {UPDATE}", CLASSIFIER),
+    "logits for nll, and one more": loop(f"loss = 1 + F.nll_loss(net(x) + 3, labels); {UPDATE} {FED}", CLASSIFIER),
     "logits for BCE": crash(f"loss_fn = nn.BCELoss() {FED.replace('warning', 'error')}\nloss_fn(mlp()(x) + 3, y.sigmoid())", "BCEWithLogitsLoss"),
     "softmax of a softmax": loop(f"p = net(x).softmax(1) {FED}\nloss = -p.softmax(-1)[:, 0].log().mean(); {UPDATE}", CLASSIFIER),
     "logarithm by hand": loop(f"loss = F.nll_loss((net(x).softmax(1) + 1e-9).log(), labels); {UPDATE}", CLASSIFIER),

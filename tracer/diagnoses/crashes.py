@@ -6,6 +6,7 @@ from tracer.analysis.flow import argument, given, whole_number
 from tracer.analysis.origins import Place, is_called_by_program
 from tracer.analysis.words import shape_label
 from tracer.diagnoses.batch_axis import wrong_way_round
+from tracer.diagnoses.collating import uneven_samples
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import Crash, crashes, link_of
 from tracer.diagnoses.finding import Mistake, Severity
@@ -23,6 +24,9 @@ MAX_TRAIL = 7
 @rule("shape-mismatch", lesson=1)
 def shape_mismatch(evidence: Evidence) -> Iterator[Mistake]:
     reported: set[tuple[Place, Severity]] = set()
+    if uneven := uneven_samples(evidence):
+        yield uneven
+        return
     for crash in crashes(evidence):
         if (crash.place, crash.severity) in reported:
             continue
@@ -103,7 +107,9 @@ def _worked_before(
     unchanged = [tensor for tensor in crash.tensors if tensor.shape in shapes_before and not tensor.parameter]
     links = filter(None, (link_of(tensor, crash.op, evidence) for tensor in unchanged))
     origins = [evidence.origin_of_numbers(link).op for link in links]
-    fixed = fixed or next((op for op in origins if op_name(op) in _MAKERS), None)
+    # A Dataset makes one sample, which has no batch size.
+    batched = [op for op in origins if not any(e.namespace == "data" for e in evidence.enclosing(op))]
+    fixed = fixed or next((op for op in batched if op_name(op) in _MAKERS), None)
     before = ", ".join(map(shape_label, shapes_before))
     message = f"{misfit.message} It worked on {before} at step {worked.step}."
     if fixed is None:

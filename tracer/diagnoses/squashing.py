@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.flow import argument, given, literal, whole_number
+from tracer.analysis.flow import argument, given, literal, results, version, whole_number
 from tracer.analysis.words import number
-from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.evidence import Evidence, between
 from tracer.diagnoses.failures import fatal_crash, link_of
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.lineage import op_name
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
+from tracer.trace.values import Value
 
 _SQUASHES = ("softmax", "sigmoid")
 _WITH_LOGITS = "binary_cross_entropy_with_logits"
@@ -99,6 +100,8 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
         return
     if "log" in op_name(source) or loss.step not in evidence.in_training:
         return
+    if op_name(loss) == "nll_loss" and _is_made_whole(loss, source, evidence):
+        return
     name, span = evidence.loss_name(loss), f"{number(summary.min)} to {number(summary.max)}"
     if op_name(source) in _SQUASHES:
         what, cause = f"probabilities from a {op_name(source)}", evidence.line_of_use(source)
@@ -109,6 +112,29 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
         fix, cause = f"Apply log_softmax first{other_way}.", evidence.setting_place(loss)
     message = f"{name} was given {what}, from {span}."
     yield evidence.mistake("warning", loss, message, f"{name} {_LOGARITHMS}", fix).caused_at(cause)
+
+
+def _is_made_whole(loss: Event, source: Event, evidence: Evidence) -> bool:
+    """nll_loss only picks each row's -x[label], and a formula that is written around it may be right.
+
+    `1 + nll_loss(p)` is the mean of 1 - p[label], the absolute error that suits noisy labels, and
+    `nll_loss(z) + z.logsumexp(1).mean()` is cross-entropy.
+    """
+    lineage, picked = evidence.lineage, results([loss])
+    passes = between(evidence.backward_passes, loss.step, len(evidence.trace.events))[:1]
+    formula = lineage.behind([t for each in passes for t in given(each)[:1]], True, source.step)
+    if op_name(source) not in _SQUASHES:
+        return any(op_name(op) == "logsumexp" and _source(op, evidence) is source for op in formula)
+    return any(
+        op_name(op) == "add"
+        and any(_is_one(each.value) for each in op.args if each.name != "alpha")
+        and any(version(tensor) in picked for tensor in given(op))
+        for op in formula
+    )
+
+
+def _is_one(value: Value) -> bool:
+    return literal(value) in ("1", "1.0")
 
 
 def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
