@@ -21,7 +21,7 @@ def collector_paused() -> Iterator[None]:
 
 @contextmanager
 def importing_libraries() -> Iterator[None]:
-    """Before the program starts. What is imported goes straight to the oldest generation."""
+    """For importing a library or reading a trace. What is made goes straight to the oldest generation."""
     with collector_paused():
         yield
         if not gc.get_freeze_count():

@@ -21,6 +21,9 @@ class Document(HTMLParser):
         if self.data is None and self.tags and self.tags[-1][1].get("id") == "data":
             self.data = json.loads(text)
 
+    def column(self, pieces):
+        return list(accumulate(number for piece in pieces for number in self.data["pool"][piece]))
+
 
 def test_the_page_refers_to_nothing_and_forbids_requests():
     tags = Document(page(example_trace("lenet"), Focus())).tags
@@ -30,9 +33,9 @@ def test_the_page_refers_to_nothing_and_forbids_requests():
 
 
 def test_each_stop_of_a_small_trace_has_its_own_message():
-    data = Document(page(example_trace("lenet"), Focus())).data
-    steps = list(accumulate(data["stops"]["story"]["step"]))
-    drawn = list(accumulate(data["events"]["drawn"]))
+    document = Document(page(example_trace("lenet"), Focus()))
+    steps = document.column(document.data["stops"]["story"]["step"])
+    drawn = document.column(document.data["events"]["drawn"])
     assert len(steps) > 100 and [drawn[step - 1] for step in steps] == steps
 
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import tracer
 from tests.tracer.support import ROOT, events, example_trace, screen, trace_of_source
 from tracer.cli import main
+from tracer.trace import event_lines
+from tracer.trace.file import dumps
 
 FIXTURE = ROOT / "tests/fixtures/trace-v1.json"
 # A training loop, from the same release. PyTorch's source lines and the files' folders were taken out.
@@ -22,6 +24,22 @@ def test_a_trace_comes_back_equal(tmp_path):
     )
     trace.save(tmp_path / "t.json")
     assert tracer.load(tmp_path / "t.json") == trace
+
+
+def test_the_quick_way_of_reading_takes_every_line_that_we_write():
+    trace = trace_of_source("""
+        net = nn.Sequential(nn.Linear(2, 2))
+        for name in ('a"b', 'c\\\\', ',"args":[1],"file":', '}],\\n{', '\\u2028'):
+            net.add_module(name, nn.Identity())
+        optimizer = torch.optim.SGD(net.parameters(), lr=0.1)
+        for _ in range(2):
+            net(torch.ones(2)).sum().backward(); optimizer.step()
+        net.load_state_dict({"x": torch.ones(1)}, strict=False)
+        hasattr(net, "nothing")
+    """)
+    assert any(event.stale for event in trace.events) and any(event.error for event in trace.events)
+    lines = dumps(trace).partition('"events":[\n')[2].removesuffix("\n]}\n")
+    assert tuple(event_lines.decode(lines, {})) == trace.events
 
 
 def test_the_documented_spellings(tmp_path):

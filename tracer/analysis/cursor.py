@@ -5,7 +5,6 @@ a cursor folds and closes nothing: the second Conv2d can be entered just like th
 """
 
 import dataclasses
-import itertools
 import typing
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,33 +12,15 @@ from typing import Literal, NamedTuple
 
 from tracer.analysis.branches import Branch, Function, deduce, parse_function
 from tracer.analysis.focus import Focus, Focused, focus, narrow, story
-from tracer.analysis.focus.outline import Node, outline, walk
+from tracer.analysis.focus.outline import Node, by_level, outline
 from tracer.analysis.state import failing_calls
+from tracer.analysis.stops import Route, Stop
 from tracer.trace import Detail, Trace
 from tracer.trace.events import Event
 from tracer.trace.values import Value, make
 
 DETAILS: tuple[Detail, ...] = typing.get_args(Detail)
 _CONTEXT_LINES = 2  # around a line of top-level code
-
-
-class Stop(NamedTuple):
-    """The entry of a call, or its return. A native call with nothing inside has one stop, its return."""
-
-    step: int
-    first: bool  # of its call's stops
-    returning: bool
-    depth: int
-    moment: int  # of the registries; see History
-    since: int  # what changed from this moment on counts as new
-    over: int  # the index of the next stop that is not inside this call
-    out: int  # ... of this call's return; from there, of its caller's
-    back_over: int  # ... of the stop from which `over` leads here
-
-
-_STEP, _RETURNING, _MOMENT, _OVER, _OUT = map(
-    Stop._fields.index, ("step", "returning", "moment", "over", "out")
-)
 
 
 class Excerpt(NamedTuple):
@@ -117,61 +98,16 @@ class Cursor:
     def stops(self, detail: Detail) -> list[Stop]:
         """In the order of the call tree: a thread's calls come in one piece, as do a generator's."""
         if detail not in self._stops:
-            self._stops[detail] = [make(Stop, row) for row in self.stop_rows(detail)]
+            self._stops[detail] = [make(Stop, row) for row in zip(*self.stop_columns(detail), strict=True)]
         return self._stops[detail]
 
-    def stop_rows(self, detail: Detail) -> list[list[int]]:
-        """The stops' fields. Those that point ahead are filled in when the walk gets there."""
-        inside: dict[int | None, list[Event]] = {}
-        for event, parent in self._with_parents(detail):
-            inside.setdefault(parent, []).append(event)
-        before, after = self.history.before, self.history.after
-        rows: list[list[int]] = []
-        open_calls: list[tuple[Event, int, Iterator[Event], list[list[int]]]] = []
-        siblings, returns = iter(inside.get(None, ())), []
-        previous = 0  # the first stop of the call that the latest stop belongs to
-        while True:
-            index, depth = len(rows), len(open_calls)
-            if (call := next(siblings, None)) is not None:
-                step, entered = call.step, before(call.step)
-                if call.file is None and step not in inside:
-                    rows.append(
-                        [step, True, True, depth, after(call), entered, index + 1, index + 1, previous]
-                    )
-                    returns.append(rows[-1])
-                else:
-                    # A return shows what the call did; an entry, what the call before it did.
-                    since = before(rows[previous][_STEP]) if rows else entered
-                    rows.append([step, True, False, depth, entered, since, 0, 0, previous])
-                    open_calls.append((call, index, siblings, returns))
-                    siblings, returns = iter(inside.get(step, ())), []
-                previous = index
-            elif open_calls:
-                for row in returns:
-                    row[_OUT] = index
-                call, previous, siblings, returns = open_calls.pop()
-                entry = rows[previous]
-                entry[_OVER], entry[_OUT] = index + 1, index
-                rows.append(
-                    [
-                        call.step,
-                        False,
-                        True,
-                        depth - 1,
-                        after(call),
-                        entry[_MOMENT],
-                        index + 1,
-                        index + 1,
-                        previous,
-                    ]
-                )
-                returns.append(rows[-1])
-            else:
-                break
-        for row in (rows[previous], rows[-1]) if rows else ():  # nothing lies beyond the last
-            row[_OVER], row[_OUT] = len(rows) - 1, len(rows) - 1
-        self._settle_generators(rows)
-        return rows
+    def stop_columns(self, detail: Detail) -> list[list[int]]:
+        """One list for each field of `Stop`."""
+        return self._route.columns(self._with_parents(detail))
+
+    @cached_property
+    def _route(self) -> Route:
+        return Route(self.trace, self.history)
 
     def locate(self, step: int, returning: bool, detail: Detail) -> int:
         """The index of a call's stop. For a call that is no stop here, of the nearest earlier one."""
@@ -289,18 +225,10 @@ class Cursor:
     def _levels(self) -> dict[int, int]:
         levels = {event.step: 2 for event in self.selection.events}
         calls = story.drop_plumbing(outline(self.trace, join_threads=True), self.trace, self.history)
-        levels.update({node.event.step: 1 for node, _ in walk(calls) if node.event.step in levels})
+        levels.update({node.event.step: 1 for node in by_level(calls) if node.event.step in levels})
         told = self._story = story.drop_inner_workings(calls, self.trace)
-        levels.update({node.event.step: 0 for node, _ in walk(told) if node.event.step in levels})
+        levels.update({node.event.step: 0 for node in by_level(told) if node.event.step in levels})
         return levels
-
-    def _settle_generators(self, rows: list[list[int]]) -> None:
-        """A generator ends after calls that its consumer made, and those are still to come in this order."""
-        event, before = self.trace.event, self.history.before
-        for later, row in itertools.pairwise(reversed(rows)):
-            is_ahead = row[_MOMENT] > later[_MOMENT] and row[_RETURNING]
-            if is_ahead and event(row[_STEP]).thread == event(later[_STEP]).thread:
-                row[_MOMENT] = max(before(row[_STEP]), later[_MOMENT])
 
     def around(self, file: str, line: int) -> Excerpt | None:
         """The function that a line is in, or the lines next to it."""

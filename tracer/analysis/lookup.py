@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
-from tracer.analysis.cursor import Cursor, Stop
+from tracer.analysis.cursor import Cursor
 from tracer.analysis.flow import given, operand_name
 from tracer.analysis.names import Labels
 from tracer.analysis.origins import enclosing
+from tracer.analysis.stops import Stop
 from tracer.errors import TracerError, near_misses
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES

@@ -70,14 +70,16 @@ class Readings:
         ]
         return results + changes + gradients
 
-    def has_own(self, step: int) -> bool:
-        """Whether there is more to a call than its arguments and its result."""
-        return step in self._writes or step in self._gradients
+    def has_own(self, event: Event) -> bool:
+        """Whether its readings depend on more than its arguments and its result."""
+        return event.step in self._writes or event.step in self._gradients or event.kind == "hook"
 
     def _replaced(self, hook: Event) -> list[TensorValue]:
         place = _REPLACED_ARGUMENT.get(hook.hook or "") if hook.kind == "hook" and hook.replaced else None
+        if place is None:
+            return []
         holders = [tensors for each in hook.args if (tensors := tensors_in(each.value))]
-        return holders[place] if place is not None and holders else []
+        return holders[place] if holders else []
 
     @cached_property
     def _writes(self) -> dict[int, dict[int, Write]]:

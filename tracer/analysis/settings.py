@@ -38,12 +38,12 @@ def layer_settings(module: int, trace: Trace, history: History, moment: int) -> 
     if not any(cls.origin == "backend" and cls.name != "Sequential" for cls in chain):
         return ()
     attributes = history.entries(module, ATTRIBUTES, moment)
-    if attributes.keys().isdisjoint(_USUAL):
-        return ()
     return _told({name: change.value for name, change in attributes.items()}, chain[0].name)
 
 
 def _told(values: Mapping[str, Value | None], subject: str) -> tuple[str, ...]:
+    if _USUAL.keys().isdisjoint(values):
+        return ()
     texts = {name: text for name in _USUAL if name in values and (text := _text(values[name], name != "pad"))}
     # Unless told otherwise, a pooling window moves by its own size, and devices share out the batch.
     usual = _USUAL | {"stride": texts.get("kernel_size")} if "pool" in subject.lower() else _USUAL

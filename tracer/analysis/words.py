@@ -41,11 +41,10 @@ def number(value: float | None) -> str:
     """Three digits, but whole numbers in full as far as they are short."""
     if value is None:
         return "?"
-    return (
-        f"{value:.0f}"
-        if 999.5 <= abs(value) < 1e6
-        else f"{value + 0:.3g}".replace("e-0", "e-").replace("e+0", "e+")
-    )
+    text = f"{value + 0:.3g}"
+    if "e" not in text:
+        return text
+    return f"{value:.0f}" if 999.5 <= abs(value) < 1e6 else text.replace("e-0", "e-").replace("e+0", "e+")
 
 
 def plural(count: int, noun: str) -> str:

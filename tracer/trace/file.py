@@ -8,17 +8,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused
+from tracer.gc_tuning import collector_paused, importing_libraries
 from tracer.output import write_whole
-from tracer.trace import Trace, schema
-from tracer.trace.events import Event, RuleFacts
+from tracer.trace import Trace, event_lines, schema
+from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue, TensorValue
 
 FORMAT = "minitorch-trace"
 VERSION = 1
 MAX_BYTES = 2**30
 _EVENTS_BEGIN, _EVENTS_END = ',\n"events":[\n', "\n]}\n"
-_BLOCK_BYTES = 2**17
+_BLOCK_BYTES = 2**20
 
 
 def save(trace: Trace, path: str | os.PathLike[str]) -> None:
@@ -33,27 +33,14 @@ def dumps(trace: Trace) -> str:
     document |= schema.encode_record(trace)
     del document["events"]
     lines = [f"{encode(key)}:{encode(value)}" for key, value in document.items()]
-    events = ",\n".join(map(encode, map(_event_data, trace.events)))
+    events = ",\n".join(map(encode, map(event_lines.encode, trace.events)))
     return "{" + ",\n".join(lines) + _EVENTS_BEGIN + events + _EVENTS_END
-
-
-def _event_data(event: Event) -> dict[str, object]:
-    # `parent` is written even when null: every reader of an event needs it.
-    data = schema.encode_record(event)
-    facts = data.pop("for_rules", {})
-    return {"step": event.step, "parent": event.parent, **data, **facts}
-
-
-def _nest_rule_facts(events: object) -> None:
-    for event in events if isinstance(events, list) else ():
-        if isinstance(event, dict) and not event.keys().isdisjoint(RuleFacts._fields):
-            event["for_rules"] = dict(event)
 
 
 def load(path: str | os.PathLike[str]) -> Trace:
     """Read a saved trace. Raises TracerError, naming the cause, for anything else."""
     try:
-        with collector_paused():
+        with importing_libraries():
             return _load(path)
     except MemoryError:
         pass  # out of this block, what was read so far is freed
@@ -80,7 +67,7 @@ def _load(path: str | os.PathLike[str]) -> Trace:
     try:
         if type(version) is not int or version < 1:
             raise schema.Mismatch("is not a version number", "version")
-        _nest_rule_facts(document.get("events"))
+        event_lines.nest_rule_facts(document.get("events"))
         trace = schema.decode(Trace, document, made)
         trace = trace if events is None else dataclasses.replace(trace, events=events)
         _check_references(trace, made)
@@ -107,9 +94,8 @@ def _parse_in_blocks(data: bytes, made: schema.Made) -> tuple[object, tuple[Even
     try:
         while start < end:
             stop = data.find(b",\n", start + _BLOCK_BYTES, end) % (end + 1)  # `end` if there is none
-            _nest_rule_facts(block := json.loads(b"[" + data[start:stop] + b"]"))
-            events += schema.decode_each(Event, block, made)
-            start = stop + 1
+            events += event_lines.decode(data[start:stop].decode(errors="surrogatepass"), made)
+            start = stop + len(b",\n")
         return json.loads(data[:head] + b',"events":[]}'), tuple(events)
     except (ValueError, RecursionError, schema.Mismatch):  # the plain way says what is wrong, and where
         made.clear()

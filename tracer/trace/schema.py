@@ -74,8 +74,8 @@ def decode(cls: type[Record], data: object, made: Made) -> Record:
     return record
 
 
-def decode_each(cls: type[Record], column: Column, made: Made) -> list[Record]:
-    return _decoder(typing.cast(Any, cls))(column, 1, made)
+def decode_each(annotation: Any, column: Column, made: Made) -> Column:
+    return _decoder(annotation)(column, 1, made)
 
 
 @cache

@@ -84,7 +84,9 @@ def leaves(value: Value | None) -> Iterator[Value]:
 
 
 def tensors_in(value: Value | None) -> list[TensorValue]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, TensorValue)]
+    if not isinstance(value, GroupValue):
+        return [value] if isinstance(value, TensorValue) else []
+    return [tensor for item in value.items for tensor in tensors_in(item)]
 
 
 def named_tensors(value: Value | None, name: str) -> list[tuple[str, TensorValue]]:

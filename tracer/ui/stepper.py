@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple, TextIO
 
-from tracer.analysis.cursor import DETAILS, Cursor, Stop
+from tracer.analysis.cursor import DETAILS, Cursor
 from tracer.analysis.lookup import look_up
 from tracer.analysis.names import Labels
+from tracer.analysis.stops import Stop
 from tracer.analysis.words import backend_label, caveats, plural, shorten
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail

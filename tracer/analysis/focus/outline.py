@@ -70,21 +70,24 @@ def walk(tops: list[Node]) -> Iterator[tuple[Node, Node | None]]:
             pending += zip(reversed(node.children), repeat(node))
 
 
+def by_level(tops: list[Node]) -> list[Node]:
+    """All the nodes, the shallower first. Quicker than `walk`."""
+    nodes = list(tops)
+    for node in nodes:
+        nodes += node.children
+    return nodes
+
+
 def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[Node]:
     """Put the children of each unwanted node in its place. Children are judged before their parent."""
-    unwanted: set[Node] = set()
 
-    def lifted(nodes: list[Node]) -> list[Node]:
-        if unwanted.isdisjoint(nodes):
-            return nodes
-        return [kept for node in nodes for kept in (node.children if node in unwanted else (node,))]
+    def kept(nodes: list[Node], parent: Node | None) -> list[Node]:
+        return [each for node in nodes for each in ((node,) if wanted(node, parent) else node.children)]
 
-    for node, parent in reversed(list(walk(tops))):
+    for node in reversed(by_level(tops)):
         if node.children:
-            node.children = lifted(node.children)
-        if not wanted(node, parent):
-            unwanted.add(node)
-    return lifted(tops)
+            node.children = kept(node.children, node)
+    return kept(tops, None)
 
 
 def fold_over(hidden: list[Node], like: int | None = None, times: int | None = None) -> Fold:

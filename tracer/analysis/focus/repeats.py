@@ -1,12 +1,14 @@
 """Folding repeats: the rounds of a loop, and runs of identical layers."""
 
 import bisect
+import operator
 import re
 from collections.abc import Hashable, Iterable
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tracer.analysis.flow import Flow, Version, results, version
-from tracer.analysis.focus.outline import Node, fold_over, walk
+from tracer.analysis.focus.outline import Node, by_level, fold_over, walk
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.settings import settings
 from tracer.analysis.state import History
@@ -19,9 +21,10 @@ IRREGULAR_RUN = 8
 # How often something must repeat to be folded although its sizes change.
 RESIZED_BLOCKS = 4
 RESIZED_LAYERS = 8
-_OF_A_CLASS = {"init", "call"}
 _COMPUTING = {"call", "forward", "backward"}
-_DIGITS = re.compile(r"\d+")
+_SAID = operator.attrgetter(
+    "kind", "function", "registry", "hook", "scope", "replaced", "error", "hooks", "training", "grad_enabled"
+)
 
 
 class _Repeat(NamedTuple):
@@ -34,44 +37,63 @@ def mark_structure(tops: list[Node], trace: Trace, history: History) -> None:
     """ "The same" means the same calls and operators, wired alike, in the same mode and frozen alike."""
     numbers: dict[Hashable, int] = {}
     emptied = {change.step: change.registry for change in trace.changes if change.value is None}
-    graphs = [
-        numbers.setdefault(tuple([(node.name, node.inputs) for node in graph.nodes]), len(numbers))
-        for graph in trace.graphs
-    ]
-    flow = Flow(trace)
-    for node, _ in reversed(list(walk(tops))):
+    particulars = _Particulars(trace, history)
+    for node in reversed(by_level(tops)):
         event = node.event
-        name = event.name and _DIGITS.sub("#", event.name)
-        said = (event.kind, event.function, name, event.registry, event.hook, event.scope, event.replaced)
-        inside = tuple([(child.structure, _who(child.event, event, trace)) for child in node.children])
-        cls = (
-            trace.modules[event.module].cls
-            if event.module is not None and event.kind in _OF_A_CLASS
-            else None
-        )
+        structure = [_SAID(event), _unnumbered(event.name), emptied.get(event.step), particulars.of(node)]
+        sizes: list[Hashable] = [settings(event, trace, history)]
+        for value, name in (*event.args, (event.result, None)):
+            if isinstance(value, TensorValue):
+                sizes.append(value.shape)
+            if name == "training":
+                structure.append(value)
+        node.failed = event.error is not None
+        for child in node.children:
+            structure += child.structure, _who(child.event, event, trace)
+            sizes.append(child.shapes)
+            node.failed |= child.failed
+        node.structure = numbers.setdefault(tuple(structure), len(numbers))
+        node.shapes = numbers.setdefault(tuple(sizes), len(numbers))
+
+
+@lru_cache(maxsize=1024)
+def _unnumbered(name: str | None) -> str | None:
+    return name and re.sub(r"\d+", "#", name)
+
+
+class _Particulars:
+    """What tells two calls of one function apart, for each kind of event."""
+
+    def __init__(self, trace: Trace, history: History) -> None:
+        self._trace, self._history, self._flow = trace, history, Flow(trace)
+        numbers: dict[Hashable, int] = {}
+        self._graphs = [
+            numbers.setdefault(tuple([(node.name, node.inputs) for node in graph.nodes]), len(numbers))
+            for graph in trace.graphs
+        ]
+        self._trainable = cache(self._find_trainable)
+
+    def of(self, node: Node) -> Hashable:
+        event = node.event
+        kind, module = event.kind, event.module
+        if kind == "call" and module is not None:
+            return self._trace.modules[module].cls, self._trainable(module, self._history.before(event.step))
+        if kind == "init" and module is not None:
+            return self._trace.modules[module].cls
         # Where operators and nodes were not heard, only a forward's last line or a pass's graph may differ.
-        branch = (
-            event.return_line if event.kind == "forward" else event.line if event.kind == "hook" else None
-        )
-        is_pass = event.kind == "backward" and event.namespace is not None
-        graph = graphs[event.graph] if is_pass and event.graph is not None else None
-        unmatched = event.load and (event.load.missing, event.load.unexpected)
-        state = (event.training, event.grad_enabled, _mode_given(event), _trainable(event, history))
-        wiring = _wire(node, flow) if event.kind == "forward" else None
-        own = (*said, emptied.get(event.step), graph, unmatched, cls, branch, event.error, event.hooks)
-        node.structure = numbers.setdefault((own, state, wiring, inside), len(numbers))
-        values = (*[argument.value for argument in event.args], event.result)
-        shapes = tuple([value.shape for value in values if isinstance(value, TensorValue)])
-        sizes = (shapes, settings(event, trace, history), *[child.shapes for child in node.children])
-        node.shapes = numbers.setdefault(sizes, len(numbers))
-        node.failed = event.error is not None or any(child.failed for child in node.children)
+        if kind == "forward":
+            return event.return_line, _wire(node, self._flow)
+        if kind == "backward" and event.namespace is not None and event.graph is not None:
+            return self._graphs[event.graph]
+        if kind == "hook":
+            return event.line
+        if kind == "setattr" and event.name == "training" and event.args:
+            return event.args[-1].value
+        return event.load and (event.load.missing, event.load.unexpected)
 
-
-def _trainable(event: Event, history: History) -> Hashable:
-    if event.kind != "call" or event.module is None:
-        return None
-    parameters = history.tensors(event.module, "_parameters", history.before(event.step))
-    return frozenset([parameter.requires_grad for parameter in parameters.values()])
+    def _find_trainable(self, module: int, moment: int) -> frozenset[bool]:
+        parameters = self._history.tensors(module, "_parameters", moment)
+        return frozenset([parameter.requires_grad for parameter in parameters.values()])
 
 
 def _wire(forward: Node, flow: Flow) -> Hashable:
@@ -116,13 +138,6 @@ def _who(event: Event, outer: Event, trace: Trace) -> Hashable:
     if not home.path or info.path.startswith(home.path + "."):
         return info.path.removeprefix(home.path + ".")
     return info.path.rpartition(".")[2]  # a shared layer is named in its first parent
-
-
-def _mode_given(event: Event) -> Value | None:
-    """The value of an argument that switches between training and evaluation."""
-    if event.kind == "setattr":
-        return event.args[-1].value if event.name == "training" and event.args else None
-    return next((argument.value for argument in event.args if argument.name == "training"), None)
 
 
 class _Keys:

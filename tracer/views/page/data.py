@@ -2,12 +2,13 @@
 
 import dataclasses
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from tracer.analysis.branches import Branch
-from tracer.analysis.cursor import DETAILS, Cursor, Excerpt, Stop
+from tracer.analysis.cursor import DETAILS, Cursor, Excerpt
 from tracer.analysis.focus import Focus
 from tracer.analysis.origins import is_called_by_user
+from tracer.analysis.stops import Stop
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import (
     PHASE_TITLES,
@@ -36,11 +37,11 @@ _COLOUR_OF_KIND = {
     "setattr": "registry", "add_module": "registry", "register": "registry",
     "function": "function", "kernel": "function", "backward": "added", "hook": "hook",
 }  # fmt: skip
-_EVENT_FIELDS = (
+_WORDING_FIELDS = (
     "title", "purpose", "outcome", "arguments", "colour", "phase", "modules", "excerpt", "branch",
-    "entryLine", "returnLine", "siteExcerpt", "siteLine", "search", "hook",
-    "siteStep", "round", "level", "parent", "given", "came",
+    "entryLine", "returnLine", "siteExcerpt", "siteLine", "search", "hook", "isCalledByParent",
 )  # fmt: skip
+_EVENT_FIELDS = ("wording", "round", "level", "parent", "drawn", "flowing", "given", "came")
 _WORDED_FIELDS = operator.itemgetter(
     *[
         place
@@ -84,25 +85,23 @@ class _Writer:
             if e.registry == "_modules" and isinstance(e.value, ModuleValue)
         )
         self._replaced = {module: moment for moment, module in children}
-        self._likenesses: dict[Hashable, int] = {}
-        self._likeness: dict[int | None, int] = {}  # by step
-        self._wordings: list[tuple[int, ...]] = []  # by likeness
+        self._wordings: list[tuple[int, ...]] = []
 
     def data(self) -> Json:
-        events = [self._event(event) for event in self._trace.events]
-        marks = Marks(self._trace)
-        figures = {"drawn": _packed(marks.of(self._drawn)), "flowing": _packed(marks.of(self._flowing))}
-        stops = {detail: self._cursor.stop_rows(detail) for detail in DETAILS}
-        last_stop = next((row[0] for row in reversed(stops[self._cursor.detail])), 0)
+        events = self._pool.columns(_EVENT_FIELDS, self._event_columns())
+        stops = {detail: self._cursor.stop_columns(detail) for detail in DETAILS}
+        last_stop = next(reversed(stops[self._cursor.detail][0]), 0)
         return {
             "details": DETAILS,
             "detail": self._cursor.detail,
             "registries": [*REGISTRIES, *HOOK_REGISTRIES, ATTRIBUTES],
             "alwaysShown": REGISTRIES,
             # One column for each field is smaller, and quicker to parse, than one object for each event.
-            "events": _columns(_EVENT_FIELDS, events) | figures,
-            "stepCount": len(events),
-            "stops": {detail: _columns(Stop._fields, rows) for detail, rows in stops.items()},
+            "events": events,
+            "wordings": self._pool.columns(_WORDING_FIELDS, zip(*self._wordings, strict=True)),
+            "stops": {detail: self._pool.columns(Stop._fields, own) for detail, own in stops.items()},
+            **self._numbers.data(),
+            "stepCount": len(self._trace.events),
             "modules": [self._module(number) for number in range(len(self._trace.modules))],
             "notices": Notices(self._cursor, self._excerpt).all(last_stop),
             "loss": loss_curve(self._trace),
@@ -110,33 +109,49 @@ class _Writer:
             "pool": self._pool.values,
         }
 
-    def _event(self, event: Event) -> tuple[int, ...]:
-        """A speed trick: a loop's calls are worded once."""
-        cursor, step, outer = self._cursor, event.step, event.parent or event.started_by
-        key = (
-            _WORDED_FIELDS(event),
-            self._likeness.get(event.parent),
-            event.end is None,
-            event.hook and step,  # a tensor's name depends on the moment
-            id(self._words.labels.expression(event)),
-            cursor.selection.phases[step],
-            cursor.modules_in_view(step),
-            _form(event.result),
-            *[(_form(argument.value), argument.name) for argument in event.args],
-            *[(child.caller_file, child.caller_line) for child in self._trace.children(step)],
-        )
-        likeness = self._likeness[step] = self._likenesses.setdefault(key, len(self._likenesses))
-        if likeness == len(self._wordings):
-            self._wordings.append(self._wording(event))
-        *wording, is_called_by_parent = self._wordings[likeness]
-        return (
-            *wording,
-            (event.parent or 0) * is_called_by_parent,
-            self._pool.place(round_label(self._trace, step)),
-            cursor.levels.get(step, len(DETAILS)),
-            outer or 0,
-            *self._numbers.tables(event),
-        )
+    def _event_columns(self) -> Iterator[Sequence[int]]:
+        trace, levels, marks = self._trace, self._cursor.levels, Marks(self._trace)
+        yield self._wording_numbers()
+        yield self._round_labels()
+        yield [levels.get(event.step, len(DETAILS)) for event in trace.events]
+        yield [event.parent or event.started_by or 0 for event in trace.events]
+        yield marks.of(self._drawn)
+        yield marks.of(self._flowing)
+        yield from zip(*map(self._numbers.tables, trace.events), strict=True)
+
+    def _round_labels(self) -> list[int]:
+        places = [self._pool.place("")] * len(self._trace.events)
+        for each in self._trace.rounds:
+            label = self._pool.place(round_label(self._trace, each.until))
+            places[each.after : each.until] = [label] * (each.until - each.after)
+        return places
+
+    def _wording_numbers(self) -> list[int]:
+        """A loop's calls are worded once."""
+        phases, expression = self._cursor.selection.phases, self._words.labels.expression
+        sites: dict[int | None, list[Hashable]] = {}  # of the calls inside a step
+        for event in self._trace.events:
+            sites.setdefault(event.parent, []).extend((event.caller_file, event.caller_line))
+        numbers: dict[Hashable, int] = {}
+        found = [-1]  # by step
+        for event in self._trace.events:
+            step = event.step
+            key = [
+                _WORDED_FIELDS(event),
+                found[event.parent or 0],
+                event.end is None,
+                event.hook and step,  # a tensor's name depends on the moment
+                id(expression(event)),
+                phases[step],
+                _form(event.result),
+                *sites.get(step, ()),
+            ]
+            for value, name in event.args:
+                key += _form(value), name
+            found.append(numbers.setdefault(tuple(key), len(numbers)))
+            if len(numbers) > len(self._wordings):
+                self._wordings.append(self._wording(event))
+        return found[1:]
 
     def _wording(self, event: Event) -> tuple[int, ...]:
         cursor, words, site = self._cursor, self._words, self._cursor.call_site(event)
@@ -151,7 +166,7 @@ class _Writer:
             self._pool.place(PHASE_TITLES[cursor.selection.phases[event.step]]),
             self._pool.place(cursor.modules_in_view(event.step)),
             self._excerpt(cursor.excerpt(event)),
-            self._branch(cursor.branch(event)),
+            self._pool.place(cursor.branch(event), _branch),
             event.line or 0,
             event.return_line or 0,
             self._excerpt(site.excerpt),
@@ -172,8 +187,7 @@ class _Writer:
         return printable(" ".join(sorted(names)).lower()), printable(line.lower())
 
     def _excerpt(self, excerpt: Excerpt | None) -> int:
-        def entry() -> Json:
-            assert excerpt is not None
+        def entry(excerpt: Excerpt) -> Json:
             return {
                 "file": printable(excerpt.file),
                 "origin": self._trace.files[excerpt.file].origin,
@@ -183,12 +197,6 @@ class _Writer:
             }
 
         return self._pool.place(excerpt, entry)
-
-    def _branch(self, branch: Branch) -> int:
-        return self._pool.place(
-            branch,
-            lambda: {"tests": branch.tests, "skipped": sorted(branch.skipped), "aside": sorted(branch.aside)},
-        )
 
     def _module(self, number: int) -> Json:
         info, labels = self._trace.modules[number], self._words.labels
@@ -218,6 +226,10 @@ class _Writer:
         }
 
 
+def _branch(branch: Branch) -> Json:
+    return {"tests": branch.tests, "skipped": sorted(branch.skipped), "aside": sorted(branch.aside)}
+
+
 def _form(value: Value | None) -> Hashable:
     """As much of a value as the page tells."""
     if isinstance(value, TensorValue):
@@ -225,12 +237,3 @@ def _form(value: Value | None) -> Hashable:
     return (
         value._replace(items=()) + tuple(map(_form, value.items)) if isinstance(value, GroupValue) else value
     )
-
-
-def _columns(names: Sequence[str], rows: Sequence[Sequence[int]]) -> dict[str, list[int]]:
-    return {name: _packed(list(map(operator.itemgetter(place), rows))) for place, name in enumerate(names)}
-
-
-def _packed(numbers: Sequence[int]) -> list[int]:
-    """Each number as its difference from the one before, which takes fewer digits. dom.js undoes it."""
-    return list(map(operator.sub, numbers, [0, *numbers]))

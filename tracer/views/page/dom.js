@@ -1,9 +1,13 @@
 // The trace, and ways to put it on the page. Text only ever becomes text nodes, never markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-for (const table of [data.events, ...Object.values(data.stops)]) {
-  for (const column of Object.values(table)) {
-    for (let index = 1; index < column.length; index++) column[index] += column[index - 1];
+for (const table of [data.events, data.wordings, data.rows, data.tables, ...Object.values(data.stops)]) {
+  for (const [name, pieces] of Object.entries(table)) {
+    const column = (table[name] = []);
+    let number = 0;
+    for (const piece of pieces) {
+      for (const difference of data.pool[piece]) column.push((number += difference));
+    }
   }
 }
 
@@ -11,8 +15,9 @@ const byId = (id) => document.getElementById(id);
 const panelBody = (id) => byId(id).querySelector(".body");
 const grouped = (number) => number.toLocaleString("en");
 
-// A number of an event, and a field that is kept in the pool.
-const numberOf = (step, field) => data.events[field][step - 1];
+// A number of an event, and a field that is kept in the pool. Calls that read alike share a wording.
+const numberOf = (step, field) =>
+  field in data.wordings ? data.wordings[field][numberOf(step, "wording")] : data.events[field][step - 1];
 const valueOf = (step, field) => data.pool[numberOf(step, field)];
 
 function element(tag, className, ...children) {

@@ -3,7 +3,7 @@
 const COLUMNS = ["min", "max", "mean", "std", "zeros"];
 
 function showNumbers(stop, goToStep) {
-  const [given, outcome] = ["given", "came"].map((field) => valueOf(stop.step, field) ?? []);
+  const [given, outcome] = ["given", "came"].map((field) => rowsOf(numberOf(stop.step, field)));
   const rows = [
     ...given.flatMap((row) => numberRows(row, "in", goToStep)),
     ...(stop.returning ? outcome : []).flatMap((row) => numberRows(row, "out", goToStep)),
@@ -17,9 +17,14 @@ function showNumbers(stop, goToStep) {
   reveal(body, body.querySelector(".out:not(.before)"));
 }
 
+function rowsOf(table) {
+  const [start, end] = [data.tables.end[table - 1] ?? 0, data.tables.end[table]];
+  const row = (index) => Object.fromEntries(Object.entries(data.rows).map(([name, all]) => [name, all[index]]));
+  return Array.from({ length: end - start }, (_, place) => row(start + place));
+}
+
 // One row, or two for a change: before and after.
-function numberRows(place, side, goToStep) {
-  const [name, form, now, before, maker] = data.pool[place];
+function numberRows({ name, form, now, before, maker }, side, goToStep) {
   const leads = isInFocus(maker) && maker !== Number(document.body.dataset.step);
   const tensor = element(leads ? "button" : "span", "tensor", data.pool[name], " ", span("shape", data.pool[form]));
   if (leads) {

@@ -1,5 +1,8 @@
 """The numbers of the page: a table for each stop, and the loss curve."""
 
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+
 from tracer.analysis.names import Labels
 from tracer.analysis.passes import LACKS_DATA
 from tracer.analysis.readings import Reading, Readings
@@ -13,46 +16,60 @@ from tracer.views.page.pool import Json, Pool
 MAX_ROWS = 32
 CURVE_POINTS = 120
 _NO_NUMBERS = ("getattr", "kernel")
+_share = lru_cache(maxsize=256)(numbers.share)
+_ROW_FIELDS = ("name", "form", "now", "before", "maker")
 
 
 class NumberTables:
     def __init__(self, trace: Trace, labels: Labels, pool: Pool) -> None:
         self._readings, self._pool = Readings(trace, labels), pool
         self._has_numbers = trace.values is not None
+        self._rows: list[Reading] = []
+        self._ends = [0]  # of the tables, among the rows; table 0 is empty
+        self._tables: dict[Hashable, int] = {}
 
     def tables(self, event: Event) -> tuple[int, int]:
-        """The places of what a call got, and of what came of it."""
+        """The numbers of the tables of what a call got, and of what came of it."""
         if not self._has_numbers or event.kind in _NO_NUMBERS:
             return 0, 0
-        has_own = self._readings.has_own(event.step)
-        given = self._table(self._readings.given(event)) if event.args or has_own else 0
-        return given, self._table(self._readings.outcome(event)) if event.result or has_own else 0
+        readings, tables = self._readings, self._tables
+        if readings.has_own(event):
+            return self._table(readings.given(event)), self._table(readings.outcome(event))
+        # A speed trick: nested calls pass the same values on.
+        if (given := tables.get(event.args)) is None:
+            given = tables[event.args] = self._table(readings.given(event))
+        if (came := tables.get(event.result)) is None:
+            came = tables[event.result] = self._table(readings.outcome(event))
+        return given, came
+
+    def data(self) -> Json:
+        return {
+            "rows": self._pool.columns(_ROW_FIELDS, self._row_columns()),
+            "tables": self._pool.columns(["end"], [self._ends]),
+        }
 
     def _table(self, readings: list[Reading]) -> int:
-        rows = [self._pool.place(each, lambda: self._row(each)) for each in readings[:MAX_ROWS]]  # noqa: B023
-        return self._pool.place(tuple(rows) or None)
+        if not readings:
+            return 0
+        self._rows += readings[:MAX_ROWS]
+        self._ends.append(len(self._rows))
+        return len(self._ends) - 1
 
-    def _row(self, reading: Reading) -> list[int]:
-        """Its name, its form, its numbers, those before, and the step that made it."""
-        place, tensor = self._pool.place, reading.tensor
-        return [
-            place(printable(reading.name)),
-            place(printable(tensor_label(tensor)) if tensor else ""),
-            place(reading.summary, lambda: _cells(reading.summary)),
-            place(reading.before, lambda: _cells(reading.before)),
-            (tensor and tensor.source) or 0,
-        ]
+    def _row_columns(self) -> Iterator[list[int]]:
+        rows, places = self._rows, self._pool.places
+        yield places([row.name for row in rows], printable)
+        yield places([tensor_label(row.tensor) if row.tensor else "" for row in rows], printable)
+        yield places([row.summary for row in rows], _cells)
+        yield places([row.before for row in rows], _cells)
+        yield [(row.tensor and row.tensor.source) or 0 for row in rows]
 
 
-def _cells(summary: Summary | None) -> list[str]:
+def _cells(summary: Summary) -> list[str]:
     """Five, for the table's columns; or one that spans them."""
-    assert summary is not None
     if not summary.std or summary.nonfinite or 0 < len(summary.elements or ()) <= numbers.MAX_ELEMENTS:
         return [numbers.summary_words(summary)]
-    return [
-        *map(number, (summary.min, summary.max, summary.mean, summary.std)),
-        numbers.share(summary.zeros or 0),
-    ]
+    mean, std, low, high, zeros, *_ = summary
+    return [number(low), number(high), number(mean), number(std), _share(zeros or 0)]
 
 
 def why_no_numbers(trace: Trace) -> str:

@@ -10,7 +10,7 @@ function framesAt(stop) {
   const frames = [{ step, excerpt: valueOf(step, "excerpt"), line }];
   while (step) {
     const site = {
-      step: numberOf(step, "siteStep"),
+      step: numberOf(step, "isCalledByParent") && numberOf(step, "parent"),
       excerpt: valueOf(step, "siteExcerpt"),
       line: numberOf(step, "siteLine"),
     };

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from tracer.analysis.branches import Branch
-from tracer.analysis.cursor import Cursor, Entry, Frame, Stop
+from tracer.analysis.cursor import Cursor, Entry, Frame
 from tracer.analysis.lookup import Found
 from tracer.analysis.origins import is_own_module
 from tracer.analysis.passes import LACKS_DATA
 from tracer.analysis.readings import Reading
+from tracer.analysis.stops import Stop
 from tracer.analysis.tree import HOOK_REGISTRIES
 from tracer.analysis.words import PHASE_TITLES, round_label
 from tracer.trace import Detail
