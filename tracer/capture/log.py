@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 WORKINGS = 0  # they are parts of another op, and their numbers are not read
 NAMED = 1  # they are the program's, but PyTorch's operators would add nothing to their names
 OPERATORS = 2  # they are the program's, and PyTorch's operators are listened to
+
+# A speed trick: Python tells a profile function of each call of a builtin, but not of a partial.
+_get_profile, _set_profile = partial(sys.getprofile), partial(sys.setprofile)
 
 
 class Call:
@@ -103,9 +107,7 @@ class CallStack:
         self.operators: Any = None  # the OperatorListener, on PyTorch
         self.is_hearing = False  # whether PyTorch's operators reach us at the moment
         self.is_busy = False  # with work of our own
-        self.profile_function: Callable[[], object] = lambda: (
-            None
-        )  # gives ours, if this thread is heard by it
+        self.installation: Any = None  # of our profile function, if this thread is heard by one
         self.last_closed = bottom
         self.is_first = not recorder.stacks
         self.node_homes: list[tuple[int, int | None]] = []
@@ -170,14 +172,16 @@ class CallStack:
     def hush(self) -> object:
         """Before work of ours outside a callback: its calls are not to be heard. Give `unhush` the result."""
         self.is_busy = True
-        if (profile_function := self.profile_function()) is not None:
-            sys.setprofile(None)
-        return profile_function
+        ours = self.installation and self.installation.reference and self.installation.reference()
+        if ours is None or ours is not _get_profile():
+            return None
+        _set_profile(None)
+        return ours
 
     def unhush(self, profile_function: Any) -> None:
         self.is_busy = False
         if profile_function is not None:
-            sys.setprofile(profile_function)
+            _set_profile(profile_function)
 
     def reconsider_operators(self) -> None:
         """Whether to hear them is decided anew once the current event is dealt with."""

@@ -15,18 +15,19 @@ from tracer.capture.log import OPERATORS, Call, CallStack
 from tracer.capture.origins import is_tracer_file
 
 _DISPATCH_FILE = "utils._python_dispatch"
+_thread_id = functools.partial(threading.get_ident)  # as in log.py, unheard by a profile function
 
 
 class OperatorListener:
     """For one thread, like the modes themselves."""
 
     def __init__(self, stack: CallStack, backend: Any, is_first_thread: bool) -> None:
-        self._stack, self._backend, self._native = stack, backend, backend.native
+        self.stack, self._backend, self._native = stack, backend, backend.native
         self._is_first_thread = is_first_thread
         self.followed: int | None = None  # while the top call hears this, `follow` has nothing to do
         self._is_on = False
         self._next_node = 0
-        self._thread = threading.get_ident()
+        self.thread = threading.get_ident()
         self._steps = OperatorSteps(stack, backend)
         self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
         self._obstacle: tuple[str, int, int | None] | None = None
@@ -35,7 +36,7 @@ class OperatorListener:
 
     def follow(self) -> None:
         """Switch the mode on or off, as the call on top of the stack has it."""
-        stack, top = self._stack, self._stack.top
+        stack, top = self.stack, self.stack.top
         recorder, watch = stack.recorder, stack.recorder.watch
         # A mode must not be left to a thread that ends.
         makes_steps = (
@@ -51,7 +52,7 @@ class OperatorListener:
         self.followed = top.hears if self._is_first_thread else None
 
     def stop(self) -> None:
-        if threading.get_ident() == self._thread and self._is_on and not self._stack.is_busy:
+        if threading.get_ident() == self.thread and self._is_on and not self.stack.is_busy:
             self._switch_off()
         self.followed = None
         self._note_obstacle(None)
@@ -59,7 +60,7 @@ class OperatorListener:
 
     def begin(self, call: Call, name: str, receiver: object) -> Operation:
         """For a native function that is about to run."""
-        return Operation(self._stack, call, self._backend, name, receiver)
+        return Operation(self.stack, call, self._backend, name, receiver)
 
     def forget(self) -> None:
         self._steps.forget()
@@ -84,7 +85,7 @@ class OperatorListener:
 
     def _switch_off(self) -> None:
         native, others = self._native, []
-        self._stack.is_hearing = False
+        self.stack.is_hearing = False
         while native._len_torch_dispatch_stack():
             if (mode := self._backend.pop_dispatch_mode()) is self._mode:
                 self._is_on = False  # else PyTorch has set it aside while it runs, and will put it back
@@ -94,36 +95,28 @@ class OperatorListener:
             native._push_on_torch_dispatch_stack(others.pop())
 
     def _note_obstacle(self, reason: str | None) -> None:
-        recorder = self._stack.recorder
+        recorder = self.stack.recorder
         if self._obstacle and self._obstacle[0] != reason:
             recorder.note_unheard(*self._obstacle)
             self._obstacle = None
         if reason and not self._obstacle:
-            self._obstacle = reason, len(recorder.calls), self._stack.top.step
+            self._obstacle = reason, len(recorder.calls), self.stack.top.step
             recorder.provenance.distrust_summaries()
 
     def dispatch(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
-        stack = self._stack
-        if threading.get_ident() != self._thread or stack.is_busy:  # PyTorch copies modes to its own threads
-            return _run(overload, args, kwargs)
-        hushed, attempt, begun = None, stack.recorder.attempt, None
+        stack, attempt = self.stack, self.stack.recorder.attempt
+        begun = attempt(self._before, overload, args, kwargs, frame) if stack.is_hearing else None
         try:
-            hushed = stack.hush()
-            if stack.is_hearing:
-                begun = attempt(self._before, overload, args, kwargs, frame)
             result = _run(overload, args, kwargs)
         except Exception as error:
             if begun:
                 attempt(self._failed, *begun, error)
             raise
-        else:
-            if begun:
-                attempt(self._after, *begun, result)
-            if (watch := stack.recorder.watch) is not None and watch.is_looking and self._is_first_thread:
-                attempt(self._show, watch, overload, args, kwargs, result, frame)
-            return result
-        finally:
-            stack.unhush(hushed)
+        if begun:
+            attempt(self._after, *begun, result)
+        if (watch := stack.recorder.watch) is not None and watch.is_looking and self._is_first_thread:
+            attempt(self._show, watch, overload, args, kwargs, result, frame)
+        return result
 
     def _operator(self, overload: Any) -> aten.Operator:
         found = self._operators.get(id(overload))
@@ -141,9 +134,7 @@ class OperatorListener:
         if operator.written and result is None:
             given = dict(zip(operator.parameters, args, strict=False), **kwargs)
             result = [given.get(name) for name in operator.written]
-        made = (
-            [result] if type(result) is backend.tensor_class else self._stack.describer.find_tensors(result)
-        )
+        made = [result] if type(result) is backend.tensor_class else self.stack.describer.find_tensors(result)
         name = "tensor" if operator.name == aten.FROM_OUTSIDE else operator.name
         watch.see_op(backend, name, (*args, *kwargs.values()), made, frame)
 
@@ -191,8 +182,17 @@ def _mode_class(base: Any) -> Any:
             return False  # else the first operator would import the compiler, which takes seconds
 
         def __torch_dispatch__(self, overload: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+            listener, stack = self.listener, self.listener.stack
             try:
-                return self.listener.dispatch(overload, args, kwargs or {}, sys._getframe(1))
+                # PyTorch copies modes to its own threads.
+                if _thread_id() != listener.thread or stack.is_busy:
+                    return _run(overload, args, kwargs or {})
+                hushed = None
+                try:
+                    hushed = stack.hush()
+                    return listener.dispatch(overload, args, kwargs or {}, sys._getframe(1))
+                finally:
+                    stack.unhush(hushed)
             except BaseException as error:
                 error.__traceback__ = _without_our_frames(error)
                 raise

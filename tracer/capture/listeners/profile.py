@@ -106,7 +106,7 @@ class _ThreadListener:
         self._import_lock: weakref.ref[Any] | None = None
         self.callback = self._make_callback()
         self.installation = Installation(self.callback, self._go_on)
-        self.thread.stack.profile_function = self.installation.current
+        self.thread.stack.installation = self.installation
         self.thread.hide_from_compiler(self.callback)
 
     def _make_callback(self) -> ProfileFunction:

@@ -13,24 +13,24 @@ class Installation:
 
     def __init__(self, callback: Any, on_revival: Callable[[FrameType, type | None], bool]) -> None:
         self._callback, self._on_revival = callback, on_revival
-        self._installed: weakref.ref[Any] | None = None
+        self.reference: weakref.ref[Any] | None = None
         self._retired: object = None
         self._frames: list[FrameType] = []
 
     def install(self) -> None:
         function = functools.partial(self._callback)
-        self._installed = weakref.ref(function, self._await_exception)
+        self.reference = weakref.ref(function, self._await_exception)
         sys.setprofile(function)
 
     def current(self) -> object:
         """The profile function, if it is this one."""
         function = sys.getprofile()
-        return function if self._installed is not None and self._installed() is function else None
+        return function if self.reference is not None and self.reference() is function else None
 
     def give_up(self) -> None:
         """The function is held from now on: it may remove itself, and must not be freed while it runs."""
         self._retired = self.current() or self._retired
-        self._installed = None
+        self.reference = None
         self._stop_waiting()
 
     def _await_exception(self, _: object) -> None:
