@@ -17,11 +17,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROUNDS = 15
+ROOT = str(Path(__file__).parents[1])
+FIRST_RELEASE = "8bc4325"
 WORKLOADS = str(Path(__file__).with_name("workloads.py"))
 THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # A pinned BLAS kernel or a ban on .pyc files would measure the machine's settings, not the project.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 IN_COLOUR = "in colour"  # before a contender's arguments: write as to a terminal
+FROM_FOLDER = "from the folder"  # likewise, with a folder: import the project from there
 ON_NEWER_PYTHON = "on the newer Python"  # likewise: run it with $NEWER_PYTHON
 WITH_TORCHVISION = "with torchvision"  # ... or with $VISION_PYTHON
 PYTHONS = {ON_NEWER_PYTHON: "NEWER_PYTHON", WITH_TORCHVISION: "VISION_PYTHON"}
@@ -40,6 +43,8 @@ def run_once(arguments: list[str]) -> Measured:
     environment = {name: value for name, value in os.environ.items() if name not in UNSET} | THREADS
     if arguments[0] == IN_COLOUR:
         arguments, environment = arguments[1:], environment | {"FORCE_COLOR": "1", "TERM": "xterm-256color"}
+    if arguments[0] == FROM_FOLDER:
+        arguments, environment = arguments[2:], environment | {"PYTHONPATH": arguments[1]}
     python = sys.executable
     if arguments[0] in PYTHONS:
         python, arguments = os.environ[PYTHONS[arguments[0]]], arguments[1:]
@@ -93,7 +98,7 @@ def ratio(ours: Runs, base: Runs) -> str:
 def main_job() -> tuple[str, str]:
     imports = ["-c", "import numpy, rich.console, rich.tree"]
     with tempfile.TemporaryDirectory() as folder:
-        script = shutil.copy(Path(__file__).parents[1] / "tracer/examples/lenet.py", Path(folder) / "mine.py")
+        script = shutil.copy(Path(ROOT, "tracer/examples/lenet.py"), Path(folder) / "mine.py")
         piped = ["-m", "tracer", str(script), "--backend", "minitorch"]
         run_once([IN_COLOUR, *piped])  # writes the .pyc files
         ours, base, plain = in_turns([IN_COLOUR, *piped], imports, piped, rounds=3 * ROUNDS)
@@ -138,11 +143,21 @@ def long_run_memory() -> tuple[str, str]:
 
 
 def long_trace() -> tuple[str, str]:
+    """The first release reads its own recording of the same program, without numbers or data flow."""
     with tempfile.TemporaryDirectory() as folder:
-        file = str(Path(folder) / "trace.json")
-        run_once(workload("save_long_trace", file))
-        reading, paging = in_turns(workload("read_trace", file), workload("page_trace", file), rounds=3)
-    return f"reading {seconds(reading):.1f} s, the page {seconds(paging):.1f} s", ""
+        archive = f"{folder}/release.zip"
+        subprocess.run(["git", "-C", ROOT, "archive", "--output", archive, FIRST_RELEASE], check=True)
+        shutil.unpack_archive(archive, folder)
+        contenders = []
+        for code, file in ((ROOT, f"{folder}/ours.json"), (folder, f"{folder}/first.json")):
+            run_once([FROM_FOLDER, code, *workload("save_long_trace", file)])
+            contenders += [[FROM_FOLDER, code, *workload(job, file)] for job in ("read_trace", "page_trace")]
+        reading, paging, first_reading, first_paging = in_turns(*contenders, rounds=3)
+    return (
+        f"reading {times(reading, first_reading):.2f}×, {seconds(reading):.1f} s; "
+        f"the page {times(paging, first_paging):.2f}×, {seconds(paging):.1f} s",
+        f"the first release {seconds(first_reading):.1f} s and {seconds(first_paging):.1f} s",
+    )
 
 
 def scaling() -> tuple[str, str]:
@@ -191,7 +206,7 @@ ROWS = [
     ),
     ("whole run: the same, with transforms written by hand", "≤ 1.3×; ≤ 2×", whole_run("by-hand")),
     ("peak memory at 20,000 rounds, against 2,000", "≤ 1.25×", long_run_memory),
-    ("a trace of 200,000 events", "≤ 5 s; ≤ 10 s", long_trace),
+    ("a trace of 200,000 events, against the first release", "≤ 0.5×, 5 s; ≤ 0.5×, 10 s", long_trace),
     ("10,000 pairs against 1,000, through saving and showing", "≤ 12×", scaling),
     ("printing 50,000 trace lines", "≤ 1 s", printing),
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-LONG_TRACE_ROUNDS = 3845
+LONG_TRACE = 200_000  # events
 
 
 def median_seconds(work: Callable[[], object], repeats: int, warm_up: int = 0) -> float:
@@ -81,19 +81,24 @@ def whole_job(count: str) -> float:
 
 
 def save_long_trace(file: str) -> float:
-    """A small model's training, as far as it fits whole."""
+    """A small model's training, as many rounds as fit."""
     import tracer
 
     torch = importlib.import_module("minitorch")
-    with tracer.record("minitorch", max_events=None) as recording:
-        net = build_pairs(torch, 2)
-        optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
-        for _ in range(LONG_TRACE_ROUNDS):
-            optimizer.zero_grad()
-            torch.nn.functional.mse_loss(net(torch.randn(4, 8)), torch.randn(4, 8)).backward()
-            optimizer.step()
-    assert 195_000 < len(recording.trace.events) < 205_000, len(recording.trace.events)
-    recording.trace.save(file)
+
+    def trained(rounds: int) -> Any:
+        with tracer.record("minitorch", max_events=None) as recording:
+            net = build_pairs(torch, 2)
+            optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
+            for _ in range(rounds):
+                optimizer.zero_grad()
+                torch.nn.functional.mse_loss(net(torch.randn(4, 8)), torch.randn(4, 8)).backward()
+                optimizer.step()
+        return recording.trace
+
+    trace = trained(LONG_TRACE // (len(trained(3).events) - len(trained(2).events)))
+    assert abs(len(trace.events) - LONG_TRACE) < 1000, len(trace.events)
+    trace.save(file)
     return 0.0
 
 

@@ -16,8 +16,8 @@ from tracer.trace.values import make
 # What the optional groups do not find stays in the rest, which is decoded like any other event.
 _LINE = re.compile(
     r"""^\{"step":(\d+),"parent":(\w+)
-    (,"kind":"\w+","function":"[^"\n]*") (?:,"end":(\d+))?
-    ((?:,"\w+":(?:\d+|"[^"\n]*"))*+)
+    (,"kind":"\w+","function":"[^"]*+") (?:,"end":(\d+))?
+    ((?:,"\w++":(?:\d++|"[^"]*+"))*+)
     (?:(?:,"args":(\[.*\]))? (?:,"result":(\{.*\}))? (?=,"(?:error|file|caller_file)":))?
     (.*)\},$""",
     re.VERBOSE | re.MULTILINE,

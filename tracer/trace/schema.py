@@ -18,7 +18,7 @@ Made = dict[type, list[Any]]
 Decoder = Callable[[Column, int, Made], Column]  # also gets the depth
 
 MAX_NESTING = 24
-BLOCK = 256  # records: few enough to stay in the processor's cache
+BLOCK = 1024  # records: few enough to stay in the processor's cache
 _REQUIRED = object()
 # JSON has no such numbers. One NaN stands for all, so that records which hold it can be equal.
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
