@@ -11,7 +11,7 @@ from playground.calls import Answer
 from playground.files import File, write_files
 from playground.limits import limit_behind
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused, importing_libraries
+from tracer.gc_tuning import collector_paused, making_lasting_objects
 from tracer.running import runner
 from tracer.running.runner import Run
 from tracer.running.targets import SavedTrace
@@ -26,7 +26,7 @@ _DEEPEST = 250
 def prepare() -> None:
     """While the user still types."""
     sys.setrecursionlimit(_DEEPEST)
-    with importing_libraries():
+    with making_lasting_objects():
         for name in _NEEDED_BY_MOST:
             importlib.import_module(name)
 

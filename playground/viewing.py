@@ -14,7 +14,7 @@ from playground.calls import Answer
 from tracer.analysis.focus import Focus, Focused, focus
 from tracer.diagnoses import Finding, diagnose
 from tracer.diagnoses.registry import all_rules
-from tracer.gc_tuning import collector_paused, importing_libraries
+from tracer.gc_tuning import collector_paused, making_lasting_objects
 from tracer.trace import Trace
 from tracer.trace.file import load
 from tracer.views.diagrams.figure import FigureKind
@@ -29,7 +29,7 @@ _findings: list[Finding]
 
 
 def prepare() -> None:
-    with importing_libraries():
+    with making_lasting_objects():
         all_rules()
         importlib.import_module("rich.cells")
 

@@ -20,7 +20,7 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def importing_libraries() -> Iterator[None]:
+def making_lasting_objects() -> Iterator[None]:
     """For importing a library or reading a trace. What is made goes straight to the oldest generation."""
     with collector_paused():
         yield

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tracer.gc_tuning import importing_libraries
+from tracer.gc_tuning import making_lasting_objects
 from tracer.ui import progress
 
 
@@ -47,8 +47,8 @@ def test_quick_work_and_pipes_get_no_line(monkeypatch, is_terminal, patience):
     assert screen.getvalue() == ""
 
 
-def test_importing_libraries_leaves_the_collector_as_it_was():
+def test_making_lasting_objects_leaves_the_collector_as_it_was():
     before = gc.isenabled(), gc.get_threshold(), gc.get_freeze_count() > 0
-    with importing_libraries():
+    with making_lasting_objects():
         assert not gc.isenabled()
     assert (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count() > 0) == before

@@ -4,7 +4,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from tracer.gc_tuning import importing_libraries
+from tracer.gc_tuning import making_lasting_objects
 from tracer.ui.failures import status_of
 
 # Each is a module in this package with a `main(arguments) -> int`. Any other first word is a TARGET.
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "show"
 
     def run_command() -> int:
-        with importing_libraries():
+        with making_lasting_objects():
             module = importlib.import_module(f"{__name__}.{command}")
         status: int = module.main(arguments)
         return status

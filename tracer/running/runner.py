@@ -18,7 +18,7 @@ from tracer import examples
 from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
 from tracer.errors import TracerError
-from tracer.gc_tuning import importing_libraries, leave_to_the_system, make_collections_rare
+from tracer.gc_tuning import leave_to_the_system, make_collections_rare, making_lasting_objects
 from tracer.running import imports, process, programs
 from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, Stopped, import_backend
 from tracer.running.targets import Expression, InputSpec, Module, SavedTrace, Script, Target
@@ -98,7 +98,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     # Asked first: once minitorch answers to that name, the question has another answer.
     has_pytorch = importlib.util.find_spec("torch") is not None
     collect_as_usual = make_collections_rare()
-    with importing_libraries():
+    with making_lasting_objects():
         importlib.import_module("tracer.capture.session")
         if name == "minitorch" and name not in sys.modules:
             leave_to_the_system()

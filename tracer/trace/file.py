@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused, importing_libraries
+from tracer.gc_tuning import collector_paused, making_lasting_objects
 from tracer.output import write_whole
 from tracer.trace import Trace, event_lines, schema
 from tracer.trace.events import Event
@@ -40,7 +40,7 @@ def dumps(trace: Trace) -> str:
 def load(path: str | os.PathLike[str]) -> Trace:
     """Read a saved trace. Raises TracerError, naming the cause, for anything else."""
     try:
-        with importing_libraries():
+        with making_lasting_objects():
             return _load(path)
     except MemoryError:
         pass  # out of this block, what was read so far is freed
