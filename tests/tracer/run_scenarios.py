@@ -152,7 +152,7 @@ class TestShortRunsInDetail:
             ("opt.zero_grad()", 2, True),
         ],
     )
-    def test_a_step_that_the_cut_took_away_is_not_missed(self, run, body, batches, is_reported):
+    def test_a_step_that_the_cut_took_away_is_not_missed(self, run, tmp_path, body, batches, is_reported):
         source = TRAINING + textwrap.dedent(f"""
             for _ in range(4):
                 opt.zero_grad()
@@ -160,8 +160,19 @@ class TestShortRunsInDetail:
                     net(x).sum().backward()
                     {body}
         """)
-        done = run(source, "--batches", batches, command=["check"])
-        assert (done.returncode, "never steps" in done.stdout) == (is_reported, is_reported)
+        run(source, "--batches", batches, "-o", "t.json")
+        for done in (
+            run(source, "--batches", batches, command=["check"]),
+            run_cli("check", tmp_path / "t.json"),
+        ):
+            assert (done.returncode, "never steps" in done.stdout) == (is_reported, is_reported)
+            assert f"NOT SEEN what follows batch {batches} of each pass" in done.stdout
+
+    def test_passes_that_fit_the_limit_are_checked_as_whole(self, run):
+        done = run(
+            TRAINING + "for (x,) in loader: net(x).sum().backward()", "--batches", 50, command=["check"]
+        )
+        assert "never steps" in done.stdout and "NOT SEEN" not in done.stdout
 
     def test_a_failure_after_a_cut_names_the_option(self, run):
         done = run(TRAINING + "epoch(); 1 / (len(loader) // 10)", "--batches", 2)

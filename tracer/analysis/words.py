@@ -156,7 +156,7 @@ def round_label(trace: Trace, step: int) -> str:
 
 
 def what_was_not_seen(trace: Trace) -> list[str]:
-    """One sentence for each thing that made the recorder step aside."""
+    """One sentence for each thing that made the recorder step aside, and for passes that were cut."""
     sentences = []
     for reason in dict.fromkeys(stretch.reason for stretch in trace.unheard):
         first, *later = [stretch for stretch in trace.unheard if stretch.reason == reason]
@@ -173,6 +173,10 @@ def what_was_not_seen(trace: Trace) -> list[str]:
         more = f", and {plural(len(later), 'more time')}" if later else ""
         what = "calls and operators" if reason == COMPILED else "operators"
         sentences.append(f"{what} under {reason} ({place}{more}): listening would change the program")
+    if batches := trace.batches_per_pass:
+        sentences.append(
+            f"what follows batch {batches:,} of each pass over a DataLoader: --batches cut it off"
+        )
     return sentences
 
 

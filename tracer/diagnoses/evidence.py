@@ -36,9 +36,7 @@ class Evidence:
         self.history = History(trace)
         self.labels = Labels(trace)
         # Under --batches, what a loop does only every so many batches may never have come.
-        cuts = [flag.removeprefix("--batches ") for flag in trace.flags if flag.startswith("--batches ")]
-        self.batches_per_pass = int(cuts[0]) if cuts and cuts[0].isdecimal() else None
-        self.ran_in_full = trace.complete and trace.failure is None and self.batches_per_pass is None
+        self.ran_in_full = trace.complete and trace.failure is None and trace.batches_per_pass is None
         self._ever_below: dict[int, set[int]] = {}
         self._by_kind: dict[str, list[Event]] = {}
         for event in trace.events:

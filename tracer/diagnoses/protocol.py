@@ -59,8 +59,8 @@ def _should_have_stepped(optimizer: int, passes: Sequence[Event], evidence: Evid
     """Gradients may be adding up for a later step, or be a by-product of another optimizer's pass."""
     clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
     is_cleared = sum(clear.optimizer in (optimizer, None) for clear in clears) >= _FEW - 1
-    if evidence.batches_per_pass is not None:  # one clearing for each epoch must not count
-        is_cleared &= evidence.batches_per_pass > 1 and _are_each_cleared(passes, evidence)
+    if (batches := evidence.trace.batches_per_pass) is not None:  # one clearing for each epoch must not count
+        is_cleared &= batches > 1 and _are_each_cleared(passes, evidence)
     if _are_looked_at(passes, evidence):
         return False
     if len(evidence.trace.optimizers) > 1:

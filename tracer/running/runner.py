@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from tracer import examples
 from tracer.capture.inspection import traceback_entries
 from tracer.capture.origins import is_tracer_file
-from tracer.errors import TracerError
+from tracer.errors import INTERRUPTED, TracerError
 from tracer.gc_tuning import leave_to_the_system, make_collections_rare, making_lasting_objects
 from tracer.running import imports, process, programs
 from tracer.running.recording import DEFAULT_MAX_EVENTS, BackendName, Recording, Stopped, import_backend
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from tracer.running.safekeeping import Safekeeping
     from tracer.running.short_runs import BatchLimit, RoundLimit
 
-INTERRUPTED = 130
 SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
 _WORTH_REPORTING = 50_000  # steps
 
@@ -129,6 +128,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
             other_backend=_other_backend(trace, file, has_pytorch),
             complete=not gaps,
             gaps=gaps,
+            batches_per_pass=request.batches if cut and cut.was_reached else None,
         )
         if isinstance(error, TracerError) and isinstance(target, Expression):
             raise error

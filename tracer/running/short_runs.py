@@ -45,7 +45,7 @@ def _is_stopping() -> bool:
 class BatchLimit:
     def __init__(self, batches: int) -> None:
         self._batches = batches
-        self._was_reached = False
+        self.was_reached = False
 
     def cut_passes(self, backend: ModuleType) -> None:
         """A loader's length is cut too, since programs count on it."""
@@ -55,12 +55,12 @@ class BatchLimit:
         loader.__len__ = lambda each: self.cut(whole_length(each))
 
     def cut(self, count: int) -> int:
-        self._was_reached |= count > self._batches
+        self.was_reached |= count > self._batches
         return min(count, self._batches)
 
     def advice(self, error: BaseException | None) -> str:
         """As when predictions meet all the labels, or `len(loader) // 10` is 0."""
-        if not (self._was_reached and isinstance(error, Exception)):
+        if not (self.was_reached and isinstance(error, Exception)):
             return ""
         return (
             "--batches may have caused this failure, if the program counts on whole passes. "

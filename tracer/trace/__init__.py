@@ -70,6 +70,7 @@ class Trace:
     checkups: tuple[Checkup, ...] = ()
     thinned: tuple[Thinned, ...] = ()
     non_finite: NonFinite | None = None  # only `check` looks for it
+    batches_per_pass: int | None = None  # if --batches cut a pass over a DataLoader
 
     def __repr__(self) -> str:
         remark = "" if self.complete else ", incomplete"
