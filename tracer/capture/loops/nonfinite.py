@@ -29,6 +29,7 @@ from tracer.trace.values import Summary
 
 if TYPE_CHECKING:
     from tracer.capture.log import CallStack
+    from tracer.capture.loops.follower import AtReturn
 
 Site = tuple[CodeType, int]  # the user's code, and the offset of the instruction
 _REMEMBERED_NODES = 20_000
@@ -46,7 +47,7 @@ class NonFiniteWatch:
     def __init__(self, stack: CallStack) -> None:
         self.is_looking = True
         self.has_seen_any = False
-        self._pauses = 0  # open calls in which no op is looked at
+        self._is_paused = False  # inside a call in which no op is looked at
         self._loading: str | None = None  # while a batch is fetched: whose code runs, "user" or "library"
         self._spoilt_sample: Birth | None = None  # the first in this batch that left the user's code
         self._stack, self._recorder, self._describer = stack, stack.recorder, stack.describer
@@ -71,8 +72,8 @@ class NonFiniteWatch:
             self._enter_minitorchs_node(frame, callee)
         elif callee.kind == "backward" or callee.is_plumbing:
             is_native_pass = callee.kind == "backward" and backend and backend.is_native
-            is_first = is_native_pass and not self._pauses and not self._stack.is_aside
-            if not self._pauses:
+            is_first = is_native_pass and not self._is_paused and not self._stack.is_aside
+            if not self._is_paused:
                 self._node_births.clear()
             self._pause(frame, self._hook_nodes(frame, callee) if is_first else None)
         elif callee.kind == "function" and backend and not backend.is_native and self.is_looking:
@@ -104,33 +105,30 @@ class NonFiniteWatch:
         if not self._node_sites or self._node_sites[-1][0] < next_number:
             self._node_sites.append((next_number, self._site(frame)))
 
-    def _pause(self, frame: FrameType, at_return: Callable[[Any], object] | None) -> None:
-        def resume(result: object) -> None:
-            self._pauses -= 1
-            self._reconsider()
+    def _pause(self, frame: FrameType, at_return: AtReturn | None) -> None:
+        self._during(frame, True, self._loading, at_return)
+
+    def _during(
+        self, frame: FrameType, is_paused: bool, loading: str | None, at_return: AtReturn | None
+    ) -> None:
+        def restore(result: object) -> None:
+            self._set(*before)
             if at_return is not None:
                 at_return(result)
 
-        self._pauses += 1
-        self._reconsider()
-        self._loops.follow(frame, resume)
+        before = self._is_paused, self._loading
+        self._set(is_paused, loading)
+        self._loops.follow(frame, restore)
 
-    def _reconsider(self) -> None:
-        self.is_looking = not self._pauses and self._loading != "library"
+    def _set(self, is_paused: bool, loading: str | None) -> None:
+        self._is_paused, self._loading = is_paused, loading
+        self.is_looking = not is_paused and loading != "library"
         self._stack.reconsider_operators()
 
     # ---- Loading. A library's transforms are many small ops, so only the batch that they give is looked at.
 
-    def _hand_over(self, frame: FrameType, origin: str, at_return: Callable[[Any], object] | None) -> None:
-        def hand_back(result: object) -> None:
-            self._loading = before
-            self._reconsider()
-            if at_return is not None:
-                at_return(result)
-
-        before, self._loading = self._loading, origin
-        self._reconsider()
-        self._loops.follow(frame, hand_back)
+    def _hand_over(self, frame: FrameType, origin: str, at_return: AtReturn | None) -> None:
+        self._during(frame, self._is_paused, origin, at_return)
 
     def _end_sample(self, sample: object) -> None:
         if self.has_seen_any and self._spoilt_sample is None:
