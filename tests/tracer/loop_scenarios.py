@@ -74,6 +74,11 @@ LOOPS = {
     "a model's own fit": (
         "class Net(nn.Linear):\n def fit(self):\n  opt = sgd(self)\n  for i in range(7): learn(self, opt)\n"
         "Net(3, 1).fit()", 7),
+    "a parametrized weight, tried out and read": (
+        "net = mlp(); P = __import__('importlib').import_module(torch.__name__ + '.nn.utils.parametrize')\n"
+        "for each in nn.Tanh(), nn.Sigmoid(): P.register_parametrization(net[0], 'weight', each)\n"
+        "opt = sgd(net)\nfor i in range(7): learn(net, opt); net[0].weight.norm()\n"
+        "P.remove_parametrizations(net[0], 'weight')", 7),
     "a loader": (
         NET + "loader = data.DataLoader(data.TensorDataset(x), 2)\n"
         "for epoch in range(4):\n for (b,) in loader: learn(net, opt, b)", 8),

@@ -103,7 +103,8 @@ class LoopFollower:
             self._enter_loss(frame, callee)
             return
         state, has_parameters = _state_of(module, backend)
-        if not has_parameters and self._is_from_a_library(module):  # a transform, or a metric
+        is_transform_or_metric = not has_parameters and self._is_from_a_library(module)
+        if is_transform_or_metric or _computes_a_weight(frame):
             self.follow(frame, None, _NONE)
             return
         has_grad, is_training = backend.is_grad_enabled(), instance_dict(module).get("training") is True
@@ -250,6 +251,12 @@ class LoopFollower:
 
 def _subject(frame: FrameType, callee: Callee) -> object:
     return next(iter(positional_arguments(callee, variables_at_entry(frame, callee))), None)
+
+
+def _computes_a_weight(frame: FrameType) -> bool:
+    """A parametrization is called whenever its tensor is read, and on trial when it is registered."""
+    caller = frame.f_back and frame.f_back.f_globals.get("__name__")
+    return type(caller) is str and caller.endswith(names.PARAMETRIZE)
 
 
 def _state_of(model: object, backend: Backend) -> tuple[int, bool]:
