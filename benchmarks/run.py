@@ -127,7 +127,7 @@ def whole_run(transforms: str, *python: str) -> Callable[[], tuple[str, str]]:
     def measure() -> tuple[str, str]:
         script = [TRAINING_RUN, "--", transforms, "1000"]
         commands = [TRAINING_RUN, *script[2:]], ["-m", "tracer", *script], ["-m", "tracer", "check", *script]
-        base, shown, checked = in_turns(*([*python, *each] for each in commands), rounds=3)
+        base, shown, checked = in_turns(*([*python, *each] for each in commands), rounds=9)
         return f"{ratio(shown, base)}; `check` {ratio(checked, base).partition(';')[0]}", ""
 
     return measure
