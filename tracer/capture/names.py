@@ -260,5 +260,5 @@ COMPILED_CALL = (
 FETCHERS = {"_BaseDataLoaderIter.__next__", "_Epoch.__next__"}  # the second is minitorch's
 DATASET_BASE, LOSS_BASE = "Dataset", "_Loss"
 CLEAR = "zero_grad"
-PARAMETRIZE = ".nn.utils.parametrize"
+PARAMETRIZE = "nn.utils.parametrize"
 BETWEEN_LOOPS = {"train", "eval", LOAD}  # unlike `parameters()`, these seldom come in the middle of a round

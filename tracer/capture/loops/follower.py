@@ -104,7 +104,7 @@ class LoopFollower:
             return
         state, has_parameters = _state_of(module, backend)
         is_transform_or_metric = not has_parameters and self._is_from_a_library(module)
-        if is_transform_or_metric or _computes_a_weight(frame):
+        if is_transform_or_metric or _computes_a_weight(frame, backend):
             self.follow(frame, None, _NONE)
             return
         has_grad, is_training = backend.is_grad_enabled(), instance_dict(module).get("training") is True
@@ -253,10 +253,9 @@ def _subject(frame: FrameType, callee: Callee) -> object:
     return next(iter(positional_arguments(callee, variables_at_entry(frame, callee))), None)
 
 
-def _computes_a_weight(frame: FrameType) -> bool:
+def _computes_a_weight(frame: FrameType, backend: Backend) -> bool:
     """A parametrization is called whenever its tensor is read, and on trial when it is registered."""
-    caller = frame.f_back and frame.f_back.f_globals.get("__name__")
-    return type(caller) is str and caller.endswith(names.PARAMETRIZE)
+    return frame.f_back is not None and frame.f_back.f_globals is backend.namespace(names.PARAMETRIZE)
 
 
 def _state_of(model: object, backend: Backend) -> tuple[int, bool]:
