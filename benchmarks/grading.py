@@ -14,10 +14,10 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.examiner import Examiner, examining
-from tracer.classroom.predictions import answered
-from tracer.classroom.processes import Limits
+from tracer.classroom.checks.predictions import answered
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.runner.check_runner import CheckRunner, open_runner
+from tracer.classroom.runner.processes import Limits
 
 SOLUTIONS = Path(__file__).parents[1] / "tutorials" / "solutions"
 ASSIGNMENT = Assignment(secret="benchmark")
@@ -32,11 +32,11 @@ def tracer(folder: Path, *arguments: str) -> None:
     subprocess.run([sys.executable, "-m", "tracer", *arguments], cwd=folder, check=True)
 
 
-def solve(workspace: Path, examiner: Examiner) -> None:
+def solve(workspace: Path, runner: CheckRunner) -> None:
     """The code is the public solutions', and the predictions are what this student's programs do."""
     shutil.copytree(SOLUTIONS, workspace, dirs_exist_ok=True)
-    theirs = [e for e in ASSIGNMENT.for_student(examiner.exercises, workspace.name) if e.kind == "predict"]
-    for result in examiner.examine({exercise.file: exercise.starter() for exercise in theirs}, theirs):
+    theirs = [e for e in ASSIGNMENT.for_student(runner.exercises, workspace.name) if e.kind == "predict"]
+    for result in runner.run({exercise.file: exercise.starter() for exercise in theirs}, theirs):
         items = [item for of_test in result.items.values() for item in of_test]
         answer = answered(result.exercise.starter(), items)
         (workspace / result.exercise.file).write_text(answer, encoding="utf-8")
@@ -49,8 +49,8 @@ def hand_in(folder: Path, students: int, jobs: int) -> None:
     (folder / "gradebook.csv").write_text("\n".join(rows), encoding="utf-8")
     (folder / "homework.toml").write_text(ASSIGNMENT.to_toml(), encoding="utf-8")
     tracer(folder, "exercises", "init", "handout", *OPTIONS)
-    with examining(ASSIGNMENT.exercises(), Limits()) as examiner, ThreadPoolExecutor(jobs) as pool:
-        list(pool.map(lambda id_: solve(folder / "handout" / id_, examiner), ids))
+    with open_runner(ASSIGNMENT.exercises(), Limits()) as runner, ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(lambda id_: solve(folder / "handout" / id_, runner), ids))
     with zipfile.ZipFile(folder / "submissions.zip", "w") as download:
         for id_ in ids:
             work = shutil.make_archive(str(folder / "work"), "zip", folder / "handout" / id_)

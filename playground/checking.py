@@ -12,12 +12,12 @@ import pytest
 from playground.calls import Answer
 from playground.files import File, write_files
 from tracer.classroom import progress
-from tracer.classroom.catalogue import built_in, select, write_exercise
-from tracer.classroom.checking import Checking, outcome_of
-from tracer.classroom.jobs import PYTEST_SETTINGS
+from tracer.classroom.exercises.catalogue import built_in, select, write_exercise
 from tracer.classroom.language import speaking
-from tracer.classroom.processes import Limits
-from tracer.classroom.results import Outcome, Result
+from tracer.classroom.runner.checking import Checking, outcome_of
+from tracer.classroom.runner.jobs import PYTEST_SETTINGS
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.runner.results import Outcome, Result
 from tracer.errors import TracerError
 
 _OPTIONS = ["--capture=no", "--noconftest", "-pno:terminal", "-pno:cacheprovider", "-pno:faulthandler"]

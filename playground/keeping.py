@@ -7,9 +7,9 @@ from pathlib import Path
 
 from playground.calls import Answer
 from playground.files import File, write_files
-from tracer.classroom.catalogue import built_in
+from tracer.classroom.exercises.catalogue import built_in
 from tracer.classroom.language import speaking
-from tracer.classroom.workspace import lay_out
+from tracer.classroom.workspace.layout import lay_out
 from tracer.errors import TracerError
 from tracer.running.notebooks import code_cells
 

@@ -17,7 +17,7 @@ from scripts.playground_parts import PACKAGES, SOURCES, BuildError
 from scripts.website import places
 from tracer import examples
 from tracer.analysis.focus import Focus
-from tracer.classroom.catalogue import Exercise, built_in
+from tracer.classroom.exercises.catalogue import Exercise, built_in
 from tracer.classroom.language import LANGUAGES, speaking
 from tracer.classroom.lessons import lessons
 from tracer.trace import Trace

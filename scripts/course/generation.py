@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from scripts.course import excerpts, recordings
 from scripts.course.blocks import Block, LessonError, blocks_of, fenced, prose_of, unfenced
 from scripts.course.desk import ROOT, Desk
-from tracer.classroom.catalogue import of_lesson
+from tracer.classroom.exercises.catalogue import of_lesson
 
 OMISSION = "[…]"
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.classroom.support import snapshot, write
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.examiner import examining
-from tracer.classroom.processes import Limits
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
 from tracer.cli import main
 
 STARTER = "def double(x):\n    raise NotImplementedError\n"
@@ -68,7 +68,9 @@ def test_verify_tries_an_authors_variants(tracer, tmp_path, monkeypatch):
     }
     write(tmp_path / "mine/guess", files)
     assert tracer("exercises verify guess --add mine")[0] == 0
-    monkeypatch.setattr("tracer.classroom.authoring._SAMPLE_STUDENTS", ["1"])  # each costs two processes
+    monkeypatch.setattr(
+        "tracer.classroom.exercises.authoring._SAMPLE_STUDENTS", ["1"]
+    )  # each costs two processes
     write(tmp_path / "mine/guess", {"variant.py": "def program(dice): return 'RUN = []\\nNAMES = []'"})
     assert (
         "In the variant of --student 1: The starter passes" in tracer("exercises verify guess --add mine")[1]
@@ -109,8 +111,8 @@ def test_an_error_in_a_check_is_the_teachers(tmp_path):
     checks = "\n".join([*imports, *tests, "def test_fixture(studnet): pass"])
     write(tmp_path, {"double/starter.py": STARTER, "double/checks.py": checks})
     exercises = Assignment(only=("double",), points=(("double", 13),), add=tmp_path).exercises()
-    with examining(exercises, Limits()) as examiner:
-        (result,) = examiner.examine({"double.py": SOLUTION + "def broken(): undefined"}, exercises)
+    with open_runner(exercises, Limits()) as runner:
+        (result,) = runner.run({"double.py": SOLUTION + "def broken(): undefined"}, exercises)
 
     def names(tests):
         return {test.partition("::test_")[2] for test in tests}

@@ -9,15 +9,15 @@ import pytest
 
 from tests.classroom.support import rows, run_here, solutions, write, write_zip
 from tests.classroom.test_roster import GERMAN_MOODLE
-from tracer.classroom.answers import exercise_of, find_answers
-from tracer.classroom.catalogue import built_in, select
-from tracer.classroom.downloads import uploads_in
-from tracer.classroom.enrolment import seat
-from tracer.classroom.gradebook import gradebook_of
-from tracer.classroom.grading import Grade
-from tracer.classroom.results import Result
-from tracer.classroom.roster import Roster, Student, read_roster
-from tracer.classroom.submissions import Submission, open_submissions
+from tracer.classroom.exercises.catalogue import built_in, select
+from tracer.classroom.grading.gradebook import gradebook_of
+from tracer.classroom.grading.grader import Grade
+from tracer.classroom.runner.results import Result
+from tracer.classroom.submissions.answers import exercise_of, find_answers
+from tracer.classroom.submissions.downloads import uploads_in
+from tracer.classroom.submissions.grouping import Submission, open_submissions
+from tracer.classroom.submissions.matching import seat
+from tracer.classroom.submissions.roster import Roster, Student, read_roster
 from tracer.errors import TracerError
 
 NAMES = ["fix_shapes", "fix_layer_list"]

@@ -17,10 +17,10 @@ from minitorch.nn.modules import module as library
 from tests.classroom.answers import ALSO_RIGHT, WRONG
 from tests.classroom.support import SOLUTIONS, solutions
 from tests.tracer.support import ROOT
-from tracer.classroom.catalogue import KINDS, built_in, of_lesson
-from tracer.classroom.examiner import examining
-from tracer.classroom.processes import Limits
-from tracer.classroom.reports import failures
+from tracer.classroom.exercises.catalogue import KINDS, built_in, of_lesson
+from tracer.classroom.grading.reports import failures
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
 from tracer.diagnoses import diagnose
 
 EXERCISES = {exercise.name: exercise for exercise in built_in()}
@@ -28,31 +28,31 @@ each_exercise = pytest.mark.parametrize("name", EXERCISES)
 
 
 @pytest.fixture(scope="module")
-def examine():
+def run_checks():
     def run(files):
         exercises = [exercise for exercise in EXERCISES.values() if exercise.file in files]
-        return {result.exercise.name: result for result in examiner.examine(files, exercises)}
+        return {result.exercise.name: result for result in runner.run(files, exercises)}
 
-    with examining(list(EXERCISES.values()), Limits(seconds=60)) as examiner:
+    with open_runner(list(EXERCISES.values()), Limits(seconds=60)) as runner:
         yield run
 
 
 @pytest.fixture(scope="module")
-def starters(examine):
-    return examine({exercise.file: exercise.starter() for exercise in EXERCISES.values()})
+def starters(run_checks):
+    return run_checks({exercise.file: exercise.starter() for exercise in EXERCISES.values()})
 
 
 @pytest.fixture(scope="module")
-def solved(examine):
-    return examine(solutions())
+def solved(run_checks):
+    return run_checks(solutions())
 
 
-def variants(examine, edits):
+def variants(run_checks, edits):
     """Each exercise's nth variant goes into the nth submission."""
     results = {}
     for index in range(max(map(len, edits.values()))):
         files = {f"{name}.py": edited(name, *own[index]) for name, own in edits.items() if index < len(own)}
-        results |= {(name, index): result for name, result in examine(files).items()}
+        results |= {(name, index): result for name, result in run_checks(files).items()}
     return results
 
 
@@ -64,8 +64,8 @@ def edited(name, old, new):
 
 
 @pytest.fixture(scope="module")
-def wrong(examine):
-    return variants(examine, WRONG)
+def wrong(run_checks):
+    return variants(run_checks, WRONG)
 
 
 def assert_explained(result):
@@ -82,7 +82,7 @@ def test_the_catalogue():
     assert set(EXERCISES) == set(SOLUTIONS) == set(WRONG)
     assert {exercise.kind for exercise in EXERCISES.values()} == set(KINDS)
     assert all(of_lesson(lesson) for lesson in range(1, 11))
-    assert [(len(built_in(n)), sum(e.points for e in built_in(n))) for n in (1, 2)] == [(34, 100), (40, 112)]
+    assert (len(built_in()), sum(e.points for e in built_in())) == (40, 112)
     for exercise in EXERCISES.values():
         assert len(exercise.hints) >= 2 and exercise.name.startswith(exercise.kind)
         assert exercise.own_module == (exercise.kind == "build")
@@ -111,8 +111,8 @@ def test_wrong_answers_fail(wrong, name):
         assert_explained(wrong[name, index])
 
 
-def test_other_right_answers_pass(examine):
-    for result in variants(examine, ALSO_RIGHT).values():
+def test_other_right_answers_pass(run_checks):
+    for result in variants(run_checks, ALSO_RIGHT).values():
         assert result.is_solved, failures(result)
 
 
@@ -144,9 +144,9 @@ def test_checks_and_hints_hold_no_prediction(name):
     ],
     ids=["inherits", "imports", "delegates"],
 )
-def test_the_librarys_module_earns_nothing(examine, source):
+def test_the_librarys_module_earns_nothing(run_checks, source):
     layers = "\nfrom torch.nn import Dropout, Linear, Sequential as Net"
-    results = examine({e.file: source + layers for e in EXERCISES.values() if e.kind == "build"})
+    results = run_checks({e.file: source + layers for e in EXERCISES.values() if e.kind == "build"})
     assert len(results) == 6
     for result in results.values():
         assert all("the library's" in str(problem) for problem in result.problems.values()), failures(result)
@@ -167,14 +167,14 @@ DISGUISED = re.sub(r"from minitorch\.nn\.modules\S* import .*", "", DISGUISED)
     ],
     ids=["pasted", "disguised", "imported"],
 )
-def test_a_copy_of_the_librarys_module_earns_nothing(examine, source, neighbours, words):
-    results = examine({e.file: source for e in EXERCISES.values() if e.kind == "build"} | neighbours)
+def test_a_copy_of_the_librarys_module_earns_nothing(run_checks, source, neighbours, words):
+    results = run_checks({e.file: source for e in EXERCISES.values() if e.kind == "build"} | neighbours)
     assert len(results) == 6
     for result in results.values():
         assert all(words in str(problem) for problem in result.problems.values()), failures(result)
 
 
-def test_methods_that_were_learnt_from_the_lessons_are_no_copy(examine):
+def test_methods_that_were_learnt_from_the_lessons_are_no_copy(run_checks):
     source = SOLUTIONS["build_training"]
     for name in ("__getattr__", "named_modules", "train", "named_children", "children"):
         method = inspect.getsource(getattr(library.Module, name))
@@ -182,7 +182,7 @@ def test_methods_that_were_learnt_from_the_lessons_are_no_copy(examine):
         method = method.replace("_checks.no_attribute(self, name)", "AttributeError(name)")
         source = source.replace("\n\nclass Linear", f"\n{method}\n\nclass Linear")
     source = source.replace("import torch\n", "from __future__ import annotations\nimport torch\n", 1)
-    (result,) = examine({"build_training.py": source}).values()
+    (result,) = run_checks({"build_training.py": source}).values()
     assert result.is_solved, failures(result)
 
 

@@ -22,10 +22,10 @@ from tests.classroom.support import (
     write_zip,
 )
 from tests.tracer.support import run_cli
-from tracer.classroom.catalogue import built_in, select
-from tracer.classroom.examiner import examining
-from tracer.classroom.processes import CAN_FORK, Limits
-from tracer.classroom.reports import failures
+from tracer.classroom.exercises.catalogue import built_in, select
+from tracer.classroom.grading.reports import failures
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import CAN_FORK, Limits
 
 TWO = solutions("fix_shapes", "use_buffer")
 ONLY = ("--only", "fix_shapes,use_buffer")
@@ -75,8 +75,8 @@ def test_an_accident_costs_only_its_exercise():
     files = {e.file: source for e, source in zip(exercises, ACCIDENTS, strict=False)} | solutions(
         exercises[-1].name
     )
-    with examining(exercises, Limits(seconds=1)) as examiner:
-        *broken, last = examiner.examine(files, exercises)
+    with open_runner(exercises, Limits(seconds=1)) as runner:
+        *broken, last = runner.run(files, exercises)
     assert last.is_solved, failures(last)
     for result, explanation in zip(broken, ACCIDENTS.values(), strict=True):
         assert result.score == 0 and explanation in failures(result)
@@ -93,26 +93,24 @@ def test_exercises_share_no_state(fork):
         "torch.nn.Module.register_buffer = None\n"
         "threading.Thread(target=time.sleep, args=(600,)).start()\n" + SOLUTIONS["fix_shapes"],
     }
-    with examining(exercises, Limits(), fork=fork) as examiner:
-        results = examiner.examine(files | solutions("use_buffer"), exercises)
+    with open_runner(exercises, Limits(), fork=fork) as runner:
+        results = runner.run(files | solutions("use_buffer"), exercises)
     assert [result.is_solved for result in results] == [False, True, True]
     assert "exit status 3" in failures(results[0])
 
 
 def test_time_is_limited_from_outside_where_there_is_no_fork():
     exercises = select(built_in(), ["fix_shapes"])
-    with examining(exercises, Limits(seconds=0.2), fork=False) as examiner:
-        (result,) = examiner.examine({"fix_shapes.py": list(ACCIDENTS)[1]}, exercises)
+    with open_runner(exercises, Limits(seconds=0.2), fork=False) as runner:
+        (result,) = runner.run({"fix_shapes.py": list(ACCIDENTS)[1]}, exercises)
     assert "still running after 0.2 seconds" in failures(result)
 
 
 @linux_only
 def test_no_process_is_left_and_no_other_is_touched(tmp_path):
     exercises = select(built_in(), ["fix_shapes"])
-    with subprocess.Popen(["sleep", "60"]) as bystander, examining(exercises, Limits()) as examiner:
-        (result,) = examiner.examine(
-            {"fix_shapes.py": spawner(tmp_path / "ids") + TWO["fix_shapes.py"]}, exercises
-        )
+    with subprocess.Popen(["sleep", "60"]) as bystander, open_runner(exercises, Limits()) as runner:
+        (result,) = runner.run({"fix_shapes.py": spawner(tmp_path / "ids") + TWO["fix_shapes.py"]}, exercises)
         is_alive = bystander.poll() is None
         bystander.kill()
     assert result.is_solved and is_alive
@@ -207,7 +205,7 @@ def test_feedback_explains(graded, student, words):
 
 def test_summary_and_junit(graded):
     summary = (graded / "summary.md").read_text(encoding="utf-8")
-    assert summary.index("| use_buffer | 5 | 5 of 6 | 5 |") < summary.index("| fix_shapes | 1 | 1 of 6 | 0 |")
+    assert summary.index("| use_buffer | 7 | 5 of 6 | 5 |") < summary.index("| fix_shapes | 1 | 1 of 6 | 0 |")
     assert "slip: not graded" in summary
     junit = ElementTree.parse(graded / "junit.xml").getroot()
     assert (junit.get("tests"), junit.get("failures"), len(junit)) == ("44", "36", 11)
@@ -266,27 +264,3 @@ def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
     said = run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
     assert re.search(r"Not from this grading, and left in \S+: bob\.txt$", said)
     assert sorted(os.listdir(tmp_path / "out" / "feedback")) == ["bob.txt", "robert.txt"]
-
-
-@pytest.mark.parametrize(
-    ("with_new", "students", "flags", "edition", "maximum"),
-    [
-        (0, 3, (), 1, "100"),
-        (1, 3, (), 1, "100"),
-        (1, 1, (), 1, "100"),
-        (2, 3, (), 2, "112"),
-        (0, 3, ("--edition", "2"), 2, "112"),
-        (0, 3, ("--only", "fix_*"), 1, "27"),
-        (0, 3, ("--only", "lesson12"), 2, "12"),
-    ],
-)
-def test_a_class_is_graded_on_the_edition_that_most_of_it_has(
-    tmp_path, with_new, students, flags, edition, maximum
-):
-    old, new = select(built_in(), ["fix_shapes", "fix_dead_output"])
-    for number in range(students):
-        handed = [old, new] if number < with_new else [old]
-        write(tmp_path / "class" / f"s{number}", {exercise.file: exercise.starter() for exercise in handed})
-    done = run_here("grade", tmp_path / "class", "-o", tmp_path / "out", *flags)
-    assert f"Graded on edition {edition}" in done.stdout, done.stderr
-    assert {row["max"] for row in rows(tmp_path / "out").values()} == {maximum}

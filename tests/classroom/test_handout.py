@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from tests.classroom.support import SOLUTIONS, environment, run_pytest, snapshot, write
-from tracer.classroom import checking
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.entries import Entry
-from tracer.classroom.handout import folder_names
-from tracer.classroom.origin import read_origin
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.runner import checking
+from tracer.classroom.submissions.entries import Entry
+from tracer.classroom.workspace.handout import folder_names
+from tracer.classroom.workspace.origin import read_origin
 from tracer.cli import main
 from tracer.errors import TracerError
 
@@ -47,20 +47,18 @@ def origin_of(folder, pattern="*"):
         ("points = { use_buffer = -1 }", "numbers from 0 up"),
         ('points = "use_buffer"', "write a name and a number"),
         ("only = []", "a list of names"),
-        ("edition = true", "edition must be 1 or 2"),
         ('lang = "cn"', '"en" or "zh"'),
         ("only = [", "not valid TOML"),
-        ('edition = 1\nsecret = "x"', "no personal variants"),
     ],
 )
 def test_a_wrong_assignment_file_is_explained(tmp_path, text, words):
     with pytest.raises(TracerError, match=words):
-        Assignment.read(write(tmp_path, {"a.toml": text}) / "a.toml").possible_editions()
+        Assignment.read(write(tmp_path, {"a.toml": text}) / "a.toml").exercises()
 
 
 def test_an_assignment_file_holds_every_option(tmp_path):
     whole = Assignment(
-        ("fix_*", "lesson3"), (("fix_*", 1.5), ("fix_shapes", 4)), Path("mine"), 2, '密"', True, "zh"
+        ("fix_*", "lesson3"), (("fix_*", 1.5), ("fix_shapes", 4)), Path("mine"), '密"', True, "zh"
     )
     write(tmp_path, {"a.toml": whole.to_toml(), "b.toml": 'only = "fix_*, lesson3"\npoints = "fix_*=1.5"'})
     assert vars(Assignment.read(tmp_path / "a.toml")) == vars(whole) | {"add": tmp_path / "mine"}
@@ -72,7 +70,7 @@ def test_a_personal_workspace_knows_how_it_was_made_and_not_the_secret(tracer, t
     assert not any(data and b"correct horse" in data for data in snapshot(tmp_path / "ann").values())
     assert not list((tmp_path / "ann").rglob("variant.py"))
     assignment, origin = Assignment.read(tmp_path / "hw.toml"), origin_of(tmp_path / "ann")
-    assert (origin.student, origin.edition) == ("1001", 2)
+    assert origin.student == "1001"
     assert origin.points == {"fix_shapes": 5, "predict_modes": 2}
     assert origin.differences(assignment, assignment.exercises()) == []
     forgetful = " ".join(origin.differences(Assignment(), Assignment().exercises()))
@@ -118,7 +116,6 @@ def test_one_command_lays_out_a_roster(tracer, tmp_path):
         ("init . --assignment hw.toml --student 1", 2, "holds the secret"),
         ("init w --assignment hw.toml", 0, "Use --student or --roster"),
         ("init w --student 1 --only lesson1", 0, "for practice"),
-        ("init w --student 1 --edition 1", 2, "no personal variants"),
         ("init w --assignment missing.toml", 2, "cannot read missing.toml"),
         ("check --student 1", 2, "--student is for init"),
     ],
@@ -128,16 +125,16 @@ def test_options_that_do_not_fit_are_pointed_out(tracer, command, status, words)
     assert done[0] == status and words in done[1]
 
 
-def test_a_workspace_of_version_1_grows_from_edition_1(tracer, tmp_path):
-    tracer("exercises init old --only fix_shapes --edition 1")
+def test_a_workspace_of_version_1_grows(tracer, tmp_path):
+    tracer("exercises init old --only fix_shapes")
     write(tmp_path, {"old/tracer-workspace.json": '{"format": "minitorch-workspace", "version": 1}'})
     origin = origin_of(tmp_path / "old")
-    assert (origin.edition, origin.points, origin.student) == (1, {"fix_shapes": 2}, None)
+    assert (origin.points, origin.student) == ({"fix_shapes": 2}, None)
     before = snapshot(tmp_path / "old")
     tracer("exercises init old --only predict_modes")
     assert before.items() < snapshot(tmp_path / "old").items()
     assert origin_of(tmp_path / "old").points == {"fix_shapes": 2, "predict_modes": 2}
-    assert "by_item = false" in (tmp_path / "old/checks/predict_modes/exercise.toml").read_text()
+    assert "by_item = true" in (tmp_path / "old/checks/predict_modes/exercise.toml").read_text()
 
 
 def test_a_workspace_keeps_its_language_and_counts_items(tracer, tmp_path):

@@ -7,11 +7,11 @@ import pytest
 
 from tests.classroom.answers import WRONG
 from tests.classroom.support import SOLUTIONS, write
-from tracer.classroom.catalogue import built_in, read_exercise, write_exercise
-from tracer.classroom.examiner import examining
+from tracer.classroom.exercises.catalogue import built_in, read_exercise, write_exercise
+from tracer.classroom.grading.reports import failures
 from tracer.classroom.language import current, speaking
-from tracer.classroom.processes import Limits
-from tracer.classroom.reports import failures
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
 from tracer.errors import TracerError
 
 COUNT = {
@@ -60,8 +60,8 @@ def test_an_amendment_drops_the_translation_of_what_it_replaces(count, tmp_path)
 
 
 def test_the_language_reaches_the_checks(count):
-    with speaking("zh"), examining([count], Limits(seconds=60)) as examiner:
-        (result,) = examiner.examine({"count.py": "N = 3"}, [count])
+    with speaking("zh"), open_runner([count], Limits(seconds=60)) as runner:
+        (result,) = runner.run({"count.py": "N = 3"}, [count])
     assert list(result.problems.values()) == ["N 不是 2。"]
 
 
@@ -122,8 +122,8 @@ def test_a_failure_is_told_in_chinese_throughout():
     exercises = [
         each for each in BUILT_IN if each.name in ("use_buffer", "fix_silent_load", "fix_layer_list")
     ]
-    with speaking("zh"), examining(exercises, Limits(seconds=60)) as examiner:
+    with speaking("zh"), open_runner(exercises, Limits(seconds=60)) as runner:
         files = {each.file: SOLUTIONS[each.name].replace(*WRONG[each.name][-1], 1) for each in exercises}
-        texts = [failures(result) for result in examiner.examine(files, exercises)]
+        texts = [failures(result) for result in runner.run(files, exercises)]
     for text in texts:
         assert CHINESE.search(text) and not ENGLISH.search(re.sub("python -m .*", "", text)), text

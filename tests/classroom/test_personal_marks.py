@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from tests.classroom.support import SOLUTIONS, rows, run_here, write
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.examiner import examining
-from tracer.classroom.predictions import answered
-from tracer.classroom.processes import Limits
+from tracer.classroom.checks.predictions import answered
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
 
 FILES = {
     "homework.toml": 'only = ["predict_registries"]\nsecret = "sesame"\npoints = { predict_registries = 7 }',
@@ -25,11 +25,11 @@ def root(tmp_path_factory):
     root = write(tmp_path_factory.mktemp("personal"), FILES)
     assert run_here("exercises", "init", "class", *OPTIONS, cwd=root).returncode == 0
     assignment = Assignment.read(root / "homework.toml")
-    with examining(assignment.exercises(), Limits()) as examiner:
+    with open_runner(assignment.exercises(), Limits()) as runner:
         for id_, buffers in [("1001", "'_buffers'"), ("1002", "'__dict__'")]:
-            (exercise,) = assignment.for_student(examiner.exercises, id_)
+            (exercise,) = assignment.for_student(runner.exercises, id_)
             starter = (root / "class" / id_ / exercise.file).read_text(encoding="utf-8")
-            (result,) = examiner.examine({exercise.file: starter}, [exercise])
+            (result,) = runner.run({exercise.file: starter}, [exercise])
             added = answered("", [item for items in result.items.values() for item in items])
             write(root / "class" / id_, {exercise.file: starter + added.replace("'_buffers'", buffers, 1)})
     shutil.copytree(root / "class/1001", root / "class/1003", dirs_exist_ok=True)

@@ -6,10 +6,10 @@ import pytest
 
 from tests.classroom.support import run_here, snapshot, write
 from tests.tracer.support import run_cli
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.catalogue import read_folder
-from tracer.classroom.examiner import examining
-from tracer.classroom.processes import Limits
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.exercises.catalogue import read_folder
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
 
 PROGRAM = '''\
 """Fine-tuning."""
@@ -101,8 +101,8 @@ def test_the_exercises_verify_and_earn_by_item(made):
     done = run_here("exercises", "verify", "predict_tune_*", "--add", "mine", cwd=folder)
     assert done.returncode == 0 and "6 of 6 verified" in done.stdout, done.stdout
     (shapes,) = Assignment(only=("predict_tune_shapes",), add=folder / "mine").exercises()
-    with examining([shapes], Limits()) as examiner:
-        (result,) = examiner.examine({shapes.file: shapes.starter().replace("...,", "(5, 6),")}, [shapes])
+    with open_runner([shapes], Limits()) as runner:
+        (result,) = runner.run({shapes.file: shapes.starter().replace("...,", "(5, 6),")}, [shapes])
     assert result.standing == "5 of 7 items right"
     assert [item.concept for item in result.wrong_answers] == ["the output of Net", "the output of Linear"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracer.classroom.roster import read_roster
+from tracer.classroom.submissions.roster import read_roster
 from tracer.errors import TracerError
 
 CANVAS = """\

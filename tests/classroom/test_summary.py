@@ -2,16 +2,12 @@
 
 import re
 
-import pytest
-
-from tests.classroom.support import SOLUTIONS, write
+from tests.classroom.support import SOLUTIONS
 from tests.tracer.support import ROOT
-from tracer.classroom.catalogue import STARTER, Exercise, built_in, select
-from tracer.classroom.edition_vote import edition_of
-from tracer.classroom.grading import Grade
-from tracer.classroom.results import Result
-from tracer.classroom.similarity import Match, matches
-from tracer.classroom.submissions import open_submissions
+from tracer.classroom.exercises.catalogue import built_in, select
+from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.similarity import Match, matches
+from tracer.classroom.runner.results import Result
 
 OWN = """
 import itertools
@@ -105,22 +101,3 @@ def test_own_work_starters_and_short_answers_are_not_listed():
 def test_padding_does_not_hide_a_copy():
     found = matches_among("build_call", {"ann": SOLUTIONS["build_call"] + SOLUTIONS["build_state_dict"]})
     assert found == [Match(("ann",), "the solution", ("build_call",))]
-
-
-@pytest.mark.parametrize(
-    ("handed", "chosen"), [([2, 2, 1], 2), ([2, 1, 1], 1), ([2, 2, 1, 1], None), ([2], None), ([1], 1)]
-)
-@pytest.mark.parametrize("sign", ["marker", "task"])
-def test_most_of_the_class_shows_the_edition(tmp_path, sign, handed, chosen):
-    editions = {
-        edition: [Exercise("use_buffer", {STARTER: write(tmp_path, {name: f"'Task {edition}'\n"}) / name})]
-        for edition, name in [(1, "old.py"), (2, "new.py")]
-    }
-    markers = {1: '{"version": 1}', 2: '{"version": 2, "made_with": {"edition": 2}}'}
-    for number, edition in enumerate(handed):
-        (exercise,) = select(editions[edition], ["use_buffer"])
-        files = {"task": {exercise.file: exercise.starter() + "x = 1"}}
-        files["marker"] = {exercise.file: "x = 1", "tracer-workspace.json": markers[edition]}
-        write(tmp_path / "class" / f"s{number}", files[sign])
-    with open_submissions(tmp_path / "class", lambda file: None, single=False) as submissions:
-        assert edition_of(submissions, editions, 100) == chosen

@@ -10,8 +10,8 @@ import pytest
 
 from tests.classroom.support import SOLUTIONS, environment, run_here, run_pytest, solutions, write
 from tests.tracer.support import ROOT, run_cli
-from tracer.classroom.catalogue import built_in, select
-from tracer.classroom.workspace import lay_out
+from tracer.classroom.exercises.catalogue import built_in, select
+from tracer.classroom.workspace.layout import lay_out
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from torch import nn
 
 from tests.classroom.answers import ALSO_RIGHT, WRONG
 from tests.classroom.support import SOLUTIONS
-from tracer.classroom.catalogue import built_in
+from tracer.classroom.exercises.catalogue import built_in
 
 # fix_device needs a GPU.
 EXERCISES = {e.name: e for e in built_in() if e.kind != "predict" and e.name != "fix_device"}
-# Wrong only because they use the library, which the examiner refuses.
+# Wrong only because they use the library, which the runner refuses.
 REFUSED = ("class Module(nn.Module)", "torch.nn.Module.eval", "nn.Sequential(nn.Identity())")
 
 

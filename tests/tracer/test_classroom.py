@@ -8,14 +8,14 @@ import pytest
 import minitorch
 from tests.classroom.support import rows, snapshot, solutions, write, write_zip
 from tracer.classroom import expect_close, expect_equal, expect_raises
-from tracer.classroom.answers import exercise_of, find_answers
-from tracer.classroom.catalogue import built_in, read_folder, select
-from tracer.classroom.entries import Refused
-from tracer.classroom.grading import Grade
-from tracer.classroom.reports import feedback_names, grades_csv
+from tracer.classroom.exercises.catalogue import built_in, read_folder, select
+from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.reports import feedback_names, grades_csv
 from tracer.classroom.sources import decode_source
-from tracer.classroom.submissions import open_submissions
-from tracer.classroom.workspace import MARKER, Workspace
+from tracer.classroom.submissions.answers import exercise_of, find_answers
+from tracer.classroom.submissions.entries import Refused
+from tracer.classroom.submissions.grouping import open_submissions
+from tracer.classroom.workspace.layout import MARKER, Workspace
 from tracer.cli import main
 from tracer.errors import TracerError
 
@@ -167,7 +167,7 @@ def test_hints_come_one_at_a_time(tracer):
 def test_the_version_marker(tracer, tmp_path):
     tracer("exercises init . --only fix_shapes")
     marker = json.loads((tmp_path / MARKER).read_text())
-    made_with = {"student": None, "seal": "", "edition": 2, "points": {"fix_shapes": 2}, "exam": False}
+    made_with = {"student": None, "seal": "", "points": {"fix_shapes": 2}, "exam": False}
     made_with |= {"lang": "en", "notebooks": False, "pip": "", "has_additions": False}
     assert marker == {"format": "minitorch-workspace", "version": 2, "made_with": made_with}
     (tmp_path / MARKER).write_text(json.dumps(marker | {"added later": 1}))

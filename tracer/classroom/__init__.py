@@ -4,10 +4,10 @@ The names in `__all__` are what checks are written with (docs/writing-exercises.
 checks that import them, so they stay. Everything in the submodules may change.
 """
 
-from tracer.classroom.expectations import expect, expect_close, expect_equal, expect_raises
+from tracer.classroom.checks.copy_detection import expect_own_work
+from tracer.classroom.checks.expectations import expect, expect_close, expect_equal, expect_raises
+from tracer.classroom.checks.predictions import expect_prediction
 from tracer.classroom.language import say
-from tracer.classroom.own_work import expect_own_work
-from tracer.classroom.predictions import expect_prediction
 
 __all__ = [
     "expect",

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from tracer.classroom.catalogue import tutorials_folder
+from tracer.classroom.exercises.catalogue import tutorials_folder
 from tracer.classroom.language import LANGUAGES as LANGUAGES
 from tracer.errors import TracerError
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from tracer.classroom.catalogue import Exercise
-from tracer.classroom.checking import Checking, outcome_of
+from tracer.classroom.exercises.catalogue import Exercise
 from tracer.classroom.language import speaking
-from tracer.classroom.origin import MARKER
-from tracer.classroom.processes import Limits
 from tracer.classroom.progress import tally
-from tracer.classroom.results import Outcome, Result
-from tracer.classroom.workspace import Workspace
+from tracer.classroom.runner.checking import Checking, outcome_of
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.runner.results import Outcome, Result
+from tracer.classroom.workspace.layout import Workspace
+from tracer.classroom.workspace.origin import MARKER
 from tracer.errors import TracerError
 
 

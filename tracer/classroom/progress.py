@@ -8,27 +8,28 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from tracer.classroom import faults, notebooks
-from tracer.classroom.catalogue import Exercise, read_folder
-from tracer.classroom.examiner import Examiner, examining
+from tracer.classroom.checks import faults
+from tracer.classroom.exercises.catalogue import Exercise, read_folder
+from tracer.classroom.grading.reports import failures, number
 from tracer.classroom.language import say, speaking
-from tracer.classroom.processes import Limits
-from tracer.classroom.reports import failures, number
-from tracer.classroom.results import Result
+from tracer.classroom.runner.check_runner import CheckRunner, open_runner
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.runner.results import Result
 from tracer.classroom.sources import sources_in
-from tracer.classroom.workspace import Workspace
+from tracer.classroom.workspace import notebooks
+from tracer.classroom.workspace.layout import Workspace
 
 _POLL_SECONDS = 0.3
 
 
 def check(
-    workspace: Workspace, examiner: Examiner, exercises: Sequence[Exercise], *, starters: bool
+    workspace: Workspace, runner: CheckRunner, exercises: Sequence[Exercise], *, starters: bool
 ) -> list[Result]:
     """Unchanged starters are run only on request: they are known to fail."""
     files = workspace.files()
     wanted = [e for e in exercises if starters or e.file not in files or not e.is_untouched(files[e.file])]
-    results = {result.exercise.name: result for result in examiner.examine(files, wanted)}
-    return [results.get(e.name) or examiner.not_run(e, say("Not started.", "未开始。")) for e in exercises]
+    results = {result.exercise.name: result for result in runner.run(files, wanted)}
+    return [results.get(e.name) or runner.not_run(e, say("Not started.", "未开始。")) for e in exercises]
 
 
 def next_up(results: Sequence[Result]) -> Result | None:
@@ -148,8 +149,8 @@ def check_in_notebook(checks: str, language: str, hints: int) -> None:
                 )
             )
         elif exercise.has_tests:
-            with examining([exercise], Limits()) as examiner:
-                (result,) = examiner.examine(files, [exercise])
+            with open_runner([exercise], Limits()) as runner:
+                (result,) = runner.run(files, [exercise])
             text = "\n".join(line for line, _ in details(result))
             text = text.replace(
                 f"python -m tracer exercises hint {exercise.name}", f"check(hints={hints + 1})"

@@ -7,8 +7,7 @@ import math
 import sys
 from pathlib import Path
 
-from tracer.classroom.assignment import Assignment, names_in, points_in
-from tracer.classroom.catalogue import EDITIONS
+from tracer.classroom.exercises.assignment import Assignment, names_in, points_in
 from tracer.classroom.language import LANGUAGES
 from tracer.ui.options import Parser
 
@@ -33,7 +32,6 @@ def add_assignment_options(parser: Parser) -> None:
         help='other points, as in "use_buffer=10,fix_*=1"',
     )
     group.add_argument("--add", type=Path, metavar="FOLDER", help="your own exercises and hidden tests")
-    group.add_argument("--edition", type=int, choices=EDITIONS, help="of the built-in exercises")
     group.add_argument("--lang", choices=LANGUAGES, help="of tasks, hints and feedback")
 
 
@@ -44,7 +42,6 @@ def assignment_from(options: argparse.Namespace) -> Assignment:
         only=(names_in(options.only) or ("",)) if options.only else written.only,
         points=written.points + points_in(options.points),
         add=options.add or written.add,
-        edition=options.edition or written.edition,
         lang=options.lang or written.lang,
     )
 

@@ -6,16 +6,16 @@ import textwrap
 from pathlib import Path
 
 from tracer.analysis.words import plural
-from tracer.classroom import authoring
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.catalogue import VARIANT, select
-from tracer.classroom.examiner import examining
-from tracer.classroom.handout import Handout, folder_names, hand_out
+from tracer.classroom.exercises import authoring
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.exercises.catalogue import VARIANT, select
+from tracer.classroom.exercises.variants import seal
 from tracer.classroom.language import say, speaking
-from tracer.classroom.origin import MARKER
-from tracer.classroom.processes import Limits
-from tracer.classroom.roster import read_roster
-from tracer.classroom.variants import seal
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.submissions.roster import read_roster
+from tracer.classroom.workspace.handout import Handout, folder_names, hand_out
+from tracer.classroom.workspace.origin import MARKER
 from tracer.cli.assignment import assignment_from
 from tracer.errors import TracerError
 from tracer.ui.options import Parser
@@ -115,10 +115,10 @@ def new(options: argparse.Namespace) -> int:
 
 def verify(options: argparse.Namespace) -> int:
     assignment = assignment_from(options)
-    exercises = assignment.exercises(assignment.possible_editions()[-1])
+    exercises = assignment.exercises()
     exercises = select(exercises, options.names) if options.names else exercises
-    with examining(exercises, Limits()) as examiner:
-        verdicts = authoring.verify(examiner, options.solutions, assignment.secret)
+    with open_runner(exercises, Limits()) as runner:
+        verdicts = authoring.verify(runner, options.solutions, assignment.secret)
     width = max(len(exercise.name) for exercise in exercises)
     for verdict in verdicts:
         print(f"{verdict.exercise.name:{width}}  {'FAILED' if verdict.errors else 'ok'}")

@@ -1,14 +1,13 @@
 """`tracer autograder -o F.zip`: an assignment as an autograder for Gradescope."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from tracer.classroom import gradescope
-from tracer.classroom.examiner import examining
-from tracer.classroom.processes import Limits
-from tracer.classroom.reports import number
-from tracer.classroom.roster import read_roster
+from tracer.classroom.grading import gradescope
+from tracer.classroom.grading.reports import number
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.submissions.roster import read_roster
 from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
@@ -21,7 +20,6 @@ def main(arguments: Sequence[str]) -> int:
     options = _parser().parse(arguments)
     tolerate_any_text()
     assignment = assignment_from(options)
-    assignment = dataclasses.replace(assignment, edition=max(assignment.possible_editions()))
     roster = read_roster(options.roster) if options.roster else None
     if assignment.secret and roster is None:
         raise TracerError(
@@ -31,12 +29,14 @@ def main(arguments: Sequence[str]) -> int:
     check_writable(options.output)
     exercises = assignment.exercises()
     limits = Limits(options.timeout or gradescope.seconds_for(len(exercises)), options.memory)
-    with examining(exercises, limits):  # checks that do not load are refused now, not at the first submission
+    with open_runner(
+        exercises, limits
+    ):  # checks that do not load are refused now, not at the first submission
         write_whole(
             options.output, gradescope.autograder_zip(assignment, roster, limits.seconds, limits.megabytes)
         )
     points = number(sum(exercise.points for exercise in exercises))
-    print(f"Wrote {options.output}, for edition {assignment.edition} of the exercises.")
+    print(f"Wrote {options.output}.")
     print(f"In Gradescope, make a programming assignment of {points} autograder points, and upload it there.")
     print(EPILOG)
     return 0

@@ -8,14 +8,14 @@ from pathlib import Path
 from rich.console import Console
 
 from tracer.classroom import progress
-from tracer.classroom.catalogue import Exercise, select
-from tracer.classroom.examiner import examining
+from tracer.classroom.exercises.catalogue import Exercise, select
+from tracer.classroom.grading.reports import number
 from tracer.classroom.language import say, speaking
-from tracer.classroom.origin import MARKER
-from tracer.classroom.processes import Limits
-from tracer.classroom.reports import number
-from tracer.classroom.results import Result
-from tracer.classroom.workspace import Workspace
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.runner.results import Result
+from tracer.classroom.workspace.layout import Workspace
+from tracer.classroom.workspace.origin import MARKER
 from tracer.cli import authoring
 from tracer.cli.assignment import add_assignment_options, assignment_from, tolerate_any_text
 from tracer.errors import TracerError
@@ -33,7 +33,7 @@ For authors:
   verify [NAME]  prove that each starter fails and each solution passes"""
 
 _ACTIONS_OF_OPTIONS = {
-    **dict.fromkeys(["assignment", "only", "points", "add", "edition"], ("init", "list", "verify")),
+    **dict.fromkeys(["assignment", "only", "points", "add"], ("init", "list", "verify")),
     **dict.fromkeys(["student", "roster", "notebooks", "pip"], ("init",)),
     "solutions": ("verify",),
 }
@@ -71,7 +71,7 @@ def _language_here(action: str) -> str:
 
 def _list(options: argparse.Namespace) -> int:
     assignment = assignment_from(options)
-    is_inside = Path(MARKER).exists() and not (assignment.add or assignment.edition or options.assignment)
+    is_inside = Path(MARKER).exists() and not (assignment.add or options.assignment)
     exercises = assignment.choose(Workspace(Path.cwd()).exercises() if is_inside else assignment.known())
     exercises = _named(exercises, options)
     width = max(len("exercise"), *(len(exercise.name) for exercise in exercises))
@@ -86,8 +86,8 @@ def _check(options: argparse.Namespace) -> int:
     exercises = _checkable(_named(workspace.exercises(), options))
     if not exercises:
         return 0
-    with examining(exercises, Limits()) as examiner:
-        results = progress.check(workspace, examiner, exercises, starters=len(exercises) == 1)
+    with open_runner(exercises, Limits()) as runner:
+        results = progress.check(workspace, runner, exercises, starters=len(exercises) == 1)
     if len(results) == 1:
         _show(progress.details(results[0]))
     else:
@@ -103,11 +103,11 @@ def _watch(options: argparse.Namespace) -> int:
         return 0
     results: dict[str, Result] = {}
     try:
-        with examining(exercises, Limits()) as examiner:
+        with open_runner(exercises, Limits()) as runner:
             for changed in progress.saves(workspace):
                 saved = [exercise for exercise in exercises if exercise.file in changed]
                 # Any other file may be a module that the exercises import.
-                fresh = progress.check(workspace, examiner, saved or exercises, starters=bool(saved))
+                fresh = progress.check(workspace, runner, saved or exercises, starters=bool(saved))
                 results |= {result.exercise.name: result for result in fresh}
                 Console().clear()
                 if saved:
@@ -129,8 +129,8 @@ def _hint(options: argparse.Namespace) -> int:
     exercises = _named(workspace.exercises(), options)
     exercise, checkable = exercises[0], [each for each in exercises if each.has_tests]
     if len(exercises) > 1 and checkable:
-        with examining(checkable, Limits()) as examiner:
-            result = progress.next_up(progress.check(workspace, examiner, checkable, starters=False))
+        with open_runner(checkable, Limits()) as runner:
+            result = progress.next_up(progress.check(workspace, runner, checkable, starters=False))
         if result is None:
             print(
                 say(

@@ -12,31 +12,26 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from tracer.classroom import gradescope, reports, results_folder, similarity, summary
-from tracer.classroom.answers import exercise_of
-from tracer.classroom.assignment import Assignment
-from tracer.classroom.catalogue import EDITIONS, tutorials_folder
-from tracer.classroom.cautions import cautions
-from tracer.classroom.edition_vote import edition_of
-from tracer.classroom.enrolment import Seat, seat
-from tracer.classroom.entries import MAX_MEGABYTES
-from tracer.classroom.examiner import examining
-from tracer.classroom.gradebook import gradebook_of
-from tracer.classroom.grading import Grade, Grader
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.exercises.catalogue import tutorials_folder
+from tracer.classroom.grading import gradescope, reports, results_folder, similarity, summary
+from tracer.classroom.grading.gradebook import gradebook_of
+from tracer.classroom.grading.grader import Grade, Grader
+from tracer.classroom.grading.warnings import class_warnings
 from tracer.classroom.language import speaking
-from tracer.classroom.processes import Limits
-from tracer.classroom.roster import Roster, Student, read_roster
-from tracer.classroom.submissions import Submission, open_submissions
+from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.processes import Limits
+from tracer.classroom.submissions.answers import exercise_of
+from tracer.classroom.submissions.entries import MAX_MEGABYTES
+from tracer.classroom.submissions.grouping import Submission, open_submissions
+from tracer.classroom.submissions.matching import Seat, seat
+from tracer.classroom.submissions.roster import Roster, Student, read_roster
 from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.ui.options import Parser, count
 
 _LISTED = 10
-_NO_EDITION = (
-    "Neither the options nor most of a class say which edition was handed out, so the first was taken. "
-    f"`exercises init` now lays out edition {EDITIONS[-1]}: for that, grade with --edition {EDITIONS[-1]}."
-)
 EPILOG = """\
 SUBMISSIONS is a folder with one subfolder or zip for each student, one zip of those, or what Canvas or
 Moodle downloads.
@@ -53,22 +48,18 @@ def main(arguments: Sequence[str]) -> int:
     if options.solutions and not options.solutions.is_dir():
         raise TracerError(f"there is no folder {options.solutions}.")
     with _terminating_like_ctrl_c(), speaking(assignment.lang or "en"):
-        shown, grades = _grade(options, assignment, roster)
+        grades = _grade(options, assignment, roster)
         files = results_folder.class_files(grades, roster, gradebook)
         if options.gradescope:
             files["results.json"] = gradescope.results_json(grades[0])
         results_folder.write(options.output, files, grades)
 
-    on_edition = f"Graded on edition {shown or EDITIONS[0]} of the exercises."
-    warnings = cautions(grades, roster, gradebook)
-    if shown is None:
-        warnings.insert(0, _NO_EDITION)
+    warnings = class_warnings(grades, roster, gradebook)
     matches, caveats = _compare(grades, options.solutions)
-    files["summary.md"] = summary.summary(grades, on_edition, warnings, matches, caveats)
+    files["summary.md"] = summary.summary(grades, warnings, matches, caveats)
     write_whole(options.output / "summary.md", files["summary.md"])
 
     _sum_up(grades, len(matches))
-    print(on_edition)
     for remark in gradebook.remarks(grades) if gradebook else ():
         print(remark)
     _print_some([f"Warning: {warning}" for warning in warnings])
@@ -78,27 +69,20 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _grade(
-    options: argparse.Namespace, assignment: Assignment, roster: Roster | None
-) -> tuple[int | None, list[Grade]]:
-    """The edition, unless nothing says which it is, and the grades."""
-    editions = {edition: assignment.known(edition) for edition in assignment.possible_editions()}
-    names = [exercise.name for exercise in editions[max(editions)]]
+def _grade(options: argparse.Namespace, assignment: Assignment, roster: Roster | None) -> list[Grade]:
+    known = assignment.known()
+    names, exercises = [exercise.name for exercise in known], assignment.choose(known)
     recognise = functools.cache(lambda file: exercise_of(file, names))
     with open_submissions(options.submissions, recognise, single=_is_single(options)) as submissions:
         seats = _seats(submissions, roster, options)
-        handed_in = [each.submission for each in seats if each.submission]
-        shown = edition_of(handed_in, editions, options.max_archive)
-        edition = shown or EDITIONS[0]
-        exercises = assignment.choose(editions[edition])
-        with examining(exercises, Limits(options.timeout, options.memory)) as examiner:
+        with open_runner(exercises, Limits(options.timeout, options.memory)) as runner:
             results_folder.prepare(options.output)
-            grader = Grader(examiner, assignment, edition, names, options.max_archive)
+            grader = Grader(runner, assignment, names, options.max_archive)
             console = Console(stderr=True)
             columns = (*Progress.get_default_columns(), MofNCompleteColumn())
             with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
                 task = bar.add_task("Grading", total=len(seats))
-                return shown, grader.grade_all(seats, options.jobs, lambda: bar.advance(task))
+                return grader.grade_all(seats, options.jobs, lambda: bar.advance(task))
 
 
 def _is_single(options: argparse.Namespace) -> bool:

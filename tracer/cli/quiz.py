@@ -33,8 +33,8 @@ def main(arguments: Sequence[str]) -> int:
 
     def respond(trace: Trace) -> int:
         # Imported after the run, so that the program gets the process as `python` would give it.
-        from tracer.classroom.authoring import write_new
-        from tracer.classroom.quiz import listing_of, quiz
+        from tracer.classroom.exercises.authoring import write_new
+        from tracer.classroom.exercises.quiz import listing_of, quiz
 
         if trace.failure or trace.exit_status:
             print("tracer: the program failed, so no quiz was made.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""What checks are written with, and how a failed one is explained."""

@@ -1,0 +1,1 @@
+"""What an exercise and an assignment are, and how teachers write their own."""

@@ -1,0 +1,1 @@
+"""Marks for a class, and the files that report them."""

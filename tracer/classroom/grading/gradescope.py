@@ -1,0 +1,147 @@
+"""Gradescope: the autograder's zip, who handed in, and results.json."""
+
+import dataclasses
+import importlib.metadata
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from tracer.classroom.exercises.assignment import Assignment
+from tracer.classroom.exercises.catalogue import HIDDEN, tutorials_folder
+from tracer.classroom.grading.gradebook import zipped
+from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.reports import as_csv, failures
+from tracer.classroom.language import say
+from tracer.classroom.runner.processes import GRACE_SECONDS
+from tracer.classroom.runner.results import Result
+from tracer.classroom.submissions.roster import Roster, Student
+
+# Gradescope's defaults are 768 MB and 10 minutes, on half a core.
+MEGABYTES = 512
+_SECONDS_IN_ALL = 500
+_MOST_SECONDS = 30
+_REQUIREMENTS = ("numpy", "rich", "graphviz", "pytest")
+
+_SETUP = """\
+#!/usr/bin/env bash
+# Gradescope's image has Python 3.10, which is too old. uv finds or fetches the teacher's version.
+set -euo pipefail
+cd "$(dirname "$0")"
+if ! python3 -m pip --version; then
+    apt-get update
+    apt-get install -y python3-pip
+fi
+python3 -m pip install --target tools uv
+tools/bin/uv venv --python {python} environment
+tools/bin/uv pip install --python environment --compile-bytecode -r requirements.txt
+environment/bin/python -m compileall -q library
+# A mistake in the assignment stops the build here.
+PYTHONPATH=library environment/bin/python -m tracer exercises list --assignment assignment.toml
+"""
+_RUN = """\
+#!/usr/bin/env bash
+# Gradescope runs this in /autograder.
+export PYTHONPATH="$PWD/source/library" PYTHONUTF8=1
+exec source/environment/bin/python -P -m tracer grade submission -o results --gradescope \\
+    --assignment source/assignment.toml --memory {megabytes} --timeout {seconds:g}{roster}
+"""
+
+
+def seconds_for(exercises: int) -> float:
+    """For each, so that endless loops in all of them still leave time to write the results."""
+    return max(1, min(_MOST_SECONDS, int(_SECONDS_IN_ALL / exercises - GRACE_SECONDS)))
+
+
+def autograder_zip(assignment: Assignment, roster: Roster | None, seconds: float, megabytes: int) -> bytes:
+    """It holds this very installation, so the marks are those that `grade` gives here."""
+    inside = dataclasses.replace(assignment, add=assignment.add and Path("exercises"))
+    roster_option = " --roster source/roster.csv" if roster else ""
+    texts = {
+        "setup.sh": _SETUP.format(python=f"{sys.version_info.major}.{sys.version_info.minor}"),
+        "run_autograder": _RUN.format(megabytes=megabytes, seconds=seconds, roster=roster_option),
+        "requirements.txt": "".join(
+            f"{name}=={importlib.metadata.version(name)}\n" for name in _REQUIREMENTS
+        ),
+        "assignment.toml": inside.to_toml(),
+    }
+    if roster:
+        texts["roster.csv"] = _without_marks(roster)
+    files = {name: text.encode() for name, text in texts.items()}
+    tracer = Path(__file__).parents[2]
+    folders = {
+        "library/tracer": tracer,
+        "library/minitorch": tracer.parent / "minitorch",
+        "library/tracer/tutorials/exercises": tutorials_folder() / "exercises",
+    }
+    if assignment.add:
+        folders |= {f"exercises/{each.name}": each for each in assignment.add.glob("[!._]*") if each.is_dir()}
+    for place, folder in folders.items():
+        files |= {f"{place}/{name}": path.read_bytes() for name, path in _files_in(folder)}
+    return zipped(files)
+
+
+def _without_marks(roster: Roster) -> str:
+    width = max(len(student.aliases) for student in roster.students)
+    rows = [[student.id, student.name, *student.aliases] for student in roster.students]
+    return as_csv([["id", "name", *["login"] * width], *rows])
+
+
+def _files_in(folder: Path) -> Iterator[tuple[str, Path]]:
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        is_litter = any(part.startswith(".") or part == "__pycache__" for part in name.parts)
+        if path.is_file() and not is_litter and str(name) != "solution.py":
+            yield name.as_posix(), path
+
+
+def submitter(submission: Path, roster: Roster | None) -> Student | None:
+    """Who Gradescope says handed it in, which a student cannot change. Of a group, the first."""
+    try:
+        metadata = json.loads((submission.resolve().parent / "submission_metadata.json").read_bytes())
+        user = {key: str(value) for key, value in metadata["users"][0].items() if value}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    sid, email, name = (user.get(key, "") for key in ("sid", "email", "name"))
+    for sign in filter(None, (sid, email, email.partition("@")[0])):
+        students = roster.students if roster else ()
+        found = [s for s in students if sign.casefold() in map(str.casefold, (s.id, *s.aliases))]
+        if len(found) == 1:
+            return found[0]
+    return Student(sid or email, name or email)
+
+
+def results_json(grade: Grade) -> str:
+    """An exercise with hidden tests shows its points once the grades are published."""
+    tests, output = [], [grade.refusal] if grade.refusal else [*grade.notes, *grade.differences]
+    for result in grade.results:
+        has_hidden = HIDDEN in result.exercise.parts
+        name = f"{result.exercise.name}: {result.exercise.shown_title}"
+        tests.append(
+            {
+                "name": name,
+                "score": result.score,
+                "max_score": result.exercise.points,
+                "status": "passed" if result.is_solved else "failed",
+                "output": "" if result.is_solved else failures(result),
+                "visibility": "after_published" if has_hidden else "visible",
+            }
+        )
+        if has_hidden and not grade.refusal:
+            output.append(f"--- {name}\n{_until_published(result)}")
+    results = {"score": grade.total, "output": "\n\n".join(output), "tests": tests}
+    return json.dumps(results | {"stdout_visibility": "hidden"}, indent=2) + "\n"
+
+
+def _until_published(result: Result) -> str:
+    """What the code printed is left out too: it could tell a hidden test's input."""
+    if not result.was_run:
+        return failures(result)
+    problems = {test: problem for test, problem in result.problems.items() if not test.startswith(HIDDEN)}
+    later = say(
+        "It has hidden checks. Its points are shown when the grades are published.",
+        "这道题有隐藏检查，成绩公布后才显示得分。",
+    )
+    if any(problem is not None for problem in problems.values()):
+        return f"{failures(Result(result.exercise, problems))}\n{later}"
+    return say("The checks that you have pass. ", "你手里的检查都已通过。") + later if problems else later

@@ -1,0 +1,1 @@
+"""Running checks on a student's files, in processes with limits."""

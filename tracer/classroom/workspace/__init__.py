@@ -1,0 +1,1 @@
+"""The folder and the notebooks that a student is handed."""
