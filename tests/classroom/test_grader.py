@@ -208,7 +208,7 @@ def test_summary_and_junit(graded):
     assert summary.index("| use_buffer | 7 | 5 of 6 | 5 |") < summary.index("| fix_shapes | 1 | 1 of 6 | 0 |")
     assert "slip: not graded" in summary
     junit = ElementTree.parse(graded / "junit.xml").getroot()
-    assert (junit.get("tests"), junit.get("failures"), len(junit)) == ("44", "36", 11)
+    assert (junit.get("tests"), junit.get("failures"), len(junit)) == ("55", "46", 11)
 
 
 def test_a_teachers_own_exercise_hidden_tests_and_gradescope(tmp_path):
