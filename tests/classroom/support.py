@@ -3,12 +3,15 @@
 import contextlib
 import csv
 import io
+import json
 import os
 import subprocess
 import sys
 import zipfile
 
 from tests.tracer.support import ROOT
+from tracer.classroom.grading import mark_tables
+from tracer.classroom.grading.record import StudentRecord
 from tracer.cli import main
 
 SOLUTIONS = {
@@ -46,9 +49,31 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def rows(folder):
-    with (folder / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
+def rows(folder, file="grades.csv"):
+    with (folder / file).open(encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def edit(file, student, /, **cells):
+    """Change a student's cells as Excel does on a German Windows, with semicolons and cp1252."""
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        table = [row | cells if student in row.values() else row for row in csv.DictReader(stream)]
+    with file.open("w", encoding="cp1252", newline="") as stream:
+        writer = csv.DictWriter(stream, {**table[0], **cells}, delimiter=";")
+        writer.writeheader()
+        writer.writerows(table)
+
+
+def notebook(*sources, tagged=()):
+    cells = [{"cell_type": "code", "metadata": {}, "source": text.splitlines(True)} for text in sources]
+    cells += [{"cell_type": "code", "metadata": {"tags": ["tracer"]}, "source": text} for text in tagged]
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": "Notes"}, *cells], "nbformat": 4})
+
+
+def grades_csv(grades, **options):
+    return mark_tables.grades_csv(
+        [mark_tables.Row(StudentRecord(each), each, {}) for each in grades], **options
+    )
 
 
 def run_here(*arguments, cwd=ROOT):

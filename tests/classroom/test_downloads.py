@@ -7,16 +7,13 @@ import zipfile
 
 import pytest
 
-from tests.classroom.support import rows, run_here, solutions, write, write_zip
+from tests.classroom.support import notebook, rows, run_here, solutions, write, write_zip
 from tests.classroom.test_roster import GERMAN_MOODLE
 from tracer.classroom.exercises.catalogue import built_in, select
 from tracer.classroom.grading.gradebook import gradebook_of
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.runner.results import Result
 from tracer.classroom.submissions.answers import exercise_of, find_answers
-from tracer.classroom.submissions.downloads import uploads_in
 from tracer.classroom.submissions.grouping import Submission, open_submissions
-from tracer.classroom.submissions.matching import seat
+from tracer.classroom.submissions.matching import pair_up
 from tracer.classroom.submissions.roster import Roster, Student, read_roster
 from tracer.errors import TracerError
 
@@ -42,12 +39,6 @@ Identifier,"Full name","Email address",Status,Grade,"Maximum grade","Grade can b
 "Participant 32","张 三",z@example.edu,"Submitted for grading - 2 hours 5 mins late",,100.00,Yes,-,-,
 "Participant 33","Ned Nobody",n@example.edu,"No submission - overdue by: 3 days",,100.00,Yes,-,-,
 """
-
-
-def notebook(*sources, tagged=()):
-    cells = [{"cell_type": "code", "metadata": {}, "source": text.splitlines(True)} for text in sources]
-    cells += [{"cell_type": "code", "metadata": {"tags": ["tracer"]}, "source": text} for text in tagged]
-    return json.dumps({"cells": [{"cell_type": "markdown", "source": "Notes"}, *cells], "nbformat": 4})
 
 
 def table(file):
@@ -83,20 +74,25 @@ def test_canvas_from_download_to_import(tmp_path):
         ["Müller, Jörg", "1003", "0", "2", "2", "4", ""],
         ["Nobody, Ned", "1004", "0", "0", "0", "4", ""],
         ["Sick, Sam", "1005", "0", "0", "0", "4", ""],
-        ["Typist, Ty", "1006", "0", "0", "0", "4", ""],
+        ["Typist, Ty", "1006", "0", "0", "", "4", ""],
         ["leeann_2001", "", "2", "0", "2", "4", ""],
     ]
-    for words in ("Not matched to the roster: leeann_2001", "nothing: Nobody, Ned; Sick", "scaled from 4"):
+    for words in (
+        "Not matched to the roster: leeann_2001",
+        "nothing: Nobody, Ned; Sick",
+        "scaled from 4",
+        "Jörg: the gradebook's 3.00 is kept",
+    ):
         assert words in done.stdout
     assert table(tmp_path / "out/canvas-import.csv") == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Homework 3 (912)"],
         ["    Points Possible", "", "", "", "", "20"],
         ["Lee, Ann", "1001", "0070011", "alee", "A", "20"],
         ["Lee, Ann", "1002", "0070012", "alee2", "A", "10"],
-        ["Müller, Jörg", "1003", "0070013", "jm", "B", "10"],
+        ["Müller, Jörg", "1003", "0070013", "jm", "B", "3.00"],
         ["Nobody, Ned", "1004", "0070014", "nn", "B", "0"],
         ["Sick, Sam", "1005", "0070015", "ss", "B", "EX"],
-        ["Typist, Ty", "1006", "0070016", "tt", "B", "0"],
+        ["Typist, Ty", "1006", "0070016", "tt", "B", ""],
     ]
     assert "typed text" in (tmp_path / "out/feedback/Typist, Ty.txt").read_text(encoding="utf-8")
     assert (tmp_path / "out/feedback/Lee, Ann (1002).txt").exists()
@@ -210,21 +206,18 @@ def test_a_folder_is_matched_to_a_plain_list(folder, id_):
     students = [("3", "Ann Lee"), ("71", "Jörg Müller", ("jm7@example.edu",)), ("20260011", "张三")]
     students += [("4", "Bo Li"), ("5", "Bo Li")]
     roster = Roster("list", (), tuple(Student(*student) for student in students))
-    (taken,) = [each for each in seat([Submission(folder, ())], roster) if each.submission]
+    (taken,) = [each for each in pair_up([Submission(folder, ())], roster) if each.submission]
     assert (taken.student and taken.student.id) == id_
     assert bool(taken.remarks) == (id_ is None)
 
 
-def test_a_german_worksheet_and_a_groups_folder(tmp_path):
+def test_a_german_worksheet(tmp_path):
     text = GERMAN_MOODLE.replace("Abgegeben", "Abgegeben - 3 Stunden zu spät", 1)
-    roster = read_roster(write(tmp_path, {"sheet.csv": text}) / "sheet.csv")
-    folders = ["Ann Lee_1001_assignsubmission_file", "Gruppe B_1002_assignsubmission_file"]
-    seats = seat([Submission("", (), (upload,)) for upload in uploads_in(folders).values()], roster)
-    assert [each.late for each in seats] == ["3 Stunden zu spät", ""]
-    assert not seats[0].remarks and "named after Gruppe B" in seats[1].remarks[0]
-    result = Result(select(built_in(), ["fix_shapes"])[0], {"a": None, "b": "no", "c": "no", "d": "no"})
-    written = gradebook_of(roster, None).csv([Grade(each.name, [result], seat=each) for each in seats])
-    assert [row[4] for row in csv.reader(io.StringIO(written))] == ["Bewertung", "25", "25"]
+    write(tmp_path, {"sheet.csv": text, "class/Ann Lee_1001_assignsubmission_file/fix_shapes.py": SHAPES})
+    options = ("--roster", "sheet.csv", *ONLY, "--points", "fix_shapes=1")
+    run_here("grade", "class", "-o", "out", *options, cwd=tmp_path)
+    assert [row["late"] for row in rows(tmp_path / "out").values()] == ["3 Stunden zu spät", ""]
+    assert [row[4] for row in table(tmp_path / "out/moodle-import.csv")] == ["Bewertung", "33,33", ""]
 
 
 def test_a_column_that_canvas_lacks_is_refused(tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -182,7 +181,7 @@ def test_everyone_has_a_row(graded):
     )
     assert {student: row["total"] for student, row in rows(graded).items()} == {
         "ann": "6", "'=1+1": "2", "twice": "2", "helper": "2", "张 三": "2",
-        "cheat": "0", "slip": "0", "huge": "0", "broken": "0", "rita.rar": "0", "empty": "0",
+        "cheat": "0", "slip": "", "huge": "", "broken": "", "rita.rar": "", "empty": "",
     }  # fmt: skip
 
 
@@ -206,7 +205,7 @@ def test_feedback_explains(graded, student, words):
 def test_summary_and_junit(graded):
     summary = (graded / "summary.md").read_text(encoding="utf-8")
     assert summary.index("| use_buffer | 7 | 5 of 6 | 5 |") < summary.index("| fix_shapes | 1 | 1 of 6 | 0 |")
-    assert "slip: not graded" in summary
+    assert "slip: provisionally 0 of 6. Not graded." in summary
     junit = ElementTree.parse(graded / "junit.xml").getroot()
     assert (junit.get("tests"), junit.get("failures"), len(junit)) == ("55", "46", 11)
 
@@ -255,12 +254,3 @@ def test_a_teachers_mistake_stops_the_grading_at_once(tmp_path, checks, words):
     done = run_here("grade", "class", "-o", "out", "--add", "mine", "--only", "double", cwd=tmp_path)
     assert done.returncode == 2 and words in done.stderr
     assert not (tmp_path / "out").exists()
-
-
-def test_feedback_from_an_earlier_grading_is_kept_and_named(tmp_path):
-    write(tmp_path / "class" / "bob", {"notes.py": ""})
-    assert "Not from" not in run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
-    (tmp_path / "class" / "bob").rename(tmp_path / "class" / "robert")
-    said = run_here("grade", "class", "-o", "out", *ONLY, cwd=tmp_path).stdout
-    assert re.search(r"Not from this grading, and left in \S+: bob\.txt$", said)
-    assert sorted(os.listdir(tmp_path / "out" / "feedback")) == ["bob.txt", "robert.txt"]

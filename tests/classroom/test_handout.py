@@ -49,6 +49,8 @@ def origin_of(folder, pattern="*"):
         ("only = []", "a list of names"),
         ('lang = "cn"', '"en" or "zh"'),
         ("only = [", "not valid TOML"),
+        ("", "sets nothing"),
+        ("\ufeff# secret = 'x'\n", "sets nothing"),
     ],
 )
 def test_a_wrong_assignment_file_is_explained(tmp_path, text, words):

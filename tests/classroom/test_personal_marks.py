@@ -39,12 +39,21 @@ def root(tmp_path_factory):
 @pytest.mark.parametrize("options", [OPTIONS, OPTIONS[:2]])
 def test_each_is_marked_on_their_own_variant(root, tmp_path, options):
     done = run_here("grade", "class", "-o", tmp_path, *options, cwd=root)
-    ann, bo, cy = (float(row["total"]) for row in rows(tmp_path).values())
+    ann, bo, cy = (float(row["predict_registries"]) for row in rows(tmp_path).values())
     assert (ann, bo) == (7, 6) and cy <= 2
     assert "made for the id 1001, but its personal exercises were marked as those of 1003" in done.stdout
-    assert done.stdout.count("Warning:") == 1
+    assert [row["total"] for row in rows(tmp_path).values()] == ["7", "6", ""]
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert "register_buffer | '__dict__' instead of '_buffers' | 1 |" in summary
+
+
+def test_any_of_a_students_ids_is_accepted(root, tmp_path):
+    export = "Student,ID,SIS User ID,SIS Login ID\n" + "".join(f"S{n},9{n},100{n},s{n}\n" for n in (1, 2, 3))
+    files = {f"class/s{n}_9{n}_5{n}_{FILE}": (root / f"class/100{n}" / FILE).read_bytes() for n in (1, 2, 3)}
+    write(tmp_path, files | {"export.csv": export})
+    options = ("--roster", "export.csv", "--assignment", root / "homework.toml")
+    run_here("grade", "class", "-o", "out", *options, cwd=tmp_path)
+    assert [row["total"] for row in rows(tmp_path / "out").values()] == ["7", "6", ""]
 
 
 def test_a_mix_up_is_mended_by_naming_the_student(root, tmp_path):
@@ -90,5 +99,6 @@ def test_a_single_file_of_another_variant_is_reported(root, tmp_path):
         f"1003/{FILE}": SOLUTIONS["predict_registries"],
     }
     done = run_here("grade", write(tmp_path / "class", files), "-o", tmp_path / "out", *OPTIONS, cwd=root)
-    assert "Warning: The work of Bo Li; Cy Copy: It was made for another id" in done.stdout
+    assert [row["total"] == "" for row in rows(tmp_path / "out").values()] == [False, True, True]
+    assert done.stdout.count("The program in predict_registries was made for another id") == 2
     assert "is not the one that was made" in (tmp_path / "out/feedback/Bo Li.txt").read_text(encoding="utf-8")

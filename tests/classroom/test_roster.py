@@ -1,5 +1,6 @@
 """Rosters, as systems export them and spreadsheets save them."""
 
+import openpyxl
 import pytest
 
 from tracer.classroom.submissions.roster import read_roster
@@ -65,6 +66,20 @@ def test_plain_lists(tmp_path, text, students):
     assert read(tmp_path, text, "gbk") == ("list", students)
 
 
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the course"])
+    sheet = book.create_sheet("Class")
+    for row in [["Spring"], [], ["Student ID", "Name"], [1001, "Lee, Ann"], [1002.0, "Müller, Jörg"]]:
+        sheet.append(row)
+    book.save(tmp_path / "class.xlsx")
+    assert [(each.id, each.name) for each in read_roster(tmp_path / "class.xlsx").students] == BOTH
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "class.xlsx")
+    with pytest.raises(TracerError, match="the sheet Class or Class Copy"):
+        read_roster(tmp_path / "class.xlsx")
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -74,7 +89,7 @@ def test_plain_lists(tmp_path, text, students):
         ("id,name\n1,Ann\n,Bob\n", "'Bob' has no id"),
         ("id,name\n2.02601E+11,Ann\n", "rounded an id"),
         ("Lee,Ann\nLi,Bo\n", "which column"),
-        ("PK\x03\x04", "Save the roster as CSV"),
+        ("PK\x03\x04", "Save it as CSV or .xlsx"),
     ],
 )
 def test_a_roster_that_cannot_be_trusted_is_refused(tmp_path, text, words):

@@ -5,7 +5,7 @@ import re
 from tests.classroom.support import SOLUTIONS
 from tests.tracer.support import ROOT
 from tracer.classroom.exercises.catalogue import built_in, select
-from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.grade import Grade
 from tracer.classroom.grading.similarity import Match, matches
 from tracer.classroom.runner.results import Result
 

@@ -6,15 +6,15 @@ import io
 
 import pytest
 
-from tests.classroom.support import SOLUTIONS, run_here, write
+from tests.classroom.support import SOLUTIONS, grades_csv, run_here, write
 from tracer.classroom.exercises.assignment import Assignment
 from tracer.classroom.exercises.catalogue import VARIANT, built_in, select
 from tracer.classroom.exercises.variants import holds_another_program, personal
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.grading.reports import grades_csv
+from tracer.classroom.grading import holds
+from tracer.classroom.grading.grade import Grade
 from tracer.classroom.grading.warnings import class_warnings
 from tracer.classroom.runner.results import Result
-from tracer.classroom.submissions.matching import Seat
+from tracer.classroom.submissions.matching import Pairing
 from tracer.classroom.submissions.roster import Student
 from tracer.classroom.workspace.handout import hand_out
 from tracer.classroom.workspace.layout import Workspace
@@ -43,8 +43,8 @@ def test_a_teachers_check_that_nobody_passes_and_a_timeout(tmp_path):
 
 def test_checks_that_did_not_start():
     lost = Result(SHAPES, {"checks.py::test_it": "no memory"}, was_started=False)
-    (warning,) = class_warnings([Grade("ann", [lost], files={SHAPES.file: ""})], None, None)
-    assert "ann: The checks of fix_shapes could not be started" in warning
+    (reason,) = holds.on_the_run([lost])
+    assert "The checks of fix_shapes could not be started" in reason
 
 
 @pytest.mark.parametrize(("with_both", "students", "start"), [(0, 1, "Nobody"), (1, 5, "Hardly"), (2, 5, "")])
@@ -86,6 +86,6 @@ def test_each_variant_is_told_from_the_others(exercise):
 )
 def test_an_exercise_named_like_a_column(is_wide, expected):
     results = [Result(dataclasses.replace(SHAPES, name=name), PASSED) for name in ("id", "late")]
-    grade = Grade("ann", results, seat=Seat(Student("7", "ann"), None))
+    grade = Grade("ann", results, pairing=Pairing(Student("7", "ann"), None))
     (row,) = csv.DictReader(io.StringIO(grades_csv([grade], ids=is_wide, lateness=is_wide)[1:]))
     assert row == {"student": "ann", **expected, "total": "4", "max": "4"}

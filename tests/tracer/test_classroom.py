@@ -6,11 +6,11 @@ import zipfile
 import pytest
 
 import minitorch
-from tests.classroom.support import rows, snapshot, solutions, write, write_zip
+from tests.classroom.support import grades_csv, rows, snapshot, solutions, write, write_zip
 from tracer.classroom import expect_close, expect_equal, expect_raises
 from tracer.classroom.exercises.catalogue import built_in, read_folder, select
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.grading.reports import feedback_names, grades_csv
+from tracer.classroom.grading.grade import Grade
+from tracer.classroom.grading.reports import feedback_names
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions.answers import exercise_of, find_answers
 from tracer.classroom.submissions.entries import Refused
@@ -51,6 +51,12 @@ def test_source_in_any_encoding(encoding, newline):
     assert decode_source(TEXT.replace("\n", newline).encode(encoding)) == TEXT
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("王芳", "gbk"), ("Größe", "cp1252"), ("Núñez", "cp1252")])
+def test_one_word_in_a_long_program_tells_the_encoding(name, encoding):
+    source = solutions("fix_shapes")["fix_shapes.py"] + f"# {name}\n"
+    assert decode_source(source.encode(encoding)) == source
+
+
 @pytest.mark.parametrize(
     ("declared", "real"), [("gbk", "gbk"), ("gbk", "utf-8"), ("utf-8", "gbk"), ("nonsense", "gbk")]
 )
@@ -80,15 +86,16 @@ def test_names_that_do_not(name):
     assert exercise_of(name, NAMES) is None
 
 
-def test_the_exact_name_wins_and_the_other_is_mentioned(tmp_path):
-    write(
-        tmp_path,
-        {"ann/fix_shapes (1).py": "a = 1", "ann/old/fix_shapes.py": "a = 2", "ann/fix_shapes.py": "a = 3"},
-    )
-    with open_submissions(tmp_path, lambda file: exercise_of(file, NAMES), single=False) as (submission,):
+def test_of_versions_with_one_date_the_last_download_is_first_and_the_others_are_named(tmp_path):
+    files = {"ann/fix_shapes (1).py": "a = 1", "ann/old/fix_shapes.py": "a = 2", "ann/fix_shapes.py": "a = 3"}
+    write_zip(tmp_path / "class.zip", files)
+    with open_submissions(tmp_path / "class.zip", lambda file: exercise_of(file, NAMES), single=False) as (
+        submission,
+    ):
         answers = find_answers(submission.files(), select(built_in(), ["fix_shapes"]), NAMES)
-    assert answers.files == {"fix_shapes.py": "a = 3"}
-    assert "ann/fix_shapes (1).py, ann/old/fix_shapes.py" in answers.notes[0]
+    assert answers.files == {"fix_shapes.py": "a = 1"}
+    assert answers.undecided == {"fix_shapes.py": ["ann/fix_shapes.py", "ann/old/fix_shapes.py"]}
+    assert "ann/fix_shapes.py, ann/old/fix_shapes.py" in answers.notes[0]
 
 
 @pytest.mark.parametrize("wrapper", ["", "第一次作业/", "download/hw 1/"])
@@ -124,7 +131,12 @@ def test_entries_that_leave_their_folder(tmp_path, entry):
         (["ann/hw/fix_shapes.py"], ["ann"]),
         (["ann/week1/fix_shapes.py", "ann/week2/use_buffer.py"], ["ann"]),
         (["fix_shapes.py", "checks/fix_shapes/starter.py"], ["class"]),
-        (["ann/fix_shapes.py", "ann.zip", "bob_fix_shapes.py"], ["ann", "ann.zip", "bob_fix_shapes.py"]),
+        (["ann/fix_shapes.py", "ann.zip", "bob_fix_shapes.py"], ["ann", "ann.zip", "bob"]),
+        (["ann_fix_shapes.py", "Ann_use_buffer (1).py", "bo_li-Fix-Shapes_v2.ipynb"], ["Ann", "bo_li"]),
+        (["hw3_fix_shapes_ann.py", "hw3_use_buffer_ann.py", "hw3_fix_shapes_bo.py"], ["hw3_ann", "hw3_bo"]),
+        (["ann_fix_shapes.py", "bo_fix_shapes.py", "fix_shapes.py"], ["ann", "bo", "fix_shapes.py"]),
+        (["fix_shapes.py", "fix_shapes_old.py", "fix_shapes (1).py"], ["class"]),
+        (["work/fix_shapes.py"], ["class"]),
         (["hw/ann/fix_shapes.py", "hw/bob/fix_shapes.py"], ["ann", "bob"]),
     ],
 )

@@ -1,5 +1,6 @@
-"""Names of students and exercises, as sentences and file systems can take them."""
+"""Names of students and exercises, as they are compared, listed and written on disk."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,16 @@ def some(names: Sequence[str], most: int = 5, between: str = ", ") -> str:
     return f"{listed} and {len(names) - most} more" if len(names) > most else listed
 
 
+def plain(text: str) -> str:
+    """Only the letters and digits, without case or accents: how names and headings are compared."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def comparable(text: str) -> str:
+    """As `plain`, for an id: a spreadsheet may have dropped its leading zeros."""
+    return plain(text).lstrip("0") or plain(text)
+
+
 def distinct_file_names(stems: Iterable[str], ending: str = "") -> list[str]:
     """One for each stem, that every system accepts and tells apart."""
     names: dict[str, str] = {}
@@ -24,6 +35,11 @@ def distinct_file_names(stems: Iterable[str], ending: str = "") -> list[str]:
             name = f"{stem} ({copy}){ending}"
         names[file_key(name)] = name
     return list(names.values())
+
+
+def on_disk(name: str) -> str:
+    """The name of a file as UTF-8, which also works under a locale that lacks its letters."""
+    return os.fsdecode(name.encode("utf-8", "replace"))
 
 
 def file_key(name: str) -> str:

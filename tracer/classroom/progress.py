@@ -10,7 +10,8 @@ from rich.cells import cell_len
 
 from tracer.classroom.checks import faults
 from tracer.classroom.exercises.catalogue import Exercise, read_folder
-from tracer.classroom.grading.reports import failures, number
+from tracer.classroom.grading.grade import number
+from tracer.classroom.grading.reports import failures
 from tracer.classroom.language import say, speaking
 from tracer.classroom.runner.check_runner import CheckRunner, open_runner
 from tracer.classroom.runner.processes import Limits

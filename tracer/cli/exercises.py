@@ -9,7 +9,7 @@ from rich.console import Console
 
 from tracer.classroom import progress
 from tracer.classroom.exercises.catalogue import Exercise, select
-from tracer.classroom.grading.reports import number
+from tracer.classroom.grading.grade import number
 from tracer.classroom.language import say, speaking
 from tracer.classroom.runner.check_runner import open_runner
 from tracer.classroom.runner.processes import Limits

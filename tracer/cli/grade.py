@@ -12,19 +12,22 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from tracer.analysis.words import plural
 from tracer.classroom.exercises.assignment import Assignment
 from tracer.classroom.exercises.catalogue import tutorials_folder
-from tracer.classroom.grading import gradescope, reports, results_folder, similarity, summary
-from tracer.classroom.grading.gradebook import gradebook_of
-from tracer.classroom.grading.grader import Grade, Grader
+from tracer.classroom.grading import gradescope, reports, similarity, summary
+from tracer.classroom.grading.grade import Grade
+from tracer.classroom.grading.grader import Grader
+from tracer.classroom.grading.results_folder import ResultsFolder, check_place
 from tracer.classroom.grading.warnings import class_warnings
 from tracer.classroom.language import speaking
+from tracer.classroom.names import comparable
 from tracer.classroom.runner.check_runner import open_runner
 from tracer.classroom.runner.processes import Limits
 from tracer.classroom.submissions.answers import exercise_of
-from tracer.classroom.submissions.entries import MAX_MEGABYTES
+from tracer.classroom.submissions.entries import MAX_MEGABYTES, decoded
 from tracer.classroom.submissions.grouping import Submission, open_submissions
-from tracer.classroom.submissions.matching import Seat, seat
+from tracer.classroom.submissions.matching import Pairing, pair_up
 from tracer.classroom.submissions.roster import Roster, Student, read_roster
 from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
 from tracer.errors import TracerError
@@ -43,73 +46,78 @@ def main(arguments: Sequence[str]) -> int:
     tolerate_any_text()
     assignment = assignment_from(options)
     roster = read_roster(options.roster) if options.roster else None
-    gradebook = None if _is_single(options) else gradebook_of(roster, options.column)
-    results_folder.check_place(options.output, options.submissions, options.roster)
+    check_place(options.output, options.submissions, options.roster)
     if options.solutions and not options.solutions.is_dir():
         raise TracerError(f"there is no folder {options.solutions}.")
+    folder = ResultsFolder(options.output, assignment.exercises(), roster, options.column)
     with _terminating_like_ctrl_c(), speaking(assignment.lang or "en"):
-        grades = _grade(options, assignment, roster)
-        files = results_folder.class_files(grades, roster, gradebook)
+        fresh = _grade(options, assignment, roster, folder)
+        written = folder.write(fresh)
         if options.gradescope:
-            files["results.json"] = gradescope.results_json(grades[0])
-        results_folder.write(options.output, files, grades)
+            write_whole(options.output / "results.json", gradescope.results_json(fresh[0]))
+            written.files.append("results.json")
 
-    warnings = class_warnings(grades, roster, gradebook)
+    grades = written.grades
+    warnings = class_warnings(grades, roster, folder.gradebook)
     matches, caveats = _compare(grades, options.solutions)
-    files["summary.md"] = summary.summary(grades, warnings, matches, caveats)
-    write_whole(options.output / "summary.md", files["summary.md"])
+    write_whole(options.output / "summary.md", summary.summary(grades, warnings, matches, caveats))
 
     _sum_up(grades, len(matches))
-    for remark in gradebook.remarks(grades) if gradebook else ():
+    for remark in folder.gradebook.remarks(grades) if folder.gradebook else ():
         print(remark)
     _print_some([f"Warning: {warning}" for warning in warnings])
-    print(f"Wrote {', '.join(files)}, feedback/ in {options.output}")
-    for remark in results_folder.on_older_files(options.output, files, grades):
-        print(remark)
+    print(f"Wrote {', '.join(written.files)}, summary.md, feedback/ in {options.output}")
+    for remark in written.remarks:
+        print(reports.printable(remark))
     return 0
 
 
-def _grade(options: argparse.Namespace, assignment: Assignment, roster: Roster | None) -> list[Grade]:
+def _grade(
+    options: argparse.Namespace, assignment: Assignment, roster: Roster | None, folder: ResultsFolder
+) -> list[Grade]:
     known = assignment.known()
     names, exercises = [exercise.name for exercise in known], assignment.choose(known)
     recognise = functools.cache(lambda file: exercise_of(file, names))
     with open_submissions(options.submissions, recognise, single=_is_single(options)) as submissions:
-        seats = _seats(submissions, roster, options)
+        pairings = _pairings(submissions, roster, options)
         with open_runner(exercises, Limits(options.timeout, options.memory)) as runner:
-            results_folder.prepare(options.output)
+            folder.prepare(pairings)
             grader = Grader(runner, assignment, names, options.max_archive)
             console = Console(stderr=True)
             columns = (*Progress.get_default_columns(), MofNCompleteColumn())
             with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-                task = bar.add_task("Grading", total=len(seats))
-                return grader.grade_all(seats, options.jobs, lambda: bar.advance(task))
+                task = bar.add_task("Grading", total=len(pairings))
+                return grader.grade_all(pairings, options.jobs, lambda: bar.advance(task))
 
 
 def _is_single(options: argparse.Namespace) -> bool:
     return bool(options.single or options.gradescope or options.student)
 
 
-def _seats(
+def _pairings(
     submissions: Sequence[Submission], roster: Roster | None, options: argparse.Namespace
-) -> list[Seat]:
+) -> list[Pairing]:
     if not _is_single(options):
         if options.roster and options.roster.resolve().parent == options.submissions.resolve():
             submissions = [each for each in submissions if each.name != options.roster.name]
-        return seat(submissions, roster)
+        return pair_up(submissions, roster)
     if options.student:
-        return [Seat(_student(options.student.strip(), submissions[0].name, roster), submissions[0])]
+        return [Pairing(_student(options.student.strip(), submissions[0].name, roster), submissions[0])]
     if options.gradescope and (student := gradescope.submitter(options.submissions, roster)):
-        return [Seat(student, submissions[0])]
-    return [each for each in seat(submissions, roster) if each.submission]
+        return [Pairing(student, submissions[0])]
+    return [each for each in pair_up(submissions, roster) if each.submission]
 
 
 def _student(id_: str, name: str, roster: Roster | None) -> Student:
     if roster is None:
         return Student(id_, name)
-    for student in roster.students:
-        if student.id.casefold() == id_.casefold():
-            return student
-    raise TracerError(f"nobody on the roster has the id {id_}.")
+    found = [student for student in roster.students if student.id.casefold() == id_.casefold()]
+    found = found or [
+        student for student in roster.students if comparable(id_) in map(comparable, student.ids)
+    ]
+    if len(found) != 1:
+        raise TracerError(f"{'more than one student' if found else 'nobody'} on the roster has the id {id_}.")
+    return found[0]
 
 
 def _parser() -> Parser:
@@ -122,11 +130,13 @@ def _parser() -> Parser:
     parser.add_argument(
         "--gradescope", action="store_true", help="as --single, and also write DIR/results.json"
     )
-    parser.add_argument("--student", metavar="ID", help="as --single, and it is this student's")
+    parser.add_argument("--student", type=decoded, metavar="ID", help="as --single, and it is this student's")
     parser.add_argument(
         "--roster", type=Path, metavar="F.csv", help="Canvas's gradebook, Moodle's worksheet, or a list"
     )
-    parser.add_argument("--column", metavar="TITLE", help="the assignment in Canvas that takes the marks")
+    parser.add_argument(
+        "--column", type=decoded, metavar="TITLE", help="the assignment in Canvas that takes the marks"
+    )
     parser.add_argument(
         "--solutions", type=Path, metavar="DIR", help="your own solutions, to compare the answers with too"
     )
@@ -157,7 +167,9 @@ def _terminating_like_ctrl_c() -> Iterator[None]:
 def _compare(grades: Sequence[Grade], own: Path | None) -> tuple[list[str], list[str]]:
     """The matches, and what could not be compared."""
     public = tutorials_folder() / "solutions"
-    by_name = dict(zip(reports.names_of(grades), grades, strict=True))
+    by_name: dict[str, Grade] = {}
+    for name, grade in zip(reports.names_of(grades), grades, strict=True):
+        by_name.setdefault(grade.pairing.group[0].group if grade.pairing.group else name, grade)
     matches = summary.describe(similarity.matches(by_name, [public, *filter(None, [own])]))
     if public.is_dir() or own:
         return matches, []
@@ -167,6 +179,12 @@ def _compare(grades: Sequence[Grade], own: Path | None) -> tuple[list[str], list
 
 
 def _sum_up(grades: Sequence[Grade], matches: int) -> None:
+    if held := summary.held(grades):
+        print(f"Held: {plural(len(held), 'mark')}. {summary.HOW_TO_SETTLE}")
+        _print_some([f"  {line}" for line in held])
+    if kept := summary.set_by_the_teacher(grades):
+        print("Marks that you set:")
+        _print_some([f"  {line}" for line in kept])
     print(summary.overview(grades))
     counts = {
         results[0].exercise.name: sum(not result.is_solved for result in results)

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from tracer.classroom.exercises import variants
 from tracer.classroom.exercises.catalogue import (
@@ -16,6 +16,7 @@ from tracer.classroom.exercises.catalogue import (
     are_valid_points,
     as_toml,
     built_in,
+    of_lesson,
     read_folder,
     select,
 )
@@ -43,15 +44,18 @@ class Assignment:
     lang: str | None = None
 
     @classmethod
-    def read(cls, file: Path) -> Self:
+    def read(cls, file: Path) -> "Assignment":
         try:
             settings = tomllib.loads(read_source(file))
         except OSError as error:
             raise TracerError(f"cannot read {file}: {error.strerror}.") from None
         except tomllib.TOMLDecodeError as error:
             raise TracerError(f"{file} is not valid TOML: {error}.") from None
-        settings.pop("edition", None)  # earlier releases had this key
-        return cls(**{key: _setting(file, key, value) for key, value in settings.items()})
+        if not settings:
+            raise TracerError(f'{file} sets nothing. Was it saved? For all exercises, write only = ["*"].')
+        edition = settings.pop("edition", None)
+        assignment = cls(**{key: _setting(file, key, value) for key, value in settings.items()})
+        return _without_lesson_12(assignment) if edition == 1 else assignment
 
     def to_toml(self) -> str:
         """A file that `read` gives back, the secret included. `add` counts from that file's folder."""
@@ -61,7 +65,7 @@ class Assignment:
             lines += ["", "[points]"]
             last_of_each = reversed(dict(reversed(self.points)))
             lines += [f"{as_toml(pattern)} = {dict(self.points)[pattern]}" for pattern in last_of_each]
-        return "".join(f"{line}\n" for line in lines)
+        return "".join(f"{line}\n" for line in lines or ['only = ["*"]'])
 
     def known(self) -> list[Exercise]:
         """Every exercise that could be chosen."""
@@ -88,6 +92,13 @@ class Assignment:
         if student is None:
             return list(exercises)
         return [variants.personal(exercise, self.secret, student) for exercise in exercises]
+
+
+def _without_lesson_12(assignment: Assignment) -> Assignment:
+    """Migrate a file with `edition = 1`, which stood for the exercises before that lesson's."""
+    later = {exercise.name for exercise in of_lesson(12)}
+    names = tuple(exercise.name for exercise in assignment.exercises() if exercise.name not in later)
+    return dataclasses.replace(assignment, only=names or assignment.only)
 
 
 def names_in(lists: Sequence[str]) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import ast
 import functools
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +38,15 @@ def task_of(starter: str) -> str:
     """Its lines up to the end of its docstring, and an empty one. "" if it has no docstring."""
     lines = starter.split("\n")[: _end_of_docstring(starter)]
     return "\n".join(lines) + "\n\n" if lines else ""
+
+
+def words_of_task(source: str) -> list[str]:
+    """Those of its docstring. None if Python cannot read it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return (ast.get_docstring(ast.parse(source)) or "").split()
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
 
 
 def without_docstring(source: str) -> str:

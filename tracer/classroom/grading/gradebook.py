@@ -7,12 +7,14 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.grading.reports import as_csv, feedback, number
+from tracer.classroom.grading.grade import Grade, number
+from tracer.classroom.grading.reports import feedback
+from tracer.classroom.names import plain
 from tracer.classroom.submissions.downloads import Upload
-from tracer.classroom.submissions.roster import Roster, Student, maximum_column, plain
+from tracer.classroom.submissions.roster import Roster, Student, maximum_column
+from tracer.classroom.tables import Row
 from tracer.errors import TracerError
 
 NEW_COLUMN = "nn.Module exercises"
@@ -33,21 +35,41 @@ class Gradebook:
     def file(self) -> str:
         return f"{self.roster.system}-import.csv"
 
-    def csv(self, grades: Sequence[Grade]) -> str:
-        marks = {grade.seat.student: self._mark(grade) for grade in grades if grade.seat.student}
+    @property
+    def heading(self) -> Row:
+        return (
+            self.roster.heading
+            if self.roster.system == "moodle"
+            else ("Student", "ID", *_CANVAS_IDS, self.title)
+        )
+
+    def rows_above(self, grade: Grade) -> list[Row]:
+        """What stands between the heading and the students."""
         if self.roster.system == "moodle":
-            return self._worksheet(marks)
-        places = [self.roster.column(plain(heading)) for heading in _CANVAS_IDS]
-        is_worth_nothing = _as_number(self.maximum) == 0  # importing another number would change that
-        possible = number(0 if is_worth_nothing else self._out_of(grades[0]))
-        rows = [
-            ["Student", "ID", *_CANVAS_IDS, self.title],
-            ["    Points Possible", "", "", "", "", possible],
+            return []
+        is_worth_nothing = as_number(self.maximum) == 0  # importing another number would change that
+        return [
+            ("    Points Possible", "", "", "", "", number(0 if is_worth_nothing else self._out_of(grade)))
         ]
-        for student, mark in marks.items():
-            ids = ["" if place is None else student.row[place] for place in places]
-            rows.append([student.name, student.id, *ids, mark])
-        return as_csv(rows)
+
+    def row(self, student: Student, mark: str) -> Row:
+        if self.roster.system == "moodle":
+            return tuple(mark if index == self.index else cell for index, cell in enumerate(student.row))
+        places = [self.roster.column(plain(heading)) for heading in _CANVAS_IDS]
+        return (student.name, student.id, *("" if at is None else student.row[at] for at in places), mark)
+
+    def entered(self, student: Student) -> str:
+        """The mark that the system had when the roster was exported."""
+        cell = "" if self.index is None else student.row[self.index]
+        return "" if cell == "-" else cell
+
+    def scaled(self, grade: Grade) -> str:
+        """The grade's mark, as this column counts. Only Canvas can excuse a student."""
+        points = as_number(grade.mark)
+        if points is None:
+            return grade.mark if self.roster.system == "canvas" else ""
+        mark = number(points * self._out_of(grade) / grade.maximum if grade.maximum else 0)
+        return mark.replace(".", ",") if self.roster.system == "moodle" and "," in self.maximum else mark
 
     def remarks(self, grades: Sequence[Grade]) -> list[str]:
         ours, theirs = number(grades[0].maximum), number(self._out_of(grades[0]))
@@ -57,34 +79,25 @@ class Gradebook:
             return [f'"{self.title}" is out of {theirs}, so the marks in {self.file} are scaled from {ours}.']
         return []
 
-    def _worksheet(self, marks: Mapping[Student, str]) -> str:
-        rows = [list(self.roster.heading)]
-        for student, mark in marks.items():
-            mark = mark.replace(".", ",") if "," in self.maximum else mark
-            rows.append([mark if index == self.index else cell for index, cell in enumerate(student.row)])
-        return as_csv(rows)
-
-    def _mark(self, grade: Grade) -> str:
-        """Who is excused stays so, and who has a mark without a submission keeps it."""
-        before = grade.seat.student.row[self.index] if grade.seat.student and self.index is not None else ""
-        if before.upper() in ("EX", "N/A") or (before and grade.is_missing):
-            return before
-        return number(grade.total * self._out_of(grade) / grade.maximum if grade.maximum else 0)
-
     def _out_of(self, grade: Grade) -> float:
-        return _as_number(self.maximum) or grade.maximum
+        return as_number(self.maximum) or grade.maximum
 
 
 def gradebook_of(roster: Roster | None, column: str | None) -> Gradebook | None:
     if roster and roster.system == "canvas":
-        return _canvas_column(roster, column) if column else Gradebook(roster, NEW_COLUMN)
+        was_imported = any(heading.startswith(f"{NEW_COLUMN} (") for heading in roster.heading)
+        return (
+            _canvas_column(roster, column or NEW_COLUMN)
+            if column or was_imported
+            else Gradebook(roster, NEW_COLUMN)
+        )
     if column:
         raise TracerError("--column names a column of Canvas's gradebook. Give its export as --roster.")
     if roster is None or roster.system != "moodle":
         return None
     rows = [student.row for student in roster.students]
     grade, maximum = roster.column("grade"), roster.column("maximumgrade") or maximum_column(rows)
-    if maximum is None or roster.column("scale") is not None or not _as_number(rows[0][maximum]):
+    if maximum is None or roster.column("scale") is not None or not as_number(rows[0][maximum]):
         return None
     index = maximum - 1 if grade is None else grade
     return Gradebook(roster, roster.heading[index], index, rows[0][maximum])
@@ -108,29 +121,40 @@ def _canvas_column(roster: Roster, wanted: str) -> Gradebook:
     return Gradebook(roster, roster.heading[index], index, maximum)
 
 
-def _as_number(text: str) -> float | None:
+def as_number(text: str) -> float | None:
     """Both systems write two decimals, in the teacher's language: 1,000.00 or 1.000,00."""
     match = re.fullmatch(r"(\d[\d., ']*?)(?:[.,](\d+))?", unicodedata.normalize("NFKC", text))
     return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else None
 
 
-def feedback_zip(grades: Sequence[Grade], roster: Roster | None) -> bytes | None:
-    """None if the submissions are from neither system."""
-    files = {}
-    for grade in grades:
-        if attached := [upload for upload in grade.seat.uploads if upload.file_id]:
-            upload = min(attached, key=lambda upload: (_kind(upload) not in _READABLE, upload.key))
-            files[upload.key] = _as_the_file(upload, feedback(grade))
-        elif participant := _participant(grade, roster):
-            name = "".join(c if c.isalnum() else " " for c in grade.student[:60])  # Moodle splits at each _
-            files[f"{name}_{participant}_assignsubmission_file_feedback.txt"] = feedback(grade).encode()
-    return zipped(files) if files else None
+def feedback_zip(grades: Sequence[Grade], texts: Sequence[str], roster: Roster | None) -> bytes | None:
+    """`texts` has each grade's feedback. None if the submissions are from neither system."""
+    files, is_wanted = {}, False
+    for grade, text in zip(grades, texts, strict=True):
+        if named := _feedback_file(grade, text, roster):
+            is_wanted = True
+            if not grade.is_held:
+                files[named[0]] = named[1]
+    return zipped(files) if is_wanted else None
 
 
-def _participant(grade: Grade, roster: Roster | None) -> str:
-    if roster and roster.system == "moodle":
-        return grade.id if grade.seat.submission else ""
-    return next((upload.id for upload in grade.seat.uploads if upload.system == "moodle"), "")
+def _feedback_file(grade: Grade, text: str, roster: Roster | None) -> tuple[str, bytes] | None:
+    pairing = grade.pairing
+    if attached := [upload for upload in pairing.uploads if upload.file_id]:
+        upload = min(attached, key=lambda upload: (_kind(upload) not in _READABLE, upload.key))
+        return upload.key, _as_the_file(upload, text)
+    numbers = [upload.id for upload in pairing.uploads if upload.system == "moodle"]
+    name = grade.student
+    if pairing.group:  # Moodle gives one file to all members, so it tells nobody's own mark
+        name = pairing.group[0].group
+        text = feedback(replace(grade, student=name, teachers_mark=""))
+    elif roster and roster.system == "moodle":
+        is_by_group = any(student.group for student in roster.students)
+        numbers = [] if pairing.submission is None or (is_by_group and not numbers) else [grade.id]
+    if not any(numbers):
+        return None
+    name = "".join(c if c.isalnum() else " " for c in name[:60])  # Moodle splits at each _
+    return f"{name}_{numbers[0]}_assignsubmission_file_feedback.txt", text.encode()
 
 
 def _kind(upload: Upload) -> str:

@@ -1,4 +1,4 @@
-"""Grades as text: the spreadsheet, each student's feedback, and JUnit XML."""
+"""Grades as text: each student's feedback, and JUnit XML."""
 
 import csv
 import io
@@ -9,16 +9,13 @@ from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
 from tracer.classroom.exercises.catalogue import Exercise
-from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.grade import Grade
+from tracer.classroom.grading.grade import number as number
 from tracer.classroom.language import say
 from tracer.classroom.names import distinct_file_names
 from tracer.classroom.runner.results import Result
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-
-
-def number(points: float) -> str:
-    return f"{points:.2f}".rstrip("0").rstrip(".")
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> str:
@@ -27,24 +24,7 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
     return text.getvalue()
 
 
-def grades_csv(grades: Sequence[Grade], *, ids: bool = False, lateness: bool = False) -> str:
-    before = ["student", "id"] if ids else ["student"]
-    after = ["total", "max", "late"] if lateness else ["total", "max"]
-    names = [result.exercise.name for result in grades[0].results]
-    titles = [f"{name} (exercise)" if name in before + after else name for name in names]
-    heading = before + titles + after
-    rows = [heading]
-    for grade in grades:
-        scores = [number(result.score) for result in grade.results]
-        cells = dict(zip(titles, scores, strict=True))
-        cells.setdefault("id", _as_text(grade.id))
-        cells.setdefault("late", _as_text(grade.seat.late))
-        cells.update(student=_as_text(grade.student), total=number(grade.total), max=number(grade.maximum))
-        rows.append([cells[title] for title in heading])
-    return "\ufeff" + as_csv(rows)  # without the BOM, Excel does not take the file for UTF-8
-
-
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
     return printable(f"'{cell}" if is_formula else cell)
 
@@ -75,11 +55,21 @@ def failures(result: Result) -> str:
 
 
 def feedback(grade: Grade) -> str:
-    total, maximum = number(grade.total), number(grade.maximum)
+    total, maximum = grade.teachers_mark or number(grade.total), number(grade.maximum)
     blocks = [grade.student + say(f": {total} of {maximum} points", f"：{total} 分，满分 {maximum} 分")]
+    if grade.teachers_mark:
+        checked = number(grade.total)
+        blocks.append(
+            say(
+                f"Your teacher set this mark. The checks gave {checked}.",
+                f"这个分数由老师评定。自动检查给出 {checked} 分。",
+            )
+        )
+    elif grade.holds:
+        blocks.append(say("This mark is provisional.", "这是暂定的分数。"))
     if grade.refusal:
         start = "" if grade.is_missing else say("This submission could not be graded. ", "这份提交无法评分。")
-        return printable(f"{blocks[0]}\n\n{start}{grade.refusal}\n")
+        return printable("\n\n".join([*blocks, f"{start}{grade.refusal}\n"]))
     blocks += [say("Note: ", "注意：") + note for note in grade.notes]
     width = max(len(result.exercise.name) for result in grade.results)
     blocks.append(

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracer.classroom.exercises.catalogue import Exercise
-from tracer.classroom.grading.grader import Grade
+from tracer.classroom.grading.grade import Grade
 from tracer.classroom.sources import read_source
 
 # The runs of tokens in a text, each this long. Moving a function or a few lines leaves most of them.

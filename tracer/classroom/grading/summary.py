@@ -1,15 +1,19 @@
-"""What the teacher reads after grading: warnings, what the class missed and why, and what needs a look."""
+"""What the teacher reads after grading: held marks, warnings, and what the class missed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from tracer.analysis.words import plural
 from tracer.classroom.checks.items import Item
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.grading.reports import check_label, names_of, number, printable
+from tracer.classroom.grading.grade import Grade, number
+from tracer.classroom.grading.reports import check_label, names_of, printable
 from tracer.classroom.grading.similarity import Match
 from tracer.classroom.runner.results import Result
 
+HOW_TO_SETTLE = (
+    "They are blank until you write each one's points into held.csv, and run the same command again."
+)
 _WRONG_ANSWERS = 15
 _ON_MATCHES = """\
 These answers are alike once names, comments, layout and the starter's own text are set aside. It is
@@ -24,6 +28,8 @@ def summary(
     caveats: Sequence[str],
 ) -> str:
     sections = {
+        "Held marks": [HOW_TO_SETTLE, "", *_bullets(held(grades))] if held(grades) else [],
+        "Marks that you set": _bullets(set_by_the_teacher(grades)),
         "Warnings": _bullets(warnings),
         "Exercises, the most missed first": _exercises(grades),
         "The most common wrong answers": _wrong_answers(grades),
@@ -35,6 +41,26 @@ def summary(
         if section:
             lines += ["", f"## {title}", "", *section]
     return printable("\n".join(lines) + "\n")
+
+
+def held(grades: Sequence[Grade]) -> list[str]:
+    return [
+        printable(f"{name}: provisionally {number(g.total)} of {number(g.maximum)}. {' '.join(g.holds)}")
+        for name, g in zip(names_of(grades), grades, strict=True)
+        if g.is_held
+    ]
+
+
+def set_by_the_teacher(grades: Sequence[Grade]) -> list[str]:
+    """The marks that stand in place of the checks'."""
+    lines = []
+    for name, grade in zip(names_of(grades), grades, strict=True):
+        checked = f"The checks give {number(grade.total)} of {number(grade.maximum)}."
+        if grade.entered:
+            lines.append(f"{name}: the gradebook's {grade.entered} is kept. {checked}")
+        elif grade.teachers_mark:
+            lines.append(f"{name}: you set {grade.teachers_mark}. {checked}")
+    return list(map(printable, lines))
 
 
 def overview(grades: Sequence[Grade]) -> str:
@@ -56,11 +82,10 @@ def most_missed(grades: Sequence[Grade]) -> list[tuple[Result, ...]]:
 def attention(grades: Sequence[Grade]) -> list[str]:
     """What concerns single students, the gravest first."""
     named = list(zip(names_of(grades), grades, strict=True))
-    remarks = [f"{name}: {remark}" for name, grade in named for remark in grade.seat.remarks]
-    remarks += [f"{name}: not graded. {g.refusal}" for name, g in named if g.refusal and not g.is_missing]
-    if missing := [name for name, grade in named if grade.is_missing]:
+    remarks = [f"{name}: {remark}" for name, grade in named for remark in grade.pairing.remarks]
+    if missing := [name for name, grade in named if grade.is_missing and not grade.is_held]:
         remarks.append(f"Handed in nothing: {'; '.join(missing)}.")
-    if late := [name for name, grade in named if grade.seat.late]:
+    if late := [name for name, grade in named if grade.pairing.late]:
         remarks.append(f"Late, with no points taken off: {'; '.join(late)}.")
     remarks += [f"{name}: {note}" for name, grade in named for note in grade.notes]
     return list(map(printable, remarks))
@@ -131,4 +156,9 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
 
 
 def _bullets(texts: Iterable[str]) -> list[str]:
-    return [f"- {text}" for text in texts]
+    return [f"- {_as_text(text)}" for text in texts]
+
+
+def _as_text(text: str) -> str:
+    """What a student named or wrote must not become a tag, a link or a picture in Markdown."""
+    return re.sub(r"(\\*)(<(?=\S)|\](?=\())", r"\1\1\\\2", text)

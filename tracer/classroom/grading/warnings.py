@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from tracer.classroom.exercises.catalogue import CHECKS, HIDDEN, Exercise, tutorials_folder
+from tracer.classroom.grading.grade import Grade
 from tracer.classroom.grading.gradebook import Gradebook
-from tracer.classroom.grading.grader import Grade
 from tracer.classroom.grading.reports import check_label, names_of, printable
 from tracer.classroom.names import some
 from tracer.classroom.runner.results import Result
@@ -41,14 +41,8 @@ def _on_single_students(grades: Sequence[Grade]) -> list[str]:
 
 def _on_a_student(grade: Grade) -> Iterator[str]:
     yield from grade.differences
-    if grade.is_on_another_variant:
-        text = "It was made for another id than it was marked for, or holds a file of another variant."
-        advice = "Say who is who with --roster, or for one submission with --student."
-        yield text if grade.id else f"{text} {advice}"
     if slow := [result.exercise.name for result in grade.results if result.is_out_of_time]:
         yield f"Time ran out in {some(slow)}. If this machine was busy, grade again with a longer --timeout."
-    if lost := [result.exercise.name for result in grade.results if not result.was_started]:
-        yield f"The checks of {some(lost)} could not be started, and gave 0. Its feedback has the error."
 
 
 def _on_what_few_handed_in(grades: Sequence[Grade]) -> Iterator[str]:
@@ -70,8 +64,8 @@ def _on_what_few_handed_in(grades: Sequence[Grade]) -> Iterator[str]:
 def _on_checks(results: Sequence[Result]) -> Iterator[str]:
     """`results` are the class's, in one exercise."""
     exercise = results[0].exercise
-    attempts = [result for result in results if result.was_run]
-    for test in results[0].problems:
+    for test in dict.fromkeys(test for result in results for test in result.problems):
+        attempts = [result for result in results if result.was_run and test in result.problems]
         faults = [result.faults[test] for result in attempts if test in result.faults]
         doubts = [result.doubts[test] for result in attempts if test in result.doubts]
         problems = [problem for result in attempts if (problem := result.problems[test]) is not None]
@@ -94,15 +88,15 @@ def _on_checks(results: Sequence[Result]) -> Iterator[str]:
 
 
 def _is_a_teachers(test: str, exercise: Exercise) -> bool:
-    file = exercise.parts[HIDDEN if test.startswith(HIDDEN) else CHECKS]
-    return not file.is_relative_to(tutorials_folder())
+    file = exercise.parts.get(HIDDEN if test.startswith(HIDDEN) else CHECKS)
+    return file is not None and not file.is_relative_to(tutorials_folder())
 
 
 def _on_the_roster(grades: Sequence[Grade], roster: Roster, gradebook: Gradebook | None) -> Iterator[str]:
     is_moodle = roster.system == "moodle"
     if strangers := [grade.student for grade in grades if not grade.id]:
         text = f"Not matched to the roster: {_students(strangers)}."
-        question = "Is it this assignment's worksheet? Each has its own participant numbers."
+        question = "Is it this assignment's worksheet? Each has its own participant numbers, and groups."
         yield f"{text} {question}" if is_moodle else text
     if is_moodle and gradebook is None and len(grades) > 1:
         yield "The worksheet has no maximum grade, as with a scale. No file to import was written."

@@ -3,9 +3,9 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tracer.classroom.exercises.catalogue import Exercise
 from tracer.classroom.language import say
@@ -13,10 +13,12 @@ from tracer.classroom.names import some
 from tracer.classroom.runner.processes import MEGABYTE
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions.entries import Entry, Refused
-from tracer.classroom.submissions.notebook_answers import files_in
+from tracer.classroom.submissions.notebook_answers import cells_that_amend, defined_in, read_notebook
 
 _LARGEST_SOURCE = MEGABYTE
 _LARGEST_NOTEBOOK = 64 * MEGABYTE  # it holds its pictures
+_MOST_COMPARED = 20  # versions of one file
+_WITH_OTHER_CELLS = " with the other cells.py"
 
 
 @dataclass
@@ -24,6 +26,14 @@ class Answers:
     files: dict[str, str] = field(default_factory=dict)  # text, by the name that the checks import
     problems: dict[str, str] = field(default_factory=dict)  # why an exercise has no file to check
     notes: list[str] = field(default_factory=list)
+    paths: dict[str, str] = field(default_factory=dict)  # where each of the files came from
+    # By file: the paths of other versions of it, which the dates do not show to be older.
+    undecided: dict[str, list[str]] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)  # files that may hold a missing answer
+
+    def is_pieced_together(self, file: str) -> bool:
+        """Whether it was made of a notebook's %%writefile cell and its other cells."""
+        return self.paths.get(file, "").endswith(_WITH_OTHER_CELLS)
 
 
 def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
@@ -39,39 +49,63 @@ def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
     )
 
 
-def find_answers(entries: Sequence[Entry], exercises: Sequence[Exercise], names: Sequence[str]) -> Answers:
-    """`names` has every known exercise, graded or not, so that a file is not taken for a shorter name's."""
+def find_answers(
+    entries: Sequence[Entry],
+    exercises: Sequence[Exercise],
+    names: Sequence[str],
+    preferred: Collection[str] = (),
+) -> Answers:
+    """`names` has every known exercise, graded or not, so that a file is not taken for a shorter name's.
+
+    `preferred` has the paths to take where the dates leave a choice.
+    """
     answers, folders = Answers(), set()
-    handed_in, entries = entries, _with_notebooks_opened(entries, names, answers)
+    handed_in, entries = entries, _with_notebooks_opened(entries, exercises, names, answers)
     candidates: dict[str | None, list[Entry]] = {}
     for entry in entries:
         candidates.setdefault(exercise_of(entry.parts[-1], names), []).append(entry)
     for exercise in exercises:
         try:
-            entry = _choose(exercise, candidates.get(exercise.name, []), answers)
-            folders.add(_folder(entry))
+            folders |= _add_answer(exercise, candidates.get(exercise.name, []), answers, preferred)
         except Refused as refusal:
             answers.problems[exercise.name] = str(refusal)
-    _add_modules([entry for entry in entries if _folder(entry) in folders], answers)
-    is_one_missing = any(exercise.name not in candidates for exercise in exercises)
-    if is_one_missing and (strays := _strays(handed_in, entries, names, answers)):
+            answers.unread += [entry.path for entry in candidates.get(exercise.name, [])]
+    _add_modules([entry for entry in entries if _folder(entry) in folders], answers, preferred)
+    if answers.problems and (strays := _strays(handed_in, entries, names, answers)):
+        wanted = {name for e in exercises if e.name in answers.problems for name in defined_in(e.starter())}
+        answers.unread += [entry.path for entry in strays if _may_define(entry, wanted)]
+        paths = sorted(entry.path for entry in strays)
         answers.notes.append(
             say(
-                f"Named after no exercise, and so not graded: {some(strays)}.",
-                f"这些文件的名字不对应任何练习，因此没有评分：{', '.join(strays[:5])}。",
+                f"Named after no exercise, and so not graded: {some(paths)}.",
+                f"这些文件的名字不对应任何练习，因此没有评分：{', '.join(paths[:5])}。",
             )
         )
     return answers
 
 
-def _add_modules(entries: Sequence[Entry], answers: Answers) -> None:
+def _add_modules(entries: Sequence[Entry], answers: Answers, preferred: Collection[str]) -> None:
     """An answer may import the modules beside it."""
+    modules: dict[str, dict[Entry, str]] = {}
+    taken = set(map(str.lower, answers.files))
     for entry in entries:
         name = _module_file(entry)
         is_module = name.endswith(".py") and name[:-3].isidentifier() and len(name.encode()) < 200
-        if is_module and name.lower() not in map(str.lower, answers.files):
+        if is_module and name.lower() not in taken:
             with suppress(Refused):
-                answers.files[name] = _source(entry)
+                text = _source(entry)
+                modules.setdefault(name, {})[entry] = text
+    imported = _imported(
+        [*answers.files.values(), *(t for texts in modules.values() for t in texts.values())]
+    )
+    for name, texts in modules.items():
+        _take_newest(name, texts, answers, preferred)
+        if name not in imported:
+            answers.undecided.pop(name, None)
+
+
+def _imported(sources: Iterable[str]) -> set[str]:
+    return {f"{name}.py" for source in sources for name in re.findall(r"(?:from|import)\s+(\w+)", source)}
 
 
 def _module_file(entry: Entry) -> str:
@@ -81,10 +115,9 @@ def _module_file(entry: Entry) -> str:
 
 def _strays(
     handed_in: Sequence[Entry], opened: Sequence[Entry], names: Sequence[str], answers: Answers
-) -> list[str]:
+) -> list[Entry]:
     """Files that may be an answer under a wrong name: nothing imports them, and they are no workspace's."""
-    sources = "\n".join(answers.files.values())
-    imported = {f"{name}.py" for name in re.findall(r"(?:from|import)\s+(\w+)", sources)}
+    imported = _imported(answers.files.values())
     holders = {entry.parts[:-1] for entry in opened}  # the notebooks that stand for a file are among them
     strays = []
     for entry in handed_in:
@@ -96,22 +129,50 @@ def _strays(
             and "checks" not in entry.parts
             and not exercise_of(entry.parts[-1], names)
         ):
-            strays.append(entry.path)
-    return sorted(strays)
+            strays.append(entry)
+    return strays
 
 
-def _with_notebooks_opened(entries: Sequence[Entry], names: Sequence[str], answers: Answers) -> list[Entry]:
-    """A notebook is like a folder of the files that it stands for. They go last, after the real ones."""
+def _may_define(entry: Entry, names: set[str]) -> bool:
+    try:
+        _check_size(entry, _LARGEST_NOTEBOOK)
+        pieces = read_notebook(entry)[1] if _is_notebook(entry.parts[-1]) else [_source(entry)]
+    except Refused:
+        return False
+    return any(names & defined_in(piece) for piece in pieces)
+
+
+def _with_notebooks_opened(
+    entries: Sequence[Entry], exercises: Sequence[Exercise], names: Sequence[str], answers: Answers
+) -> list[Entry]:
+    """A notebook is like a folder of the files that it stands for."""
     opened = [entry for entry in entries if not _is_notebook(entry.parts[-1])]
     for notebook in (entry for entry in entries if _is_notebook(entry.parts[-1])):
         try:
             _check_size(notebook, _LARGEST_NOTEBOOK)
-            for name, text in files_in(notebook, exercise_of(notebook.parts[-1], names)).items():
+            for name, text in _files_in(notebook, exercises, exercise_of(notebook.parts[-1], names)):
                 data = text.encode("utf-8", "replace")
-                opened.append(Entry((*notebook.parts, name), len(data), functools.partial(bytes, data)))
+                reader = functools.partial(bytes, data)
+                opened.append(replace(notebook, parts=(*notebook.parts, name), size=len(data), reader=reader))
         except Refused as refusal:
             answers.notes.append(str(refusal))
+            answers.unread.append(notebook.path)
     return opened
+
+
+def _files_in(notebook: Entry, exercises: Sequence[Exercise], own: str | None) -> Iterator[tuple[str, str]]:
+    """What it writes, and what its other cells add. `own` is the exercise that it is named after."""
+    files, cells = read_notebook(notebook)
+    yield from files.items()
+    if own and cells and f"{own}.py" not in map(str.lower, files):
+        yield f"{own}.py", "\n".join(cells)
+    for exercise in exercises:
+        if written := files.get(exercise.file):
+            added = cells_that_amend(written, cells)
+            if not added and exercise.name == own and exercise.is_untouched(written):
+                added = cells
+            if added:
+                yield exercise.name + _WITH_OTHER_CELLS, "\n".join([written, *added])
 
 
 def _is_notebook(name: str) -> bool:
@@ -122,7 +183,10 @@ def _folder(entry: Entry) -> tuple[str, ...]:
     return tuple(part for part in entry.parts[:-1] if not _is_notebook(part))
 
 
-def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -> Entry:
+def _add_answer(
+    exercise: Exercise, candidates: Sequence[Entry], answers: Answers, preferred: Collection[str]
+) -> set[tuple[str, ...]]:
+    """A changed file goes before a starter. Give the folders that hold the chosen text."""
     if not candidates:
         raise Refused(
             say(f"{exercise.file} is missing from the submission.", f"提交中缺少 {exercise.file}。")
@@ -136,24 +200,13 @@ def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -
     if not texts:
         raise refusals[0]
 
-    def is_blank(entry: Entry) -> bool:
-        return not texts[entry].strip() or exercise.is_untouched(texts[entry])
-
-    def rank(entry: Entry) -> tuple[bool, bool, int, int, str]:
-        name = entry.parts[-1]
-        return (
-            is_blank(entry),
-            name.lower() != exercise.file,
-            len(entry.parts),
-            -_copy_number(name),
-            entry.path,
-        )
-
-    chosen = min(texts, key=rank)
-    answers.files[exercise.file] = texts[chosen]
+    changed = {
+        entry: text for entry, text in texts.items() if text.strip() and not exercise.is_untouched(text)
+    }
+    chosen = _take_newest(exercise.file, changed or texts, answers, preferred)
     others = [entry for entry in candidates if entry is not chosen]
     if any(_is_notebook(entry.path) for entry in candidates):  # it writes its file, so to have both is usual
-        harmless = [e for e in texts if is_blank(e) or texts[e].strip() == texts[chosen].strip()]
+        harmless = [e for e in texts if e not in changed or texts[e].strip() == texts[chosen].strip()]
         others = [entry for entry in others if entry not in harmless]
     if others:
         are_same = all(texts.get(entry) == texts[chosen] for entry in others)
@@ -162,6 +215,33 @@ def _choose(exercise: Exercise, candidates: Sequence[Entry], answers: Answers) -
         answers.problems[exercise.name] = say(
             f"{exercise.file} is still the starter, unchanged.", f"{exercise.file} 还是初始文件，没有改动。"
         )
+    return {_folder(entry) for entry, text in texts.items() if text == texts[chosen]}
+
+
+def _take_newest(
+    file: str, texts: Mapping[Entry, str], answers: Answers, preferred: Collection[str]
+) -> Entry:
+    """Put the newest version into the answers as `file`, and note those that may be as new."""
+
+    def rank(entry: Entry) -> tuple[bool, int, bool, int, str]:
+        name = entry.parts[-1]
+        return (
+            entry.path not in preferred,
+            -_copy_number(name),
+            name.lower() != file,
+            len(entry.parts),
+            entry.path,
+        )
+
+    latest = sorted(texts, key=lambda entry: entry.saved or 0, reverse=True)[:_MOST_COMPARED]
+    newest = [entry for entry in texts if not any(other.is_newer_than(entry) for other in latest)] or latest
+    versions: dict[str, Entry] = {}
+    for entry in sorted(newest, key=rank):
+        versions.setdefault(texts[entry].strip(), entry)
+    chosen, *others = versions.values()
+    answers.files[file], answers.paths[file] = texts[chosen], chosen.path
+    if others:
+        answers.undecided[file] = [entry.path for entry in others]
     return chosen
 
 

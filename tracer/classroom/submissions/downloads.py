@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 _MOST_WORKSPACES = 3  # more for each "student", and the number in the names is a section's or a task's
-_MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+_MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
 _CANVAS = re.compile(
     r"(?:(?P<name>.*?)_)??(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*|anon_[A-Za-z0-9]+)_"
     r"(?:(?P<file_id>[1-9]\d*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
@@ -20,7 +20,7 @@ class Upload:
     system: Literal["canvas", "moodle"]
     key: str  # its whole name
     student: str
-    id: str  # Canvas's user id, or Moodle's participant number
+    id: str  # Canvas's user id, or Moodle's number of a participant or a group; "" for its default group
     file: str  # what the student called it; "" for Moodle's folders
     file_id: str = ""  # Canvas's; "" for typed text and links
     is_late: bool = False
@@ -41,7 +41,7 @@ def uploads_in(keys: Collection[str]) -> dict[str, Upload]:
 
 
 def _from_moodle(match: re.Match[str]) -> Upload:
-    return Upload("moodle", match[0], match["name"], match["id"], match["file"])
+    return Upload("moodle", match[0], match["name"], match["id"] or "", match["file"])
 
 
 def _from_canvas(match: re.Match[str]) -> Upload:

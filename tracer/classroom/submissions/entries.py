@@ -7,7 +7,9 @@ import re
 import stat
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from tracer.classroom.language import say
@@ -18,6 +20,7 @@ from tracer.errors import TracerError
 MAX_MEGABYTES = 100
 MAX_FILES = 20_000
 _NESTED_ZIPS = 3
+_SAME_TIME = 10  # seconds; copying, unpacking and downloading date all files at about that moment
 _UTF8_FLAG = 0x800
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "site-packages", "venv", "node_modules"}
 _TYPED = ("onlinetext.html", "text.html", "link.html")
@@ -37,6 +40,8 @@ class Entry:
     reader: Callable[[], bytes] | None = None
     is_packed: bool = False
     fault: str = ""
+    saved: float | None = None  # when, as a timestamp
+    zip_saved: float | None = None  # of the outermost zip of the student's that holds it
 
     @property
     def path(self) -> str:
@@ -58,7 +63,13 @@ class Entry:
             raise Refused(_unreadable(self.path, reason)) from None
 
     def at(self, parts: Sequence[str]) -> "Entry":
-        return Entry(tuple(parts), self.size, self.reader, self.is_packed, self.fault)
+        return replace(self, parts=tuple(parts))
+
+    def is_newer_than(self, other: "Entry") -> bool:
+        """Its own date or its zip's is later, and neither is earlier."""
+        dates = [(self.saved, other.saved), (self.zip_saved or self.saved, other.zip_saved or other.saved)]
+        gaps = [mine - theirs for mine, theirs in dates if mine and theirs]
+        return any(gap > _SAME_TIME for gap in gaps) and not any(gap < -_SAME_TIME for gap in gaps)
 
 
 def opened(entries: Sequence[Entry], megabytes: int) -> list[Entry]:
@@ -119,7 +130,8 @@ def walk(root: Path) -> Iterator[Entry]:
 
 def file_entry(path: Path, parts: tuple[str, ...]) -> Entry:
     status = path.stat()
-    return Entry(parts, status.st_size, path.read_bytes if stat.S_ISREG(status.st_mode) else None)
+    reader = path.read_bytes if stat.S_ISREG(status.st_mode) else None
+    return Entry(parts, status.st_size, reader, saved=status.st_mtime)
 
 
 def _inside(entry: Entry, *, is_alone: bool) -> list[Entry]:
@@ -135,7 +147,8 @@ def _inside(entry: Entry, *, is_alone: bool) -> list[Entry]:
                 )
             ) from None
         return []
-    return [inner.at(entry.parts + inner.parts) for inner in listing]
+    zip_saved = entry.zip_saved or entry.saved
+    return [replace(inner, parts=entry.parts + inner.parts, zip_saved=zip_saved) for inner in listing]
 
 
 def listing_of(archive: zipfile.ZipFile) -> list[Entry]:
@@ -154,8 +167,15 @@ def listing_of(archive: zipfile.ZipFile) -> list[Entry]:
         refusal = say("The zip has an entry that leaves its folder: ", "zip 里有条目指向文件夹之外：") + name
         fault = refusal if leaves else ""
         reader = None if name.endswith("/") else functools.partial(_unpack, archive, info)
-        entries.append(Entry(parts, info.file_size, reader, True, fault))
+        entries.append(Entry(parts, info.file_size, reader, True, fault, _date_of(info)))
     return entries
+
+
+def _date_of(info: zipfile.ZipInfo) -> float | None:
+    """Archivers write 1980 where they record no date."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime(*info.date_time).timestamp() if info.date_time[0] > 1980 else None
+    return None
 
 
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:

@@ -1,6 +1,8 @@
 """Finding the submissions in a folder or a zip: which of its files are one student's."""
 
 import contextlib
+import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +21,9 @@ from tracer.classroom.submissions.entries import (
     walk,
 )
 from tracer.errors import TracerError
+
+_USUAL_WORKSPACES = ("work", "my-work")  # what the playground and the manual call everybody's folder
+_VERSION = re.compile(r"( ?\(\d+\)|-\d|[ _-]+(v\d+|copy|副本|final|old|new)){1,4}$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def open_submissions(
             raise TracerError(
                 f"{source} holds no submissions. Each is a folder or a zip, named after the student."
             )
-        yield _submissions(groups)
+        yield _submissions(groups, exercise_of)
 
 
 Groups = dict[str, list[Entry]]
@@ -78,17 +83,17 @@ def _grouped(entries: Sequence[Entry]) -> Groups:
     return groups
 
 
-def _submissions(groups: Groups) -> list[Submission]:
+def _submissions(groups: Groups, exercise_of: Callable[[str], str | None]) -> list[Submission]:
     """One for each student of a download, however many files they have, and one for each other group."""
     uploads = uploads_in(groups)
     by_id: dict[str, list[Upload]] = {}
     for upload in sorted(uploads.values(), key=lambda upload: upload.key):
         by_id.setdefault(upload.id, []).append(upload)
-    others = groups.keys() - uploads.keys()
+    others = _with_loose_files_joined({k: v for k, v in groups.items() if k not in uploads}, exercise_of)
     uses = Counter([*map(_without_zip, others), *(theirs[0].student for theirs in by_id.values())])
     submissions = [
-        Submission(_without_zip(key) if uses[_without_zip(key)] == 1 else key, tuple(groups[key]))
-        for key in others
+        Submission(_without_zip(key) if uses[_without_zip(key)] == 1 else key, tuple(entries))
+        for key, entries in others.items()
     ]
     for id_, theirs in by_id.items():
         student = theirs[0].student
@@ -102,13 +107,39 @@ def _submissions(groups: Groups) -> list[Submission]:
     return sorted(submissions, key=lambda submission: submission.name)
 
 
+def _with_loose_files_joined(groups: Groups, exercise_of: Callable[[str], str | None]) -> Groups:
+    """ann_fix_shapes.py and Ann_use_buffer.py are both Ann's."""
+    joined: Groups = {}
+    spellings: dict[str, str] = {}
+    for key in sorted(groups):
+        author = _author_of(key, exercise_of)
+        first_spelling = spellings.setdefault(author.casefold(), author)
+        joined.setdefault(first_spelling or key, []).extend(groups[key])
+    return joined
+
+
+def _author_of(file: str, exercise_of: Callable[[str], str | None]) -> str:
+    """What an answer's name has beside the exercise and a version: "ann" of ann_fix_shapes (1).py."""
+    if (exercise := exercise_of(file)) is None:
+        return ""
+    stem = re.sub(r"(?i)\.(py|ipynb)[^.]*(\.txt)?$", "", unicodedata.normalize("NFKC", file))
+    pieces = re.split("(?i)" + exercise.replace("_", "[^a-z0-9]+"), _VERSION.sub("", stem))
+    return "_".join(filter(None, (piece.strip(" _-.") for piece in pieces)))
+
+
 def _is_one_submission(groups: Groups, exercise_of: Callable[[str], str | None]) -> bool:
     """Files named exactly as the exercises lie at the top, and nothing else looks like a student's work."""
+    if len(groups) == 1 and (folder := next(iter(groups))) in _USUAL_WORKSPACES:
+        return _is_one_submission(_inside(groups[folder]), exercise_of)
     loose = [key for key in groups if _is_named_exactly(key, exercise_of)]
     others = [entry for key in groups.keys() - loose for entry in groups[key] if not is_litter(entry.parts)]
-    return bool(loose) and not any(
-        e.is_zip or (len(e.parts) > 1 and exercise_of(e.parts[-1])) for e in others
-    )
+    authors = {_author_of(key, exercise_of).casefold() for key in groups} - {""}
+    has_folders = any(e.is_zip or (len(e.parts) > 1 and exercise_of(e.parts[-1])) for e in others)
+    return bool(loose) and len(authors) < 2 and not has_folders
+
+
+def _inside(folder: Sequence[Entry]) -> Groups:
+    return _grouped([entry.at(entry.parts[1:]) for entry in folder if len(entry.parts) > 1])
 
 
 def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | None]) -> Groups | None:
@@ -117,7 +148,7 @@ def _unwrapped(groups: Groups, name: str, exercise_of: Callable[[str], str | Non
     if len(folders) != 1:
         return None
     key, entries = folders[0], groups[folders[0]]
-    inner = _grouped([entry.at(entry.parts[1:]) for entry in entries if len(entry.parts) > 1])
+    inner = _inside(entries)
     if not inner or any(_is_named_exactly(file, exercise_of) for file in inner):
         return None
     if len(uploads_in(inner)) > 1:

@@ -1,9 +1,11 @@
 """The Python files that a notebook stands for. None of its cells is run to find them."""
 
+import ast
 import json
 import re
 import shlex
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 
 from tracer.classroom.language import say
 from tracer.classroom.sources import decode_source
@@ -11,29 +13,52 @@ from tracer.classroom.submissions.entries import Entry, Refused
 from tracer.running.notebooks import as_python
 
 _WRITES = re.compile(r"\s*%%(?:writefile|file)[ \t]+([^\n]+)\n?")
-_OUR_TAG = "tracer"  # on the cells of `exercises init --notebooks` that install and check
+# Of the cells that `exercises init --notebooks` adds.
+_SETUP = "import check_in_notebook"
+_CHECK = re.compile(r"^check\((hints *= *)?\d*\)", re.MULTILINE)
 
 
-def files_in(notebook: Entry, exercise: str | None) -> dict[str, str]:
-    """What its %%writefile cells write. If it is named after an exercise, its code may be that answer."""
+def read_notebook(notebook: Entry) -> tuple[dict[str, str], list[str]]:
+    """The files that its %%writefile cells write, and the Python of its other cells."""
     files: dict[str, str] = {}
-    code = []
+    cells = []
     for number, source in enumerate(_code_cells(notebook), 1):
         if written := _WRITES.match(source):
             name, appends = _target(written[1])
             before = files.get(name, "") if appends else ""
             files[name] = before + source[written.end() :].rstrip("\n") + "\n"
-        else:
-            code.append(as_python(number, source).source)
-    if exercise and f"{exercise}.py" not in map(str.lower, files) and "".join(code).strip():
-        files[f"{exercise}.py"] = "\n".join(code)
-    return files
+        elif _SETUP not in source and (code := as_python(number, _CHECK.sub("", source)).source).strip():
+            cells.append(code)
+    return files, cells
+
+
+def cells_that_amend(file: str, cells: Sequence[str]) -> Sequence[str]:
+    """The cells up to the last one that defines a name of the file again, such as its class."""
+    names = defined_in(file) if cells else set()
+    return cells[: max((n for n, cell in enumerate(cells, 1) if names & defined_in(cell)), default=0)]
+
+
+def defined_in(source: str) -> set[str]:
+    """The names that it defines at its top level, or whose attributes it sets there."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statements = ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    names = set()
+    for statement in statements:
+        match statement:
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                names.add(name)
+            case ast.Assign(targets=[ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name))]):
+                names.add(name)
+    return names
 
 
 def _code_cells(notebook: Entry) -> Iterator[str]:
     try:
         for cell in json.loads(decode_source(notebook.read()))["cells"]:
-            if cell["cell_type"] == "code" and _OUR_TAG not in cell.get("metadata", {}).get("tags", []):
+            if cell["cell_type"] == "code":
                 yield "".join(cell["source"]).replace("\r\n", "\n")
     except (ValueError, RecursionError, AttributeError, KeyError, TypeError):
         raise Refused(

@@ -1,7 +1,6 @@
 """Who is in the class: Canvas's gradebook export, Moodle's grading worksheet, or a plain list."""
 
-import csv
-import io
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -9,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tracer.classroom.sources import decode_source
+from tracer.classroom.names import plain
+from tracer.classroom.tables import Row, count_headings, read_table
 from tracer.errors import TracerError
 
 System = Literal["canvas", "moodle", "list"]
-Row = tuple[str, ...]
 
 # Headings, as `plain` leaves them. Of several in one table, the one that is named first here counts.
 _IDS = ("id", "studentid", "学号", "studentnumber", "studentno", "idnumber", "sid", "userid")
@@ -21,8 +20,9 @@ _LOGINS = ("sisuserid", "sisloginid", "netid", "username", "login", "email", "em
 _NAMES = ("name", "fullname", "studentname", "student", "姓名")
 _GIVEN_NAMES = ("firstname", "givenname")
 _FAMILY_NAMES = ("lastname", "surname", "familyname")
+_HEADINGS = _IDS + _LOGINS + _NAMES + _GIVEN_NAMES + _FAMILY_NAMES
+_GROUPS = ("group", "gruppe", "groupe", "grupo", "小组")  # Moodle's, where groups hand in
 
-_DELIMITERS = ",;\t|"
 _PARTICIPANT = re.compile(r"(\D{3,}?)\s*(\d+)")  # "Participant 17", in the teacher's language
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
@@ -37,7 +37,25 @@ class Student:
     name: str
     aliases: tuple[str, ...] = ()  # logins, addresses and other numbers, which a folder may be named after
     row: Row = ()
-    late: str = ""  # as Moodle words it
+    # From Moodle's worksheet, in its language:
+    status: tuple[str, ...] = ()  # such as ("Submitted for grading", "2 hours late", "Graded")
+    group: str = ""
+
+    @property
+    def ids(self) -> list[str]:
+        """All that stand for this student, with the logins in addresses."""
+        return [self.id, *self.aliases, *(alias.partition("@")[0] for alias in self.aliases)]
+
+    @property
+    def late(self) -> str:
+        """The span of time in the status."""
+        second = "".join(self.status[1:2])
+        return second if re.search(r"\d", second) and second != self.extension else ""
+
+    @property
+    def extension(self) -> str:
+        """The part of the status that has a year."""
+        return next((part for part in self.status[1:] if re.search(r"\d{4}", part)), "")
 
 
 @dataclass(frozen=True)
@@ -50,23 +68,20 @@ class Roster:
     def column(self, *headings: str) -> int | None:
         return _column(self.heading, headings)
 
+    def find(self, id_: str) -> Student | None:
+        return self._by_id.get(id_)
+
+    @functools.cached_property
+    def _by_id(self) -> dict[str, Student]:
+        return {student.id: student for student in self.students}
+
 
 def read_roster(file: Path) -> Roster:
+    rows = read_table(file, _HEADINGS)
     try:
-        data = file.read_bytes()
-    except OSError as error:
-        raise TracerError(f"cannot read {file}: {error.strerror}.") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise TracerError(f"{file} is a workbook or a zip. Save the roster as CSV.")
-    try:
-        return _roster(_table(unicodedata.normalize("NFC", decode_source(data))))
-    except (ValueError, csv.Error) as error:
+        return _roster(rows)
+    except ValueError as error:
         raise TracerError(f"cannot use {file} as a roster: {error}") from None
-
-
-def plain(text: str) -> str:
-    """Only the letters and digits, without case or accents: how names and headings are compared."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def maximum_column(rows: Sequence[Row]) -> int | None:
@@ -75,25 +90,6 @@ def maximum_column(rows: Sequence[Row]) -> int | None:
         if len({row[index] for row in rows}) == 1 and _NUMBER.fullmatch(rows[0][index]):
             return index
     return None
-
-
-def _table(text: str) -> list[Row]:
-    """The rows that hold anything, all equally long, without the columns that hold nothing."""
-    text = re.sub(r"\Asep=.\n", "", text)
-
-    def split(delimiter: str) -> list[list[str]]:
-        lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = [[cell.strip() for cell in line] for line in lines]
-        return [row for row in rows if any(row) and not row[0].startswith(("# ", "```"))]
-
-    def fit(rows: list[list[str]]) -> tuple[int, int]:
-        """Names and numbers may have commas in them, so the headings tell best."""
-        headings = max(map(_count_headings, rows), default=0)
-        return headings, sum(len(row) > 1 for row in rows)
-
-    rows = max(map(split, reversed(_DELIMITERS)), key=fit)
-    used = sorted({index for row in rows for index, cell in enumerate(row) if cell})
-    return [tuple(row[index] if index < len(row) else "" for index in used) for row in rows]
 
 
 def _roster(rows: list[Row]) -> Roster:
@@ -114,7 +110,7 @@ def _roster(rows: list[Row]) -> Roster:
 
 def _first_row(rows: Sequence[Row]) -> int:
     """A title may stand above the table."""
-    counts = [_count_headings(row) for row in rows]
+    counts = [count_headings(row, _HEADINGS) for row in rows]
     if max(counts):
         return counts.index(max(counts))
     return next((index for index, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
@@ -133,20 +129,20 @@ def _participants(heading: Row, body: Sequence[Row]) -> list[Student]:
         name = _name(heading, row) or ("" if _column(heading, ["status"]) == 1 else "".join(row[1:2]))
         addresses = [cell for cell in row if re.fullmatch(r"\S+@\S+", cell)]
         aliases = tuple(dict.fromkeys([*_aliases(heading, row), *addresses]))
-        students.append(Student(match[2], name or row[index], aliases, row, _lateness(heading, row)))
+        status, group = _status(heading, row), _cell(heading, row, _GROUPS)
+        students.append(Student(match[2], name or row[index], aliases, row, status, group))
     return students
 
 
-def _lateness(heading: Row, row: Row) -> str:
-    """Of the status "Submitted - 2 hours late - Graded", the span of time. An extension has a year in it."""
-    status = _cell(heading, row, ["status"]) or next((cell for cell in row[2:] if " - " in cell), "")
-    second = "".join(re.split(" [-–—] ", status)[1:2])
-    return second if re.search(r"\d", second) and not re.search(r"\d{4}", second) else ""
+def _status(heading: Row, row: Row) -> tuple[str, ...]:
+    """Moodle joins its parts with dashes."""
+    status = _cell(heading, row, ["status", "状态"]) or next((cell for cell in row[2:] if " - " in cell), "")
+    return tuple(filter(None, re.split(" [-–—] ", status)))
 
 
 def _find_ids(first: Row, body: list[Row]) -> tuple[Row, list[Row]]:
     """Where no heading says so, the ids are the one column of long numbers, or else the names."""
-    has_heading = _count_headings(first) > 0
+    has_heading = count_headings(first, _HEADINGS) > 0
     columns = zip(*(body or [first]), strict=True)
     numbers = [i for i, cells in enumerate(columns) if all(_LONG_NUMBER.search(_id(c)) for c in cells)]
     if has_heading:
@@ -199,10 +195,6 @@ def _checked(students: Iterable[Student]) -> tuple[Student, ...]:
     if not by_id:
         raise ValueError("it lists no student.")
     return tuple(by_id.values())
-
-
-def _count_headings(row: Sequence[str]) -> int:
-    return sum(plain(cell) in _IDS + _LOGINS + _NAMES + _GIVEN_NAMES + _FAMILY_NAMES for cell in row)
 
 
 def _column(heading: Row, wanted: Sequence[str]) -> int | None:

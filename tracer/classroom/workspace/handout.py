@@ -9,7 +9,7 @@ from tracer.classroom import language
 from tracer.classroom.exercises.assignment import Assignment
 from tracer.classroom.exercises.catalogue import SETTINGS, VARIANT, Exercise, read_folder
 from tracer.classroom.exercises.variants import read_stamp, seal
-from tracer.classroom.names import distinct_file_names
+from tracer.classroom.names import distinct_file_names, on_disk
 from tracer.classroom.workspace.layout import Workspace, lay_out
 from tracer.classroom.workspace.origin import MARKER, Origin
 from tracer.errors import TracerError
@@ -54,7 +54,8 @@ def hand_out(
 
 
 def folder_names(ids: Sequence[str]) -> list[str]:
-    return distinct_file_names(re.sub(r"[^\w@+.-]|^\.|\.$", "_", student)[:60] for student in ids)
+    names = distinct_file_names(re.sub(r"[^\w@+.-]|^\.|\.$", "_", student)[:60] for student in ids)
+    return list(map(on_disk, names))
 
 
 def _origin_of(root: Path, own: Sequence[Exercise]) -> Origin | None:

@@ -1,4 +1,4 @@
-"""What a workspace says about how it was made. Students can edit it, so it only ever raises a warning."""
+"""What a workspace says about how it was made. Students can edit it, so it never earns points."""
 
 import json
 import tomllib
