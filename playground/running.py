@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from playground import calls, command
+from playground import calls, command, numpy_defaults
 from playground.calls import Answer
 from playground.files import File, write_files
 from playground.limits import limit_behind
@@ -29,6 +29,7 @@ def prepare() -> None:
     with making_lasting_objects():
         for name in _NEEDED_BY_MOST:
             importlib.import_module(name)
+    numpy_defaults.install()
 
 
 def run(files: list[File], line: str) -> Answer:
@@ -51,6 +52,7 @@ def run(files: list[File], line: str) -> Answer:
     }
 
     def conclude(outcome: Run) -> Answer:
+        numpy_defaults.remove_own_frames(outcome.error)
         status = outcome.report()
         with collector_paused():
             trace = dumps(outcome.trace)

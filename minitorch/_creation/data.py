@@ -12,6 +12,7 @@ import numpy as np
 from minitorch import _device, _dtype, _tensor
 from minitorch._creation.options import _check_range, _Request
 from minitorch._graph import Array
+from minitorch._integers import widen_default_integers
 
 if TYPE_CHECKING:
     from minitorch._tensor import Tensor
@@ -69,7 +70,7 @@ def _checked(array: Array) -> Array:
         raise ValueError(
             "this array's elements are not a whole number of elements apart; pass a copy() of it"
         )
-    return np.asarray(array)
+    return widen_default_integers(np.asarray(array))
 
 
 def _from_nested(data: object, dtype: _dtype.NumpyDtype | None) -> Array:
@@ -80,6 +81,7 @@ def _from_nested(data: object, dtype: _dtype.NumpyDtype | None) -> Array:
     level: list[Any] = [data]
     while level and _is_sequence(level[0]):
         if all(isinstance(each, np.ndarray) and each.shape == level[0].shape for each in level):
+            level = [widen_default_integers(each) for each in level]
             own = [_dtype.from_numpy(kind)._numpy for kind in {each.dtype for each in level}]
             stacked = np.stack(level).astype(dtype or functools.reduce(_dtype.promote, own), order="C")
             return stacked.reshape(*shape, *level[0].shape)
@@ -149,7 +151,7 @@ def _element(value: object) -> object:
         raise TypeError("the data mixes single values with sequences at the same depth")
     if isinstance(value, np.ndarray | np.generic):
         _dtype.from_numpy(value.dtype)
-        return np.asarray(value)[()]
+        return widen_default_integers(np.asarray(value))[()]
     if not isinstance(value, int | float | complex):
         raise RuntimeError(f"a tensor is made from numbers or lists of them, not from {type(value).__name__}")
     return value

@@ -11,6 +11,7 @@ from minitorch import _device, _dtype, _layout, _tensor
 from minitorch._device import DeviceLike
 from minitorch._dtype import DType
 from minitorch._graph import Array, grad_mode
+from minitorch._integers import view_for_numpy, widen_default_integers
 from minitorch._layout import memory_format as MemoryFormat
 from minitorch._ops.copying import Clone, ToCopy
 from minitorch._shape import Size
@@ -147,10 +148,10 @@ def numpy(input: Tensor, *, force: bool = False) -> Array:
     if input.is_cuda:
         if not force:
             raise TypeError(f"numpy cannot reach a tensor on {input.device}: write .cpu().numpy()")
-        return input._array.copy()
+        return view_for_numpy(input._array.copy())
     if input.requires_grad and grad_mode.enabled and not force:
         raise RuntimeError("numpy cannot carry this tensor's gradient along: write .detach().numpy()")
-    return input._array.view()
+    return view_for_numpy(input._array)
 
 
 def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -159,7 +160,9 @@ def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Arra
 
 def __array_wrap__(self: Tensor, array: Array, context: object = None, return_scalar: bool = False) -> Tensor:
     """numpy's functions, given a tensor, give one back."""
-    return _tensor.Tensor._wrap(array.astype(np.uint8) if array.dtype == bool else array)
+    return _tensor.Tensor._wrap(
+        array.astype(np.uint8) if array.dtype == bool else widen_default_integers(array)
+    )
 
 
 def __bool__(self: Tensor) -> bool:

@@ -247,7 +247,7 @@ def test_damage_that_no_checksum_catches_never_gives_an_obscure_error(legacy, da
 )
 def test_a_tensor_never_reaches_outside_its_storage(offset, dims):
     size, stride = tuple(length for length, _ in dims), tuple(step for _, step in dims)
-    storage = _pickling.SavedStorage("0", _storage.TYPED[np.dtype("i8")], "cpu", np.arange(6))
+    storage = _pickling.SavedStorage("0", _storage.TYPED[np.dtype("i8")], "cpu", np.arange(6, dtype="i8"))
     files = records(
         saved(_tensors._Call(_tensors.rebuild_tensor, (storage, offset, size, stride, False, {})))
     )

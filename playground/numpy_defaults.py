@@ -1,0 +1,132 @@
+"""numpy with a laptop's default integer, int64, for the user's code.
+
+Pyodide's numpy is 32-bit, so `np.arange(100_000).sum()` would overflow. `import numpy` in the user's files
+gives a copy of the module whose functions return int64. Libraries, minitorch among them, get the real module.
+An array's methods, such as `astype(int)`, cannot be replaced: `minitorch._integers` converts their results.
+"""
+
+import builtins
+import functools
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from minitorch._integers import widen_default_integers
+
+Function = Callable[..., Any]
+
+_LIBRARIES = "/lib/"
+# The functions that can choose the default integer, whatever the type of the arrays that they are given.
+_CREATING = """
+    array asarray asanyarray ascontiguousarray arange linspace fromiter loadtxt genfromtxt full zeros ones
+    empty full_like zeros_like ones_like empty_like eye identity concatenate stack hstack vstack column_stack
+    append repeat tile sort where unique argmax argmin nanargmax nanargmin argsort argpartition argwhere
+    nonzero flatnonzero count_nonzero bincount histogram digitize searchsorted indices tril_indices
+    triu_indices
+"""
+_ACCUMULATING = "sum prod cumsum cumprod"
+_SAMPLING = "choice permutation multinomial poisson geometric"
+
+
+def install() -> None:
+    """Replace `__import__`, and make an array's repr name int32 and leave out int64."""
+    sampling = _wrapped(np.random, _SAMPLING, _returning_int64)
+    random = _copy_of(np.random, randint=_randint, binomial=_binomial, **sampling)
+    numpy = _copy_of(
+        np,
+        random=random,
+        int_=np.int64,
+        long=np.int64,
+        int32=np.intc,  # numpy's own int32 is the default integer, which would be widened
+        uint32=np.uintc,
+        **_wrapped(np, _CREATING, _returning_int64),
+        **_wrapped(np, _ACCUMULATING, _accumulating_in_int64),
+    )
+    np.sctypeDict.update(int32=np.intc, uint32=np.uintc, int=np.int64)  # for dtypes given as strings
+    importlib.import_module("numpy._core.arrayprint")._typelessdata.append(np.int64)
+    copies = {id(np): numpy, id(np.random): random}
+    real_import = builtins.__import__
+
+    def import_copies(
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        module = real_import(name, globals, locals, fromlist, level)
+        is_library = str((globals or {}).get("__file__")).startswith(_LIBRARIES)
+        return module if is_library else copies.get(id(module), module)
+
+    builtins.__import__ = import_copies
+
+
+def remove_own_frames(error: BaseException | None) -> None:
+    """Take this file's frames out of the error's traceback, since a laptop would not show them."""
+    entry = error.__traceback__ if error else None
+    while entry and entry.tb_next:
+        if entry.tb_next.tb_frame.f_globals is globals():
+            entry.tb_next = entry.tb_next.tb_next
+        else:
+            entry = entry.tb_next
+
+
+def _copy_of(module: ModuleType, **replacements: object) -> ModuleType:
+    copy = ModuleType(module.__name__)
+    # `__getattr__` finds the submodules that are imported later.
+    vars(copy).update(vars(module), __getattr__=functools.partial(getattr, module), **replacements)
+    return copy
+
+
+def _wrapped(module: ModuleType, names: str, wrap: Callable[[Function], Function]) -> dict[str, Function]:
+    return {name: wrap(getattr(module, name)) for name in names.split()}
+
+
+def _returning_int64(function: Function) -> Function:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("dtype") is int:
+            kwargs["dtype"] = np.int64
+        result = function(*args, **kwargs)
+        # `asarray` and `out=` return an argument, which has to stay the same array.
+        return result if any(result is each for each in (*args, *kwargs.values())) else _widened(result)
+
+    return call
+
+
+def _widened(result: object) -> object:
+    if type(result) is tuple:
+        return tuple(map(_widened, result))
+    return widen_default_integers(result) if isinstance(result, np.ndarray | np.generic) else result
+
+
+def _accumulating_in_int64(function: Function) -> Function:
+    """A total that has overflowed cannot be widened afterwards, so it is computed again."""
+
+    @functools.wraps(function)
+    def call(a: Any, axis: Any = None, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
+        result = function(a, axis, dtype, *args, **kwargs)
+        wide: Any = _widened(result)
+        if wide is result or dtype not in (None, int):
+            return result
+        return function(a, axis, wide.dtype, *args, **kwargs)
+
+    return call
+
+
+@functools.wraps(np.random.randint)
+def _randint(low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+    """Drawn as int64, since a bound such as 2**32 does not fit the default."""
+    if dtype is not int:
+        return np.random.randint(low, high, size, dtype)
+    drawn = np.random.randint(low, high, size, np.int64)
+    return int(drawn) if isinstance(drawn, np.generic) else drawn
+
+
+@functools.wraps(np.random.binomial)
+def _binomial(n: Any, p: Any, size: Any = None) -> object:
+    """The 32-bit function refuses an int64 array of counts."""
+    return _widened(np.random.binomial(np.asarray(n).tolist(), p, size))
