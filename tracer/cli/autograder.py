@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tracer.classroom.grading import gradescope
-from tracer.classroom.grading.reports import number
+from tracer.classroom.grading.grade import number
 from tracer.classroom.runner.check_runner import open_runner
 from tracer.classroom.runner.processes import Limits
 from tracer.classroom.submissions.roster import read_roster
 from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
+from tracer.cli.confinement import add_confinement_option
 from tracer.errors import TracerError
 from tracer.output import check_writable, write_whole
 from tracer.ui.options import Parser, count
@@ -28,13 +29,11 @@ def main(arguments: Sequence[str]) -> int:
         )
     check_writable(options.output)
     exercises = assignment.exercises()
-    limits = Limits(options.timeout or gradescope.seconds_for(len(exercises)), options.memory)
-    with open_runner(
-        exercises, limits
-    ):  # checks that do not load are refused now, not at the first submission
-        write_whole(
-            options.output, gradescope.autograder_zip(assignment, roster, limits.seconds, limits.megabytes)
-        )
+    limits = Limits(options.timeout or gradescope.seconds_for(exercises), options.memory)
+    # Checks that do not load are refused now, not at the first submission.
+    with open_runner(exercises, limits):
+        archive = gradescope.autograder_zip(assignment, roster, limits, unconfined=options.unconfined)
+    write_whole(options.output, archive)
     points = number(sum(exercise.points for exercise in exercises))
     print(f"Wrote {options.output}.")
     print(f"In Gradescope, make a programming assignment of {points} autograder points, and upload it there.")
@@ -48,6 +47,7 @@ def _parser() -> Parser:
     parser.add_argument(
         "--roster", type=Path, metavar="F.csv", help="who has which id, for personal homework"
     )
+    add_confinement_option(parser)
     add_assignment_options(parser)
     group = parser.add_argument_group("limits, for each exercise")
     group.add_argument(

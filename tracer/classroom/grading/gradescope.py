@@ -4,16 +4,16 @@ import dataclasses
 import importlib.metadata
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tracer.classroom.exercises.assignment import Assignment
-from tracer.classroom.exercises.catalogue import HIDDEN, tutorials_folder
+from tracer.classroom.exercises.catalogue import CHECKS, HIDDEN, Exercise, tutorials_folder
+from tracer.classroom.grading.grade import Grade, number
 from tracer.classroom.grading.gradebook import zipped
-from tracer.classroom.grading.grader import Grade
-from tracer.classroom.grading.reports import as_csv, failures
+from tracer.classroom.grading.reports import as_csv, failures, printable
 from tracer.classroom.language import say
-from tracer.classroom.runner.processes import GRACE_SECONDS
+from tracer.classroom.runner.processes import GRACE_SECONDS, Limits
 from tracer.classroom.runner.results import Result
 from tracer.classroom.submissions.roster import Roster, Student
 
@@ -21,13 +21,16 @@ from tracer.classroom.submissions.roster import Roster, Student
 MEGABYTES = 512
 _SECONDS_IN_ALL = 500
 _MOST_SECONDS = 30
-_REQUIREMENTS = ("numpy", "rich", "graphviz", "pytest")
+_REQUIREMENTS = ("numpy", "rich", "graphviz", "pytest", "chardet")
 
 _SETUP = """\
 #!/usr/bin/env bash
 # Gradescope's image has Python 3.10, which is too old. uv finds or fetches the teacher's version.
 set -euo pipefail
 cd "$(dirname "$0")"
+# Submissions run as the user nobody, who must be able to read Python and the libraries.
+umask 022
+export UV_PYTHON_INSTALL_DIR="$PWD/python"
 if ! python3 -m pip --version; then
     apt-get update
     apt-get install -y python3-pip
@@ -36,30 +39,42 @@ python3 -m pip install --target tools uv
 tools/bin/uv venv --python {python} environment
 tools/bin/uv pip install --python environment --compile-bytecode -r requirements.txt
 environment/bin/python -m compileall -q library
+chmod -R go+rX library
 # A mistake in the assignment stops the build here.
 PYTHONPATH=library environment/bin/python -m tracer exercises list --assignment assignment.toml
 """
 _RUN = """\
 #!/usr/bin/env bash
-# Gradescope runs this in /autograder.
+# Gradescope runs this as root, in /autograder.
+set -euo pipefail
+ls source/assignment.toml >/dev/null  # in any other folder, stop before changing permissions
+umask 022
+# Submissions run as the user nobody. All but Python and the libraries is closed to that user.
+mkdir -p results
+chmod go=x . source
+find . source -mindepth 1 -maxdepth 1 ! -type l ! -path ./source \\
+    ! -path source/python ! -path source/environment ! -path source/library -exec chmod go= {{}} +
 export PYTHONPATH="$PWD/source/library" PYTHONUTF8=1
 exec source/environment/bin/python -P -m tracer grade submission -o results --gradescope \\
-    --assignment source/assignment.toml --memory {megabytes} --timeout {seconds:g}{roster}
+    --assignment source/assignment.toml --memory {megabytes} --timeout {seconds:g}{options}
 """
 
 
-def seconds_for(exercises: int) -> float:
+def seconds_for(exercises: Sequence[Exercise]) -> float:
     """For each, so that endless loops in all of them still leave time to write the results."""
-    return max(1, min(_MOST_SECONDS, int(_SECONDS_IN_ALL / exercises - GRACE_SECONDS)))
+    runs = sum(file in exercise.parts for exercise in exercises for file in (CHECKS, HIDDEN))
+    return max(1, min(_MOST_SECONDS, int(_SECONDS_IN_ALL / runs - GRACE_SECONDS)))
 
 
-def autograder_zip(assignment: Assignment, roster: Roster | None, seconds: float, megabytes: int) -> bytes:
+def autograder_zip(
+    assignment: Assignment, roster: Roster | None, limits: Limits, *, unconfined: bool
+) -> bytes:
     """It holds this very installation, so the marks are those that `grade` gives here."""
     inside = dataclasses.replace(assignment, add=assignment.add and Path("exercises"))
-    roster_option = " --roster source/roster.csv" if roster else ""
+    options = " --roster source/roster.csv" * bool(roster) + " --unconfined" * unconfined
     texts = {
         "setup.sh": _SETUP.format(python=f"{sys.version_info.major}.{sys.version_info.minor}"),
-        "run_autograder": _RUN.format(megabytes=megabytes, seconds=seconds, roster=roster_option),
+        "run_autograder": _RUN.format(megabytes=limits.megabytes, seconds=limits.seconds, options=options),
         "requirements.txt": "".join(
             f"{name}=={importlib.metadata.version(name)}\n" for name in _REQUIREMENTS
         ),
@@ -112,29 +127,50 @@ def submitter(submission: Path, roster: Roster | None) -> Student | None:
 
 
 def results_json(grade: Grade) -> str:
-    """An exercise with hidden tests shows its points once the grades are published."""
-    tests, output = [], [grade.refusal] if grade.refusal else [*grade.notes, *grade.differences]
+    """An exercise with hidden tests shows its points once the grades are published.
+
+    Gradescope has no blank mark, so an exercise with an irregularity earns 0 until the teacher has looked.
+    """
+    tests: list[dict[str, object]] = []
+    output = [grade.refusal] if grade.refusal else [*grade.notes, *grade.differences]
     for result in grade.results:
         has_hidden = HIDDEN in result.exercise.parts
         name = f"{result.exercise.name}: {result.exercise.shown_title}"
+        feedback = "" if result.is_solved else failures(result)
         tests.append(
             {
                 "name": name,
-                "score": result.score,
+                "score": _score(result),
                 "max_score": result.exercise.points,
-                "status": "passed" if result.is_solved else "failed",
-                "output": "" if result.is_solved else failures(result),
+                "status": "passed" if result.is_solved and not result.irregularity else "failed",
+                "output": f"{_on_being_held()}\n\n{feedback}".strip() if result.irregularity else feedback,
                 "visibility": "after_published" if has_hidden else "visible",
             }
         )
         if has_hidden and not grade.refusal:
             output.append(f"--- {name}\n{_until_published(result)}")
-    results = {"score": grade.total, "output": "\n\n".join(output), "tests": tests}
+    if grade.holds:
+        reasons = printable("\n".join([*grade.holds, f"The checks gave {number(grade.total)} in all."]))
+        tests.insert(0, {"name": "Held: for the teacher", "output": reasons, "visibility": "hidden"})
+    total = round(sum(map(_score, grade.results)), 2)
+    results = {"score": total, "output": "\n\n".join(output), "tests": tests}
     return json.dumps(results | {"stdout_visibility": "hidden"}, indent=2) + "\n"
 
 
+def _score(result: Result) -> float:
+    return 0 if result.irregularity else result.score
+
+
+def _on_being_held() -> str:
+    return say(
+        "This exercise counts 0 until your teacher has looked at it. Your code changed the program that "
+        "checks it, ended it early, or reached outside its own folder.",
+        "这道题暂记 0 分，等老师查看。你的代码改动了检查程序、提前结束了它，或者访问了自己文件夹以外的东西。",
+    )
+
+
 def _until_published(result: Result) -> str:
-    """What the code printed is left out too: it could tell a hidden test's input."""
+    """Only how the visible tests went. They ran in a process that had no hidden test within reach."""
     if not result.was_run:
         return failures(result)
     problems = {test: problem for test, problem in result.problems.items() if not test.startswith(HIDDEN)}
@@ -143,5 +179,5 @@ def _until_published(result: Result) -> str:
         "这道题有隐藏检查，成绩公布后才显示得分。",
     )
     if any(problem is not None for problem in problems.values()):
-        return f"{failures(Result(result.exercise, problems))}\n{later}"
+        return f"{failures(Result(result.exercise, problems, result.output))}\n{later}"
     return say("The checks that you have pass. ", "你手里的检查都已通过。") + later if problems else later

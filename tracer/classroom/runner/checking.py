@@ -36,9 +36,9 @@ def outcome_of(item: pytest.Item) -> Outcome:
 class Checking:
     """A pytest plugin for the exercises in `checks`, answered in `code`. It leaves other tests alone."""
 
-    def __init__(self, checks: Path, code: Path, seconds: float, starters: Path | None = None) -> None:
+    def __init__(self, checks: Path, code: Path, seconds: float) -> None:
         self.checks, self.code, self.seconds = checks, code, seconds
-        self._starters = starters  # personal ones, which go before those in `checks`
+        self.starters: Path | None = None  # personal ones, which go before those in `checks`
         self.is_debugging = False
         self._exercises: dict[Path, Exercise] = {}
         self._spent: Counter[str] = Counter()  # milliseconds, by exercise
@@ -82,7 +82,7 @@ class Checking:
     def starter(self, request: pytest.FixtureRequest) -> Code:
         """The file as it was handed out."""
         exercise = self._exercise_for(request)
-        personal = self._starters / exercise.file if self._starters else None
+        personal = self.starters / exercise.file if self.starters else None
         path = personal if personal and personal.exists() else exercise.parts[STARTER]
         return Code(path, f"{exercise.name}_starter")
 
@@ -170,18 +170,25 @@ class Checking:
         if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
             yield
             return
+        with self._timer(signal.ITIMER_REAL, signal.SIGALRM, seconds):
+            yield
+
+    @contextlib.contextmanager
+    def _timer(self, timer: int, its_signal: int, seconds: float) -> Iterator[None]:
+        """After the time is up, each further test still gets a moment, in case it is a quick one."""
+        assert sys.platform != "win32"
 
         def interrupt(number: int, frame: object) -> None:
             if not (self.is_debugging or _has_debugger()):
                 raise OutOfTime(Limits(self.seconds).out_of_time())
 
-        previous = signal.signal(signal.SIGALRM, interrupt)
-        signal.setitimer(signal.ITIMER_REAL, max(seconds, min(self.seconds, 0.25)))
+        previous = signal.signal(its_signal, interrupt)
+        signal.setitimer(timer, max(seconds, min(self.seconds, 0.25)))
         try:
             yield
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, previous)
+            signal.setitimer(timer, 0)
+            signal.signal(its_signal, previous)
 
 
 def _has_debugger() -> bool:

@@ -1,12 +1,15 @@
 """Limiting and ending the processes that run students' code, as far as each system allows."""
 
 import contextlib
+import itertools
+import math
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +22,10 @@ MEGABYTE = 2**20
 GRACE_SECONDS = 2.0  # for the check's own alarm to name the line, before the process is ended from outside
 _POLL_SECONDS = 0.05
 _LARGEST_FILE = 64 * MEGABYTE
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_PATIENCE = 3  # how many times its processor time an exercise may take by the clock
+_PR_SET_CHILD_SUBREAPER = 36
+# The status of a process that used up its processor time. Windows has no signal for that.
+_OUT_OF_TIME = 0xFFFF if sys.platform in ("win32", "emscripten") else -signal.SIGXCPU
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,14 @@ class Limits:
     seconds: float = 10
     megabytes: int = 1024
     output_bytes: int = MEGABYTE
+    # For marks, which a busy or suspended machine must not cost: `seconds` counts only processor time,
+    # and an exercise that runs out of time is tried once more.
+    is_patient: bool = False
+
+    @property
+    def clock_seconds(self) -> float:
+        """The limit for code that sleeps or waits."""
+        return self.seconds * _PATIENCE if self.is_patient else self.seconds
 
     def out_of_time(self) -> str:
         return say(
@@ -47,16 +61,20 @@ class Limits:
         return output.exists() and output.stat().st_size > self.output_bytes
 
 
-def supervise(
-    wait: Callable[[float], int | None], seconds: float, limits: Limits, output: Path | None
-) -> str:
+def polls(seconds: float) -> Iterator[float]:
+    """Short waits that add up to `seconds`. Unlike a deadline, they leave out a time of suspension."""
+    return itertools.repeat(_POLL_SECONDS, math.ceil(seconds / _POLL_SECONDS))
+
+
+def supervise(wait: Callable[[float], int | None], limits: Limits, output: Path) -> str:
     """Wait until a process ends or passes a limit, and say why any unfinished check stayed so."""
-    deadline = time.monotonic() + seconds
-    while (status := wait(_POLL_SECONDS)) is None:
-        if output and limits.is_too_long(output):
+    for seconds in polls(limits.clock_seconds + GRACE_SECONDS):
+        if (status := wait(seconds)) is not None:
+            break
+        if limits.is_too_long(output):
             return limits.too_much_output()
-        if time.monotonic() > deadline:
-            return limits.out_of_time()
+    if status is None or status == _OUT_OF_TIME:
+        return limits.out_of_time()
     if status < 0:
         cause = signal.strsignal(-status)
         return say(
@@ -87,13 +105,11 @@ def end_worker(worker: subprocess.Popen[bytes]) -> None:
 
 
 def adopt_orphans() -> None:
-    """Make every descendant that loses its parent our child, and ask for SIGTERM if our own parent dies."""
+    """Make every descendant that loses its parent our child."""
     if sys.platform == "linux":
         import ctypes
 
-        prctl = ctypes.CDLL(None).prctl
-        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def end_descendants() -> None:
@@ -117,15 +133,37 @@ def _children() -> list[int]:
 
 
 def limit_this_process(limits: Limits) -> None:
-    if sys.platform != "win32":
+    last_second = time.process_time() + limits.seconds + GRACE_SECONDS
+    if sys.platform == "win32":
+
+        def watch() -> None:
+            while time.process_time() < last_second:
+                time.sleep(_POLL_SECONDS)
+            os._exit(_OUT_OF_TIME)
+
+        threading.Thread(target=watch, daemon=True).start()
+    else:
         import resource
 
-        def lower(kind: int, value: int) -> None:
+        def lower(kind: int, value: int, margin: int = 0) -> None:
             with contextlib.suppress(ValueError, OverflowError):  # a stricter limit is in force already
-                resource.setrlimit(kind, (value, value))
+                resource.setrlimit(kind, (value, value + margin))
 
         lower(resource.RLIMIT_CORE, 0)
         lower(resource.RLIMIT_FSIZE, _LARGEST_FILE)
+        lower(resource.RLIMIT_CPU, math.ceil(last_second), margin=1)  # SIGXCPU first, and then SIGKILL
         if sys.platform == "linux":
             in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             lower(resource.RLIMIT_AS, in_use + limits.megabytes * MEGABYTE)
+
+
+@contextlib.contextmanager
+def keeping_file_positions() -> Iterator[None]:
+    """A fork shares them, and checks may hold a file open from their import on, as numpy.load does."""
+    positions = {}
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):
+            positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+    yield
+    for descriptor, position in positions.items():
+        os.lseek(descriptor, position, os.SEEK_SET)

@@ -17,6 +17,7 @@ class Outcome:
     items: list[Item] = field(default_factory=list)
     fault: str = ""
     doubt: str = ""
+    denial: str = ""  # the error that ended the test, if the confinement raised it
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Result:
     # Points that the machine may have cost, and not the answer.
     was_started: bool = True
     is_out_of_time: bool = False
+    # For the teacher: why the outcomes cannot be taken as they stand. It may quote the student's code.
+    irregularity: str = ""
 
     @classmethod
     def of(cls, exercise: Exercise, outcomes: Mapping[str, Outcome], output: str = "") -> Self:
