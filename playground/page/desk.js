@@ -2,14 +2,16 @@
 
 import { built, byId, download, element, fromBase64, notify, showTabs } from "./dom.js";
 import { goToLine, loadFiles, showFile } from "./editor.js";
-import { label, language } from "./labels.js";
+import { isMissing, loadData } from "./files.js";
+import { label, language, shortList } from "./labels.js";
 import { choose, readAll } from "./opening.js";
 import { progressOf } from "./progress.js";
 import * as projects from "./projects.js";
-import { onChangeInOtherTab, store } from "./storage.js";
+import { storage, store } from "./storage.js";
 
 export let project = null;
 let file = null;
+let opening = null; // the project whose data is being loaded
 
 // Sends "open" when another project is opened, and "change" then and after every edit.
 export const desk = new EventTarget();
@@ -28,7 +30,7 @@ function option(kind, name, text) {
 export function listProjects() {
   const edited = (kind, name) => (projects.isEdited({ kind, name }) ? label("edited") : "");
   const groups = new Map([
-    [label("own"), projects.own().map(({ name }) => option("own", name, name))],
+    [label("own"), projects.ownNames().map((name) => option("own", name, name))],
     [label("examples"), built.examples.map(({ name }) => option("example", name, name + edited("example", name)))],
   ]);
   for (const exercise of built.exercises.toSorted((a, b) => a.lesson - b.lesson)) {
@@ -49,6 +51,8 @@ function selectFile(chosen) {
   const tabs = project.files.map((each) => ({ key: each, content: [each.name] }));
   showTabs(byId("files"), tabs, file, selectFile);
   showFile(file);
+  byId("binary").textContent = label(isMissing(file) ? "missingFile" : "binary");
+  byId("save-file").disabled = isMissing(file);
   const isFixed = project.kind === "exercise" && file === project.files[0];
   byId("rename-file").disabled = isFixed;
   byId("remove-file").disabled = isFixed || project.files.length === 1;
@@ -70,10 +74,15 @@ function showIdentity() {
 }
 
 // For a change of language too.
-export function openProject(opened) {
+export async function openProject(opened) {
+  opening = opened;
+  await loadData(opened.files);
+  if (opening !== opened) return;
   const isSame = project && opened.kind !== "link" && projects.keyOf(project) === projects.keyOf(opened);
   project = opened;
   notify(project.kind === "link" ? label("linkNotice") : "", { text: label("keep"), act: saveEdit });
+  const missing = project.files.filter(isMissing).map(({ name }) => name);
+  if (missing.length) notify(label("missingFiles", shortList(missing)));
   showProject(project.files[0]);
   if (!isSame) desk.dispatchEvent(new Event("open"));
 }
@@ -84,14 +93,13 @@ function saveEdit() {
     project = projects.create(project.files, project.command);
     notify("");
   }
-  if (!projects.save(project)) notify(label("notSaved"));
+  projects.save(project);
   showIdentity();
 }
 
 function openNew(created) {
-  const isSaved = projects.save(created);
-  openProject(created);
-  if (!isSaved) notify(label("notSaved"));
+  projects.save(created);
+  return openProject(created);
 }
 
 export function setCommand(command) {
@@ -118,6 +126,7 @@ function askName(suggestion) {
 
 function changeFiles(files, chosenFile) {
   project.files = files;
+  notify("");
   saveEdit();
   showProject(chosenFile);
 }
@@ -156,14 +165,14 @@ async function addFiles(chosen) {
 async function openFiles(chosen) {
   const read = await readAll(chosen);
   if (!read) return;
-  if (read.hasProgram) openNew(projects.create(read.files));
+  if (read.hasProgram) await openNew(projects.create(read.files));
   if (read.leftOut || !read.hasProgram) notify(read.leftOut || label("noProgram"));
 }
 
 function forget() {
   if (!confirm(project.kind === "own" ? label("askRemove", project.name) : label("askStartAgain"))) return;
   projects.forget(project);
-  openProject(projects.find(project.kind, project.name) ?? projects.own()[0] ?? firstExample());
+  openProject(projects.find(project.kind, project.name) ?? projects.find("own", projects.ownNames()[0]) ?? firstExample());
 }
 
 export const firstExample = () => projects.find("example", built.examples[0].name);
@@ -178,6 +187,21 @@ function acceptDrops() {
     openFiles([...event.dataTransfer.files]);
   };
   addEventListener("drop", drop, { capture: true });
+}
+
+// Or this tab's next edit would write its older text over the other's.
+async function followOtherTab({ detail: key }) {
+  const shown = project;
+  const isShown = key === projects.keyOf(shown) || shown.files.some(({ dataKey }) => dataKey === key);
+  const newer = isShown && projects.find(shown.kind, shown.name);
+  if (!newer) {
+    if (key !== "last") listProjects();
+    return;
+  }
+  await loadData(newer.files);
+  if (project !== shown) return;
+  project = newer;
+  showProject(project.files.find((each) => each.name === file.name) ?? project.files[0]);
 }
 
 export function setUpDesk() {
@@ -196,12 +220,5 @@ export function setUpDesk() {
   byId("save-file").onclick = () => download(file.name.split("/").at(-1), file.text ?? fromBase64(file.base64));
   byId("forget").onclick = forget;
   acceptDrops();
-  // Or this tab's next edit would write its older text over the other's.
-  onChangeInOtherTab((key) => {
-    const newer = key === projects.keyOf(project) && projects.find(project.kind, project.name);
-    if (newer) {
-      project = newer;
-      showProject(project.files.find((each) => each.name === file.name) ?? project.files[0]);
-    } else if (key !== "last") listProjects();
-  });
+  storage.addEventListener("other tab", (event) => project && followOtherTab(event));
 }

@@ -2,11 +2,12 @@
 
 import { built, byId, download, element, fromBase64 } from "./dom.js";
 import { desk, listProjects, openProject, project } from "./desk.js";
+import { loadData, plainFiles } from "./files.js";
 import { label, language } from "./labels.js";
 import { progressOf, recordProgress } from "./progress.js";
 import { find, isEdited } from "./projects.js";
 import { viewer } from "./python.js";
-import { sentence, showChecks, showProblem } from "./results.js";
+import { clearResults, sentence, showChecks, showProblem } from "./results.js";
 import { perform } from "./running.js";
 import { store, stored } from "./storage.js";
 import { lessonAddress } from "./text.js";
@@ -59,10 +60,11 @@ export function takeHint() {
 }
 
 function check() {
-  const { name, files } = structuredClone(project);
-  return perform("checking", async ({ runner }) => {
+  const { name } = project;
+  return perform("checking", async ({ runner, files }) => {
     const { problem, lines, solved, score } = await runner.call("checking.check", { name, files, language });
     if (problem) {
+      clearResults();
       showProblem(sentence(problem));
       return label("failed");
     }
@@ -86,7 +88,8 @@ async function handIn() {
   if (!student) return;
   store("student", student);
   const begun = built.exercises.map(({ name }) => find("exercise", name)).filter(isEdited);
-  const work = Object.fromEntries(begun.map(({ name, files }) => [name, files]));
+  await loadData(begun.flatMap(({ files }) => files));
+  const work = Object.fromEntries(begun.map(({ name, files }) => [name, plainFiles(files)]));
   const answer = await viewer()
     .call("keeping.workspace_zip", { work, language })
     .catch((error) => ({ problem: label("cannotLoad", error.message) }));

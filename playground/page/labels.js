@@ -21,6 +21,8 @@ const LABELS = {
     "The code is in the link itself, which is so long that mail or chat may cut it. Send the files instead.",
     "代码就在链接里，但链接太长，邮件或聊天软件可能会截断它。建议直接发送文件。",
   ],
+  notInLink: (names) => [`Too large for a link, so send separately: ${names}`, `以下文件太大，链接里没有，请另行发送：${names}`],
+  noLink: ["This program is too large for a link. Send the files instead.", "这个程序太大，无法放进链接。请直接发送文件。"],
   link: ["Link", "链接"],
   copy: ["Copy", "复制"],
   copied: ["Copied", "已复制"],
@@ -35,9 +37,22 @@ const LABELS = {
     "链接不完整或已损坏，请重新索取。你自己的程序没有变动。",
   ],
   unknown: (name) => [`There is no ${name} in this browser.`, `这个浏览器里没有 ${name}。`],
-  notSaved: [
-    "The browser's storage is full or turned off, so this will not survive a reload. Download your files.",
-    "浏览器存储已满或被禁用，刷新后内容会丢失。请先下载你的文件。",
+  notSaved: (names) => [
+    `Not saved: ${names}. The browser's storage is full or turned off. Download the files before you leave, or make room and try again.`,
+    `未保存：${names}。浏览器存储已满或被禁用。请在离开前下载这些文件，或腾出空间后重试。`,
+  ],
+  saveAgain: ["Try again", "重试"],
+  noDatabase: [
+    "The browser did not open its database. Programs saved in it are not listed, and large data files cannot be saved.",
+    "浏览器未能打开数据库。保存在其中的程序不会列出，较大的数据文件也无法保存。",
+  ],
+  twoVersions: (names) => [
+    `Two versions of a program were saved under one name. The earlier is now in My programs: ${names}`,
+    `同一个名称下保存了程序的两个版本。较早的版本已放入“我的程序”：${names}`,
+  ],
+  missingFiles: (names) => [
+    `The browser did not keep ${names}. Add it again in the ⋯ menu.`,
+    `浏览器没有保留 ${names}。请在 ⋯ 菜单里重新添加。`,
   ],
 
   code: ["Code", "代码"],
@@ -58,12 +73,17 @@ const LABELS = {
   noProgram: ["None of these files is a .py, an .ipynb or a saved trace.", "这些文件里没有 .py、.ipynb 或已保存的追踪记录。"],
   leftOut: (names) => [`Left out, as too large or too many: ${names}`, `文件太大或太多，已略过：${names}`],
   binary: ["This file is data. The program can read it.", "这是数据文件，程序可以读取它。"],
+  missingFile: ["The browser did not keep this file. Add it again in the ⋯ menu.", "浏览器没有保留这个文件。请在 ⋯ 菜单里重新添加。"],
   command: ["Command", "命令"],
   run: ["Run", "运行"],
   stop: ["Stop", "停止"],
   divider: ["Size of the editor", "编辑器的大小"],
 
   results: ["Results", "结果"],
+  outdated: [
+    "These results are from before your edit. Run again to update them and to download.",
+    "这些结果来自修改之前。重新运行后才会更新，也才能下载。",
+  ],
   story: ["Story", "调用过程"],
   stepper: ["Stepper", "单步查看"],
   figures: ["Figures", "图"],
@@ -183,6 +203,8 @@ export function label(key, ...blanks) {
   const pair = typeof entry === "function" ? entry(...blanks) : entry;
   return pair?.[language === "zh" ? 1 : 0] ?? "";
 }
+
+export const shortList = (names) => names.slice(0, 5).join(", ") + (names.length > 5 ? ", …" : "");
 
 export function setLanguage(chosen) {
   language = chosen === "zh" ? "zh" : "en";

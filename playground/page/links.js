@@ -1,13 +1,31 @@
 // A program in a link's fragment: JSON, deflated, in base64url. scripts/playground_link.py writes the same.
 
 import { fromBase64, piped, toBase64 } from "./dom.js";
+import { isLargeData, plainFiles } from "./files.js";
 import { isFileName } from "./projects.js";
 
 const MOST_BYTES = 20e6; // a short link can unpack to any size
+const MOST_CHARACTERS = 1e6; // Firefox opens no longer address
 
-export async function packed({ files, command }) {
-  const bytes = await piped(JSON.stringify({ files, command }), new CompressionStream("deflate")).arrayBuffer();
+// Null if no browser could open it.
+async function packed(files, command) {
+  const json = new Blob([JSON.stringify({ files, command })]);
+  if (json.size > MOST_BYTES) return null;
+  const bytes = await piped(json, new CompressionStream("deflate")).arrayBuffer();
+  if (bytes.byteLength * (4 / 3) > MOST_CHARACTERS) return null;
   return toBase64(new Uint8Array(bytes)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+// Gives {code, leftOut}. If the whole project does not fit, its large data files are left out; if it still
+// does not, the code is null.
+export async function packedProject({ files, command }) {
+  const all = plainFiles(files);
+  for (const chosen of [all, all.filter((file) => !isLargeData(file))]) {
+    const code = chosen.length && (await packed(chosen, command));
+    const leftOut = files.map(({ name }) => name).filter((name) => !chosen.some((file) => file.name === name));
+    if (code) return { code, leftOut };
+  }
+  return { code: null };
 }
 
 function limited() {

@@ -3,14 +3,15 @@
 import { built, byId, notify } from "./dom.js";
 import { desk, firstExample, openProject, project, setCommand, setUpDesk, showLine } from "./desk.js";
 import { setUpExercises, takeHint } from "./exercises.js";
-import { label, language, setLanguage } from "./labels.js";
+import { label, language, setLanguage, shortList } from "./labels.js";
 import { enlargeResults, setUpLayout } from "./layout.js";
-import { packed, unpacked } from "./links.js";
-import { find } from "./projects.js";
-import { askWhy, labelResults, setUpResults } from "./results.js";
+import { packedProject, unpacked } from "./links.js";
+import { find, keepDisplaced } from "./projects.js";
+import { askWhy, followEdit, labelResults, setUpResults } from "./results.js";
 import { loadPython, run, startAfresh, stop } from "./running.js";
-import { store, stored } from "./storage.js";
+import { hasDatabase, openStorage, store, stored } from "./storage.js";
 import { actions } from "./text.js";
+import { setUpUnsaved, showUnsaved } from "./unsaved.js";
 
 const LONG_LINK = 8000;
 
@@ -19,6 +20,7 @@ function speak(chosen) {
   store("language", language);
   byId("home").href = built.homes[language];
   labelResults();
+  showUnsaved();
 }
 
 function lastProject() {
@@ -37,7 +39,7 @@ async function followAddress() {
     found = content && { kind: "link", name: content.files[0].name, ...content };
     complaint = !found && label("badLink");
   }
-  openProject(found ?? lastProject());
+  await openProject(found ?? lastProject());
   if (complaint) notify(complaint);
 }
 
@@ -49,9 +51,16 @@ function switchLanguage() {
 }
 
 async function share() {
-  const link = new URL(`#code=${await packed(project)}&lang=${language}`, location.href).href;
+  const { code, leftOut } = await packedProject(project);
+  if (!code) {
+    notify(label("noLink"));
+    return;
+  }
+  const link = new URL(`#code=${code}&lang=${language}`, location.href).href;
+  const notes = [label(link.length > LONG_LINK ? "longLink" : "shareNote")];
+  if (leftOut.length) notes.push(label("notInLink", shortList(leftOut)));
   byId("link").value = link;
-  byId("sharing-note").textContent = label(link.length > LONG_LINK ? "longLink" : "shareNote");
+  byId("sharing-note").textContent = notes.join(" ");
   byId("copy").textContent = label("copy");
   byId("sharing").showModal();
   byId("link").select();
@@ -66,13 +75,13 @@ function copyLink() {
 function runSuggestion(command) {
   if (project.kind !== "link") setCommand(command);
   byId("command").value = command;
-  run(command);
+  run();
 }
 
 function setUpRunning() {
   byId("command-line").onsubmit = (event) => {
     event.preventDefault();
-    run(byId("command").value);
+    run();
   };
   byId("stop").onclick = stop;
   addEventListener("keydown", (event) => {
@@ -81,6 +90,7 @@ function setUpRunning() {
     byId("run").click();
   });
   desk.addEventListener("open", startAfresh);
+  desk.addEventListener("change", followEdit);
   Object.assign(actions, { command: runSuggestion, step: askWhy, hint: takeHint });
   actions.flags = (flags) => runSuggestion(byId("command").value.replace(/ -- |$/, (rest) => ` ${flags}${rest}`));
   actions.place = (file, line) => {
@@ -89,8 +99,10 @@ function setUpRunning() {
   };
 }
 
-function start() {
+async function start() {
   setUpLayout();
+  const copies = keepDisplaced(await openStorage());
+  setUpUnsaved();
   setUpDesk();
   setUpResults();
   setUpExercises();
@@ -99,7 +111,10 @@ function start() {
   byId("copy").onclick = copyLink;
   addEventListener("hashchange", followAddress);
   byId("language").onclick = switchLanguage;
-  followAddress();
+  await followAddress();
+  if (copies.length) notify(label("twoVersions", shortList(copies)));
+  else if (!hasDatabase && byId("notice").hidden) notify(label("noDatabase"));
+  document.body.inert = false;
   const isFile = location.protocol === "file:";
   document.body.classList.toggle("as-file", isFile);
   byId("as-file").hidden = !isFile;

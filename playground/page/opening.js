@@ -1,7 +1,7 @@
 // Files from the user's device. They are read here, and sent nowhere.
 
 import { byId, notify, toBase64 } from "./dom.js";
-import { label } from "./labels.js";
+import { label, shortList } from "./labels.js";
 import { isFileName } from "./projects.js";
 import { viewer } from "./python.js";
 
@@ -72,6 +72,6 @@ export async function readAll(chosen) {
   return {
     hasProgram: ranks.get(files[0]) < Infinity,
     files: files.map(({ wasNotebook, ...file }) => file),
-    leftOut: leftOut.length ? label("leftOut", leftOut.slice(0, 5).join(", ") + (leftOut[5] ? ", …" : "")) : "",
+    leftOut: leftOut.length ? label("leftOut", shortList(leftOut)) : "",
   };
 }

@@ -2,6 +2,7 @@
 // Each is stored under a key of its own, so opening one never replaces another. A link's is not stored at all.
 
 import { built } from "./dom.js";
+import { storeData } from "./files.js";
 import { language } from "./labels.js";
 import { store, stored, storedKeys } from "./storage.js";
 
@@ -13,6 +14,7 @@ print(model(torch.randn(3, 4)).shape)
 `;
 
 export const keyOf = ({ kind, name }) => `${kind}:${name}`;
+const isProjectKey = (key) => /^(own|example|exercise):/.test(key);
 
 export function isFileName(name) {
   const isPart = (part) => /^[^\\\p{Cc}]{1,200}$/u.test(part) && part !== "." && part !== "..";
@@ -32,6 +34,7 @@ function original(kind, name) {
   return { files: [{ name: `${name}.py`, text }], command: found.command };
 }
 
+// Its large data files are empty until `loadData`.
 export function find(kind, name) {
   const content = stored(keyOf({ kind, name })) ?? original(kind, name);
   return content?.files ? { kind, name, files: content.files, command: content.command } : null;
@@ -39,18 +42,39 @@ export function find(kind, name) {
 
 export const isEdited = (project) => stored(keyOf(project)) !== null;
 
-// Whether it will outlive the tab.
 export function save(project) {
-  const content = { files: project.files, command: project.command };
+  const files = storeData(project.files, stored(keyOf(project))?.files ?? []);
+  const content = { files, command: project.command };
   const isOriginal = JSON.stringify(content) === JSON.stringify(original(project.kind, project.name));
-  return store(keyOf(project), isOriginal ? null : content);
+  store(keyOf(project), isOriginal ? null : content);
 }
 
-export const forget = (project) => store(keyOf(project), null);
+export function forget(project) {
+  storeData([], stored(keyOf(project))?.files ?? []);
+  store(keyOf(project), null);
+}
 
-export function own() {
-  const names = storedKeys().filter((key) => key.startsWith("own:"));
-  return names.map((key) => find("own", key.slice("own:".length))).filter(Boolean);
+export function ownNames() {
+  return storedKeys().flatMap((key) => (key.startsWith("own:") ? [key.slice("own:".length)] : []));
+}
+
+// The names of the projects and the data files that have these keys.
+export function namesStoredUnder(keys) {
+  if (!keys.length) return [];
+  return storedKeys().filter(isProjectKey).flatMap((key) => {
+    const name = key.replace(/^\w+:/, "");
+    const data = stored(key).files.filter(({ dataKey }) => keys.includes(dataKey));
+    return [...(keys.includes(key) ? [name] : []), ...data.map((file) => `${file.name} (${name})`)];
+  });
+}
+
+// Saves each project that `openStorage` displaced as a new one, and returns their names.
+export function keepDisplaced(displaced) {
+  return displaced.filter(([key]) => isProjectKey(key)).map(([, content]) => {
+    const copy = create(content.files, content.command);
+    store(keyOf(copy), content);
+    return copy.name;
+  });
 }
 
 // Named after its first file: main.py, then main.py (2).

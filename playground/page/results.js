@@ -2,6 +2,7 @@
 
 import { byId, download, element, showTabs } from "./dom.js";
 import { label } from "./labels.js";
+import { compareSource, isOutdated, setMarks } from "./outdated.js";
 import { Stopped, viewer } from "./python.js";
 import { columnsOf, linked, textView } from "./text.js";
 
@@ -95,10 +96,11 @@ function showFrame() {
   const labels = [...byId("focus").children];
   for (const each of labels) each.hidden = !each.dataset.views.split(" ").includes(view);
   byId("focus").hidden = !run || labels.every((each) => each.hidden);
-  for (const button of byId("downloads").children) button.disabled = !run;
+  for (const button of byId("downloads").children) button.disabled = !run || isOutdated;
 }
 
 export async function showView(name = view) {
+  if (name === "checks" && !checks) name = "story";
   if (name !== view) panel.scrollTo(0, 0);
   view = name;
   const number = ++lastRequest;
@@ -131,9 +133,26 @@ function loseRun(error) {
 
 export function clearResults() {
   run = checks = null;
+  setMarks([]);
   made.clear();
   panel.replaceChildren();
   showView("story");
+}
+
+// When a job starts, the results that it replaces go, and all of them if they are outdated.
+// What is on the screen stays, dimmed, until the job ends.
+export function dropReplaced(doing) {
+  if (isOutdated || doing === "checking") checks = null;
+  if (isOutdated || doing === "running") {
+    run = null;
+    setMarks([]);
+  }
+  lastRequest += 1;
+  showFrame();
+}
+
+export function followEdit() {
+  if (compareSource()) showFrame();
 }
 
 export function setFocus({ focus = {}, kind, question }) {
@@ -144,7 +163,6 @@ export function setFocus({ focus = {}, kind, question }) {
   if (CHOICES.kind.includes(kind)) controls.kind.value = kind;
 }
 
-// What is on the screen stays until its successor is ready.
 export function showRun(finished, firstView) {
   run = finished;
   for (const entry of made.values()) entry.key = null;

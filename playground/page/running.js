@@ -2,11 +2,11 @@
 
 import { byId, setStatus } from "./dom.js";
 import { project } from "./desk.js";
-import { markLines } from "./editor.js";
 import { label } from "./labels.js";
+import { forgetSource, recordSource, setMarks } from "./outdated.js";
 import { clearOutput, print } from "./output.js";
 import { NotLoaded, Stopped, refillSpares, takeRunner, viewer, warmUp } from "./python.js";
-import { clearResults, sentence, setFocus, showProblem, showRun } from "./results.js";
+import { clearResults, dropReplaced, sentence, setFocus, showProblem, showRun } from "./results.js";
 
 const PATIENCE = 10_000; // milliseconds
 let current = null;
@@ -30,21 +30,28 @@ function endViewing() {
   clearResults();
 }
 
-export function stop() {
+function endJob() {
   if (!current) return;
   const { runner, isViewing } = current;
   current = null;
   runner.end();
   if (isViewing) endViewing();
   showBusy(false);
+}
+
+export function stop() {
+  if (!current) return;
+  endJob();
+  clearResults();
   setStatus(label("stopped"));
 }
 
-// `work` gets the job, with a Python that has run nothing yet, and gives the closing status.
+// `work` gets the job, with the files and a Python that has run nothing yet, and gives the closing status.
 export async function perform(doing, work) {
-  stop();
+  endJob();
   if (viewer().isBusy) endViewing(); // a view of the last run may take long
-  const job = (current = { runner: takeRunner(), isViewing: false });
+  dropReplaced(doing);
+  const job = (current = { runner: takeRunner(), files: recordSource(), isViewing: false });
   job.runner.onOutput = print;
   clearOutput();
   showProblem("");
@@ -79,11 +86,10 @@ async function show(answer, command) {
   const opened = answer.trace ? await viewer().call("viewing.open_trace", { text }) : answer;
   const problems = [sentence(String(opened.problem ?? "")), label(`limit ${answer.limit}`)];
   showProblem(problems.filter(Boolean).join("\n"));
-  markLines(opened.marks ?? []);
-  if (!answer.trace || opened.problem) {
-    clearResults();
-    return false;
-  }
+  const hasTrace = answer.trace && !opened.problem;
+  if (!hasTrace) clearResults();
+  setMarks(opened.marks ?? []);
+  if (!hasTrace) return false;
   if (command !== lastCommand) setFocus(answer);
   lastCommand = command;
   const name = project.files[0].name.replace(/^.*\/|\.\w+$/g, "");
@@ -91,11 +97,11 @@ async function show(answer, command) {
   return answer.status === 0;
 }
 
-export function run(command) {
-  const files = structuredClone(project.files);
+export function run() {
+  const command = byId("command").value;
   return perform("running", async (job) => {
     const started = performance.now();
-    const answer = await job.runner.call("running.run", { files, line: command });
+    const answer = await job.runner.call("running.run", { files: job.files, line: command });
     job.runner.end();
     job.isViewing = true;
     const hasEndedWell = await show(answer, command);
@@ -105,8 +111,9 @@ export function run(command) {
 
 export function startAfresh() {
   const wasBusy = current !== null;
-  stop();
+  endJob();
   lastCommand = null;
+  forgetSource();
   clearResults();
   clearOutput();
   showProblem("");

@@ -76,11 +76,16 @@ def play(loaded):
 
 
 @pytest.fixture
-def without_python(browser, host):
-    """A new visitor, whose download of Python fails. All but Run works."""
+def new_tab(browser):
+    """A new visitor's, whose download of Python fails. All but Run works."""
     context = browser.new_context(viewport={"width": 1280, "height": 800})
     context.route("**/*.bin", lambda route: route.abort())
-    playground = Playground(context.new_page(), host.page)
-    yield playground
+    yield context.new_page()
     context.close()
+
+
+@pytest.fixture
+def page(new_tab, host):
+    playground = Playground(new_tab, host.page)
+    yield playground
     assert playground.errors == []

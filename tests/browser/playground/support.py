@@ -12,9 +12,18 @@ class Playground:
         tab.on("pageerror", lambda error: self.errors.append(error))
         self.editor = tab.get_by_role("textbox", name="Code", exact=True)
         tab.goto(address)
+        self.wait_until_open()
+
+    def wait_until_open(self):
+        self.tab.locator("body:not([inert])").wait_for()
+
+    def reload(self):
+        self.tab.reload()
+        self.wait_until_open()
 
     def go(self, fragment):
         self.tab.goto(self.address + fragment)
+        self.wait_until_open()
 
     def open_link(self, files, **options):
         self.tab.select_option("#projects", "example:registry")
@@ -66,10 +75,32 @@ class Playground:
     def answer_next_dialog(self, text=None):
         self.tab.once("dialog", lambda dialog: dialog.accept(text))
 
+    def add_file(self, name, content):
+        with self.tab.expect_file_chooser() as chooser:
+            self.choose_in_menu("File actions", "Add files")
+        chooser.value.set_files({"name": name, "mimeType": "", "buffer": content})
+        self.tab.get_by_role("tab", name=name).wait_for()
+
+    def content_of(self, name):
+        self.tab.get_by_role("tab", name=name).click()
+        with self.tab.expect_download() as started:
+            self.choose_in_menu("File actions", "Download this file")
+        return started.value.path().read_bytes()
+
+    def wait_until_in_database(self):
+        """Writes end in order, and the journal is emptied as they do."""
+        self.tab.wait_for_function("() => !Object.keys(localStorage).join().includes('playground 2')")
+
     def saved_work(self):
-        return self.tab.evaluate(
-            "Object.entries(localStorage).filter(([key]) => / (own|ex\\w+):/.test(key)).sort()"
-        )
+        """The projects and their data in the database, after the writes that have begun."""
+        entries = self.tab.evaluate("""async () => {
+            const done = (asked) => new Promise((resolve) => (asked.onsuccess = () => resolve(asked.result)));
+            const database = await done(indexedDB.open("minitorch-playground"));
+            const entries = database.transaction("entries").objectStore("entries");
+            return Promise.all([done(entries.getAllKeys()), done(entries.getAll())]);
+        }""")
+        kinds = ("own:", "example:", "exercise:", "data:")
+        return {key: entry["value"] for key, entry in zip(*entries, strict=True) if key.startswith(kinds)}
 
 
 def stranger(other_host, own_host):

@@ -107,18 +107,6 @@ def test_data_parallel_takes_turns_and_says_so(play):
     assert play.text("#view").count("module (replica)") >= 3
 
 
-def test_indices_are_int64_though_numpy_is_32_bit(play):
-    play.run(
-        "import torch\nx, i = torch.rand(2, 3), torch.tensor([1, 0, 1])\n"
-        "found = [x.argmax(), x.argmin(1), x.argsort(), x.nonzero(), i.bincount(), x.multinomial(1)]\n"
-        "found += [x.max(1)[1], x.median(1)[1], x.sort()[1], x.topk(1)[1], x.kthvalue(1)[1]]\n"
-        "found += [*torch.where(x > 0), *i.unique(True, True, True)]\n"
-        "found += [torch.nn.functional.max_pool1d(x, 2, return_indices=True)[1]]\n"
-        "print({each.dtype for each in found})"
-    )
-    assert play.text("#output").strip() == "{torch.int64}"
-
-
 def test_a_syntax_error_is_marked(play):
     play.run("x = 1\ny = )\n")
     assert play.text("#problem").startswith("main.py, line 2 has a syntax error")

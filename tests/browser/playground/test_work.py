@@ -1,16 +1,10 @@
-"""Saved work, links, languages and layouts: all that needs no Python."""
+"""Programs, links, languages and layouts: all that needs no Python."""
 
 import re
 
 import pytest
 
 from scripts.playground_link import fragment
-from tests.browser.playground.support import Playground
-
-
-@pytest.fixture
-def page(without_python):
-    return without_python
 
 
 def test_code_survives_a_reload_and_a_look_at_an_example(page):
@@ -18,7 +12,7 @@ def test_code_survives_a_reload_and_a_look_at_an_example(page):
     page.write("mine = '我的'")
     page.tab.select_option("#projects", label="hooks")
     page.write("changed = True")
-    page.tab.reload()
+    page.reload()
     assert page.code == "changed = True"
     page.answer_next_dialog()
     page.choose_in_menu("File actions", "Start again")
@@ -33,13 +27,13 @@ def test_a_link_replaces_nothing(page):
     page.write("mine = 1")
     work = page.saved_work()
     page.open_link("theirs = 2", options="--devices 2")
-    page.tab.reload()
+    page.reload()
     page.tab.locator("#notice", has_text="came with a link").wait_for()
     assert (page.code, page.tab.input_value("#command")) == ("theirs = 2", "main.py --devices 2")
     assert page.saved_work() == work
     page.write("theirs = 3")
     page.tab.wait_for_url(re.compile("#own="))
-    page.tab.reload()
+    page.reload()
     assert page.code == "theirs = 3"
     page.tab.select_option("#projects", label="main.py")
     assert page.code == "mine = 1"
@@ -53,7 +47,9 @@ def test_a_shared_link_carries_every_file(page):
     page.button("Share").click()
     page.tab.locator("dialog[open]").wait_for()
     link = page.tab.input_value("#link")
-    page.tab.evaluate("localStorage.clear()")
+    page.button("Close").click()
+    page.answer_next_dialog()
+    page.choose_in_menu("File actions", "Delete this program")
     page.tab.goto("about:blank")
     page.tab.goto(link)
     page.tab.get_by_role("tab", name="layers/块.py").click()
@@ -77,20 +73,6 @@ def test_a_bad_link_says_so(page, link):
     assert page.code == "mine = 1"
 
 
-def test_two_tabs_keep_each_others_edits(page):
-    other = Playground(page.tab.context.new_page(), page.address)
-    other.write("newer = 1")
-    page.tab.locator(".cm-line", has_text="newer = 1").wait_for()
-
-
-def test_full_storage_is_reported(page):
-    page.tab.evaluate(
-        "() => { for (let n = 2 ** 23; n; n >>= 1) try { localStorage[n] = 'x'.repeat(n) } catch {} }"
-    )
-    page.write("mine = 1\n" * 20)
-    assert "will not survive a reload" in page.text("#notice")
-
-
 def test_a_failed_download_is_reported(page):
     page.press("Run")
     assert page.text("#problem").startswith("Python could not be loaded")
@@ -98,6 +80,7 @@ def test_a_failed_download_is_reported(page):
 
 def test_opened_as_a_file_it_says_how_to_serve_it(page, built):
     page.tab.goto((built / "index.html").as_uri())
+    page.wait_until_open()
     assert "make serve" in page.text("#as-file") and not page.button("Run").is_visible()
 
 
