@@ -1,6 +1,6 @@
 """How long `tracer grade` takes for a class in which everyone solves all of their personal workspace.
 
-python benchmarks/grading.py [STUDENTS [JOBS]]      the default is 100 students on 2 cores; the aim is 180 s
+python benchmarks/grading.py [STUDENTS [JOBS]]      the default is 100 students on 2 cores; the aim is 100 s
 """
 
 import csv

@@ -72,7 +72,7 @@ def notebook(*sources, tagged=()):
 
 def grades_csv(grades, **options):
     return mark_tables.grades_csv(
-        [mark_tables.Row(StudentRecord(each), each, {}) for each in grades], **options
+        [mark_tables.StudentRow(StudentRecord(each), each, {}) for each in grades], **options
     )
 
 

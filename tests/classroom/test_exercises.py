@@ -15,7 +15,7 @@ import tracer
 from minitorch import alias
 from minitorch.nn.modules import module as library
 from tests.classroom.answers import ALSO_RIGHT, WRONG
-from tests.classroom.support import SOLUTIONS, solutions
+from tests.classroom.support import SOLUTIONS, rows, run_here, solutions, write
 from tests.tracer.support import ROOT
 from tracer.classroom.exercises.catalogue import KINDS, built_in, of_lesson
 from tracer.classroom.grading.reports import failures
@@ -75,6 +75,12 @@ def assert_explained(result):
             "AssertionError|The check was not met|ended the process|Traceback|_pytest", problem
         )
     assert result.exercise.command in failures(result)
+
+
+def test_all_solutions_in_a_new_workspace_earn_full_marks(tmp_path):
+    run_here("exercises", "init", "ann", cwd=tmp_path)
+    run_here("grade", write(tmp_path / "ann", solutions()), "-o", "out", "--timeout", "60", cwd=tmp_path)
+    assert (rows(tmp_path / "out")["ann"]["total"], rows(tmp_path / "out")["ann"]["max"]) == ("112", "112")
 
 
 def test_the_catalogue():

@@ -61,6 +61,7 @@ CASES = {
         "2",
         "dates do not",
     ),
+    "loose or zipped": ({FILE: WRONG, "w.zip": zipped({FILE: RIGHT}, 5)}, "", "2", "dates do not"),
     "new cell": ({"fix_shapes.ipynb": notebook(saving(STARTER), CLASS, "check()", "1 / 0")}, "2"),
     "check cell": ({"fix_shapes.ipynb": notebook(saving(STARTER), tagged=[f"{CLASS}\ncheck(hints=1)"])}, "2"),
     "new cell and a changed one": (

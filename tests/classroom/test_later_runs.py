@@ -118,6 +118,8 @@ def test_a_later_download(root):
         assert (totals(root), marks(root)) == (["", "1", "", "2"], ["", "10", "7", "20"])
         assert "An earlier run gave 2 for other files" in said and "Your edits in Ann.txt stay" in said
     assert (root / "out/feedback/Ann.txt").read_text() == "Well done."
+    assert "new work from Müller. The marks" in grade(root, "right", "--student", "2", *ROSTER)
+    assert totals(root)[1] == "1"
 
 
 @pytest.mark.parametrize(
@@ -143,7 +145,7 @@ def test_results_without_a_record_are_not_lost(root):
     edited = (root / "out/grades.csv").read_bytes()
     assert "Grade the whole class once" in grade(root, "right", "--student", "4", *ROSTER, status=2)
     assert "Copied the results" in grade(root)
-    assert (root / "out/earlier/grades.csv").read_bytes() == edited
+    assert [file.read_bytes() for file in root.glob("out/earlier-*/grades.csv")] == [edited]
 
 
 def test_a_renamed_folder_keeps_its_row_until_that_is_deleted(tmp_path):

@@ -246,6 +246,6 @@ def test_expectations_say_what_differs():
 def test_a_small_class_from_end_to_end(tracer, tmp_path):
     write(tmp_path / "class/ann", solutions("fix_shapes") | {"use_buffer.py": "def broken(:"})
     assert "Most missed: use_buffer" in tracer(
-        "grade class -o out --only fix_shapes,use_buffer --points fix_*=0.5"
+        "grade class -o out --only fix_shapes,use_buffer --points fix_*=0.5 --unconfined"
     )
     assert list(rows(tmp_path / "out")["ann"].values()) == ["ann", "0.5", "0", "0.5", "4.5"]

@@ -24,7 +24,9 @@ def test_a_class_with_a_solver_an_endless_loop_and_an_absentee(tmp_path):
     (looper / "use_buffer.py").write_text("while True: pass\n")
 
     assert run_cli("exercises", "check", cwd=solver).returncode == 0
-    done = run_cli("grade", "handout", "-o", "results", *OPTIONS, "--timeout", 10, cwd=tmp_path)
+    done = run_cli(
+        "grade", "handout", "-o", "results", *OPTIONS, "--timeout", 5, "--unconfined", cwd=tmp_path
+    )
     assert done.returncode == 0, done.stderr
     with open(tmp_path / "results" / "grades.csv", encoding="utf-8-sig", newline="") as file:
         marks = {row["id"]: (row["student"], float(row["total"])) for row in csv.DictReader(file)}

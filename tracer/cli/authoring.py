@@ -12,6 +12,7 @@ from tracer.classroom.exercises.catalogue import VARIANT, select
 from tracer.classroom.exercises.variants import seal
 from tracer.classroom.language import say, speaking
 from tracer.classroom.runner.check_runner import open_runner
+from tracer.classroom.runner.probe import probed
 from tracer.classroom.runner.processes import Limits
 from tracer.classroom.submissions.roster import read_roster
 from tracer.classroom.workspace.handout import Handout, folder_names, hand_out
@@ -117,7 +118,7 @@ def verify(options: argparse.Namespace) -> int:
     assignment = assignment_from(options)
     exercises = assignment.exercises()
     exercises = select(exercises, options.names) if options.names else exercises
-    with open_runner(exercises, Limits()) as runner:
+    with open_runner(exercises, Limits(), probed().confinement) as runner:
         verdicts = authoring.verify(runner, options.solutions, assignment.secret)
     width = max(len(exercise.name) for exercise in exercises)
     for verdict in verdicts:

@@ -30,6 +30,7 @@ from tracer.classroom.submissions.grouping import Submission, open_submissions
 from tracer.classroom.submissions.matching import Pairing, pair_up
 from tracer.classroom.submissions.roster import Roster, Student, read_roster
 from tracer.cli.assignment import add_assignment_options, assignment_from, seconds, tolerate_any_text
+from tracer.cli.confinement import add_confinement_option, confinement_from
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.ui.options import Parser, count
@@ -37,8 +38,8 @@ from tracer.ui.options import Parser, count
 _LISTED = 10
 EPILOG = """\
 SUBMISSIONS is a folder with one subfolder or zip for each student, one zip of those, or what Canvas or
-Moodle downloads.
-The limits keep an accident from spreading. They are no sandbox: the students' code runs with your rights."""
+Moodle downloads. A doubtful mark is held: it stays blank until you settle it in DIR/held.csv. A later run
+into the same DIR keeps the earlier marks and your edits."""
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -80,7 +81,10 @@ def _grade(
     recognise = functools.cache(lambda file: exercise_of(file, names))
     with open_submissions(options.submissions, recognise, single=_is_single(options)) as submissions:
         pairings = _pairings(submissions, roster, options)
-        with open_runner(exercises, Limits(options.timeout, options.memory)) as runner:
+        private = [options.submissions, options.output, options.roster, options.assignment, options.solutions]
+        confinement = confinement_from(options, [*private, assignment.add])
+        limits = Limits(options.timeout, options.memory, is_patient=not options.gradescope)
+        with open_runner(exercises, limits, confinement) as runner:
             folder.prepare(pairings)
             grader = Grader(runner, assignment, names, options.max_archive)
             console = Console(stderr=True)
@@ -132,7 +136,10 @@ def _parser() -> Parser:
     )
     parser.add_argument("--student", type=decoded, metavar="ID", help="as --single, and it is this student's")
     parser.add_argument(
-        "--roster", type=Path, metavar="F.csv", help="Canvas's gradebook, Moodle's worksheet, or a list"
+        "--roster",
+        type=Path,
+        metavar="FILE",
+        help="Canvas's gradebook, Moodle's worksheet, or a list; CSV or .xlsx",
     )
     parser.add_argument(
         "--column", type=decoded, metavar="TITLE", help="the assignment in Canvas that takes the marks"
@@ -140,10 +147,11 @@ def _parser() -> Parser:
     parser.add_argument(
         "--solutions", type=Path, metavar="DIR", help="your own solutions, to compare the answers with too"
     )
+    add_confinement_option(parser)
     add_assignment_options(parser)
     group = parser.add_argument_group("limits")
     for flag, kind, default, metavar, meaning in [
-        ("--timeout", seconds, Limits.seconds, "SECONDS", "for each exercise"),
+        ("--timeout", seconds, Limits.seconds, "SECONDS", "of processor time, for each exercise"),
         ("--memory", count, Limits.megabytes, "MB", "for each exercise, on Linux"),
         ("--max-archive", count, MAX_MEGABYTES, "MB", "for one student's zip, unpacked"),
         ("--jobs", count, _cores(), "N", "submissions graded at once"),

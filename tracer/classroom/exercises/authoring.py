@@ -142,6 +142,8 @@ def _errors(
     for result in runner.run(starters | answers, [e for e in exercises if e.file in answers]):
         name = result.exercise.name
         faults |= {(name, test, fault) for test, fault in result.faults.items()}
+        if result.irregularity:
+            yield name, f"The solution's mark would be held. {result.irregularity}"
         for test, problem in result.problems.items():
             if problem is not None:
                 yield name, f"The solution fails {test}:\n{result.doubts.get(test, problem)}"

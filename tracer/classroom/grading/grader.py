@@ -20,7 +20,7 @@ from tracer.classroom.submissions.matching import Pairing, words_of
 from tracer.classroom.workspace.origin import Origin, read_origin
 from tracer.errors import TracerError
 
-_MOST_VERSIONS = 4  # of one file, that are run
+_MOST_VERSIONS = 4  # of one file that are run; and of imported modules, whose versions each cost a whole run
 _MOST_PACKAGES = 10  # whose imports are left out
 
 
@@ -114,14 +114,15 @@ class Grader:
         """Where the dates do not tell which version of a file counts, grade each and take the best."""
         first = find_answers(entries, exercises, self.known_names)
         attempt = self._attempt(first, exercises)
-        best, doubts = [], []
+        best, doubts, helpers = [], [], 0
         for file, others in first.undecided.items():
             affected = [exercise for exercise in exercises if exercise.file == file] or exercises
             points = {first.paths[file]: _points([r for r in attempt.results if r.exercise in affected])}
-            for path in others[: _MOST_VERSIONS - 1]:
+            helpers += affected is exercises
+            for path in others[: _MOST_VERSIONS - 1] if helpers < _MOST_VERSIONS else ():
                 other = find_answers(entries, exercises, self.known_names, [path])
                 points[path] = _points(self._attempt(other, affected).results)
-            if len(set(points.values())) > 1 or len(others) >= _MOST_VERSIONS:
+            if len(set(points.values())) > 1 or len(points) <= len(others):
                 best.append(max(points, key=points.__getitem__))
                 doubts.append(holds.on_versions(points, len(others) + 1))
         answers = first

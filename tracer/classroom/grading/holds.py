@@ -20,6 +20,11 @@ from tracer.classroom.workspace.origin import Origin
 
 
 def on_the_run(results: Sequence[Result]) -> Iterator[str]:
+    affected: dict[str, list[str]] = {}
+    for result in results:
+        if result.irregularity:
+            affected.setdefault(result.irregularity, []).append(result.exercise.name)
+    yield from (f"{some(names, 3)}: {irregularity}" for irregularity, names in affected.items())
     if lost := [result.exercise.name for result in results if not result.was_started]:
         yield f"The checks of {some(lost)} could not be started. The feedback has the error."
 
@@ -56,7 +61,7 @@ def on_changed_tasks(entries: Sequence[Entry], answers: Answers, results: Sequen
         if answer.strip() != starter.strip() and _has_another_task(starter or answer, exercise):
             changed.append(exercise.name)
     if changed:
-        yield f"The student was given another wording of {some(changed)}, and fails today's checks there."
+        yield f"The task of {some(changed)} has changed since it was handed out, and today's checks fail."
 
 
 def _has_another_task(source: str, exercise: Exercise) -> bool:

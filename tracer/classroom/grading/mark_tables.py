@@ -19,7 +19,7 @@ _BOM = "\ufeff"  # without it, Excel does not take a file for UTF-8
 
 
 @dataclass(frozen=True)
-class Row:
+class StudentRow:
     """A student in this run's tables."""
 
     record: StudentRecord
@@ -88,7 +88,7 @@ def _title(exercise: str, others: Sequence[str]) -> str:
 
 def with_edits(
     record: StudentRecord, grade: Grade, edits: Mapping[str, Cells], gradebook: Gradebook | None
-) -> Row:
+) -> StudentRow:
     """Decide whose mark counts, and note in the record which of the gradebook's marks may be replaced."""
     grade = replace(grade, teachers_mark=teachers_mark(grade, edits))
     is_newly_set = grade.teachers_mark not in ("", record.teachers_mark)
@@ -98,10 +98,10 @@ def with_edits(
         if is_newly_set or not entered or any(is_same(entered, mark) for mark in [ours, *record.replaceable]):
             record.replaceable, entered = [entered, ours] if ours else [entered, *record.replaceable[-1:]], ""
         grade = replace(grade, entered=edits.get(gradebook.file, {}).get(gradebook.title, entered))
-    return Row(record, grade, edits)
+    return StudentRow(record, grade, edits)
 
 
-def held_csv(rows: Sequence[Row]) -> str:
+def held_csv(rows: Sequence[StudentRow]) -> str:
     """Those whose mark is held come first. Then follow those that are settled, or kept from the gradebook."""
     listed = []
     for row in sorted(rows, key=lambda row: not row.grade.is_held):
@@ -127,7 +127,7 @@ def held_csv(rows: Sequence[Row]) -> str:
 
 
 def grades_csv(
-    rows: Sequence[Row], added: Sequence[Cells] = (), *, ids: bool = False, lateness: bool = False
+    rows: Sequence[StudentRow], added: Sequence[Cells] = (), *, ids: bool = False, lateness: bool = False
 ) -> str:
     """`added` are the teacher's own rows."""
     listed = []
@@ -141,7 +141,7 @@ def grades_csv(
     return _BOM + as_csv(as_rows(list(rows[0].record.rows[GRADES]), [*listed, *added]))
 
 
-def import_csv(rows: Sequence[Row], gradebook: Gradebook) -> str:
+def import_csv(rows: Sequence[StudentRow], gradebook: Gradebook) -> str:
     listed = [dict(zip(gradebook.heading, row, strict=True)) for row in gradebook.rows_above(rows[0].grade)]
     for row in rows:
         if student := gradebook.roster.find(row.grade.id):

@@ -1,7 +1,7 @@
 """The folder into which `grade` writes. A later run adds to it, and keeps what the teacher changed."""
 
-import hashlib
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,12 +9,12 @@ from pathlib import Path
 from tracer.classroom.exercises.catalogue import Exercise
 from tracer.classroom.grading import mark_tables, merging, record, reports
 from tracer.classroom.grading.edits import Edits
+from tracer.classroom.grading.feedback_files import write_feedback
 from tracer.classroom.grading.grade import Grade
 from tracer.classroom.grading.gradebook import Gradebook, feedback_zip, gradebook_of
-from tracer.classroom.grading.mark_tables import GRADES, HELD, Row
+from tracer.classroom.grading.mark_tables import GRADES, HELD, StudentRow
 from tracer.classroom.grading.record import Record, StudentRecord
-from tracer.classroom.names import file_key, on_disk, plain, some
-from tracer.classroom.sources import decode_source
+from tracer.classroom.names import file_key, plain, some
 from tracer.classroom.submissions.entries import decoded
 from tracer.classroom.submissions.matching import Pairing
 from tracer.classroom.submissions.roster import Roster
@@ -24,7 +24,6 @@ from tracer.output import check_writable, write_whole
 
 _UPLOADS = ("canvas-import.csv", "moodle-import.csv", "feedback.zip")
 _REPLACED = (GRADES, HELD, *_UPLOADS)
-_BACKUP = "earlier"
 _LISTED = 10
 
 
@@ -71,13 +70,15 @@ class ResultsFolder:
     def write(self, grades: Sequence[Grade]) -> Written:
         """Join the grades with the earlier ones and with the teacher's edits, and write the class's files."""
         edits, roster = self._edits(), self._roster
-        rows, carried = self._merged(grades, edits)
-        written = Written([row.grade for row in rows])
-        if carried:
-            written.remarks.append(f"Kept from an earlier run: {some(carried, between='; ')}.")
+        rows = self._merged(grades, edits)
+        written = Written([row.grade for row in rows], remarks=list(self._on_the_merge(grades, rows)))
         if self._has_no_record():
             written.remarks.append(f"Copied the results that were there to {self._back_up()}.")
-        texts = self._write_feedback(rows, written)
+        texts, outdated = write_feedback(self._path / "feedback", rows)
+        if outdated:
+            written.remarks.append(
+                f"Your edits in {some(outdated)} stay. The new text is beside them, as .new."
+            )
         systems = {upload.system for row in rows for upload in row.grade.pairing.uploads}
         lateness = "canvas" in systems or self._record.system == "moodle"
         files: dict[str, str | bytes] = {
@@ -108,7 +109,7 @@ class ResultsFolder:
 
     def _has_no_record(self) -> bool:
         """As after a release that kept none."""
-        return not self._earlier.students and (self._path / GRADES).exists()
+        return not self._earlier.students and any((self._path / name).exists() for name in (GRADES, HELD))
 
     def _refuse_a_loss(self, pairings: Sequence[Pairing]) -> None:
         earlier, edits = self._earlier, self._edits()
@@ -133,7 +134,8 @@ class ResultsFolder:
 
     def _unrecorded_marks(self, pairings: Sequence[Pairing]) -> list[str]:
         """The students who have points in grades.csv, and no submission in this run."""
-        heading, *rows = read_table(self._path / GRADES, ["student", "total"]) or [()]
+        file = self._path / GRADES
+        heading, *rows = (file.exists() and read_table(file, ["student", "total"])) or [()]
         names = {
             plain(name) for each in pairings if each.submission for name in (each.name, each.submission.name)
         }
@@ -141,9 +143,7 @@ class ResultsFolder:
         return [name for name, total in totals if total != "0" and plain(name) not in names]
 
     def _back_up(self) -> Path:
-        backup = self._path / _BACKUP
-        while backup.exists():
-            backup = backup.with_name(f"{backup.name}-still")
+        backup = Path(tempfile.mkdtemp(prefix="earlier-", dir=self._path))
         shutil.copytree(self._path / "feedback", backup / "feedback")
         for name in _REPLACED:
             if (self._path / name).exists():
@@ -154,8 +154,8 @@ class ResultsFolder:
         """The rows without an id that the teacher deleted, such as that of a folder that has been renamed."""
         return {place for place in edits[GRADES].deleted if not self._earlier.students[place].grade.id}
 
-    def _merged(self, grades: Sequence[Grade], edits: dict[str, Edits]) -> tuple[list[Row], list[str]]:
-        """The class in the roster's order, and the names of those whose grade is from an earlier run."""
+    def _merged(self, grades: Sequence[Grade], edits: dict[str, Edits]) -> list[StudentRow]:
+        """The whole class, in the roster's order."""
         earlier, places = self._earlier.students, self._places([grade.pairing for grade in grades])
         students: list[tuple[StudentRecord, int | None]] = []
         for grade, place in zip(grades, places, strict=True):
@@ -176,35 +176,18 @@ class ResultsFolder:
             rows.append(
                 mark_tables.with_edits(student, merging.with_its_history(student), own, self.gradebook)
             )
+        return rows
+
+    def _on_the_merge(self, grades: Sequence[Grade], rows: Sequence[StudentRow]) -> Iterator[str]:
         fresh = set(map(id, grades))
-        return rows, [
-            s.grade.student for s, _ in students if id(s.grade) not in fresh and not s.grade.is_missing
-        ]
-
-    def _write_feedback(self, rows: Sequence[Row], written: Written) -> list[str]:
-        """Give each student's text. One that the teacher edited stays, and a newer one is put beside it."""
-        folder, texts, outdated = self._path / "feedback", [], []
-        edited = [self._edited_feedback(row.record) for row in rows]
-        for row, name, own in zip(rows, reports.feedback_names(written.grades), edited, strict=True):
-            text = reports.feedback(row.grade)
-            row.record.feedback_file = name
-            write_whole(folder / on_disk(name), text if own is None else own)
-            if own is None:
-                row.record.feedback_hash = _hash(text.encode())
-            elif _hash(text.encode()) != row.record.feedback_hash:
-                write_whole(folder / on_disk(f"{name}.new"), text)
-                outdated.append(name)
-            texts.append(text if own is None else decode_source(own))
-        if outdated:
-            written.remarks.append(
-                f"Your edits in {some(outdated)} stay. The new feedback is beside them, as .new."
-            )
-        return texts
-
-    def _edited_feedback(self, student: StudentRecord) -> bytes | None:
-        file = self._path / "feedback" / on_disk(student.feedback_file)
-        data = file.read_bytes() if file.is_file() else None
-        return None if data is None or _hash(data) == student.feedback_hash else data
+        if kept := [
+            r.grade.student for r in rows if id(r.record.grade) not in fresh and not r.grade.is_missing
+        ]:
+            yield f"Kept from an earlier run: {some(kept, between='; ')}."
+        before = {each.grade.id or each.grade.student: each.grade.files for each in self._earlier.students}
+        set_by_hand = [row.grade for row in rows if row.grade.teachers_mark or row.grade.entered]
+        if changed := [g.student for g in set_by_hand if before.get(g.id or g.student, g.files) != g.files]:
+            yield f"There is new work from {some(changed, _LISTED, '; ')}. The marks that you set stay."
 
     def _on_older_files(self, files: Sequence[str]) -> Iterator[str]:
         """They are named and not removed: the teacher may have written in them."""
@@ -215,7 +198,3 @@ class ResultsFolder:
         for place, left in [(self._path, uploads), (self._path / "feedback", feedback)]:
             if left:
                 yield f"Not from this grading, and left in {place}: {some(left, _LISTED)}"
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

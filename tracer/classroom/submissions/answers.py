@@ -233,7 +233,7 @@ def _take_newest(
             entry.path,
         )
 
-    latest = sorted(texts, key=lambda entry: entry.saved or 0, reverse=True)[:_MOST_COMPARED]
+    latest = sorted(texts, key=lambda entry: entry.saved, reverse=True)[:_MOST_COMPARED]
     newest = [entry for entry in texts if not any(other.is_newer_than(entry) for other in latest)] or latest
     versions: dict[str, Entry] = {}
     for entry in sorted(newest, key=rank):

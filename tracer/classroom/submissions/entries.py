@@ -40,8 +40,8 @@ class Entry:
     reader: Callable[[], bytes] | None = None
     is_packed: bool = False
     fault: str = ""
-    saved: float | None = None  # when, as a timestamp
-    zip_saved: float | None = None  # of the outermost zip of the student's that holds it
+    saved: float = 0  # when, as a timestamp; 0 if unknown
+    zip_saved: float | None = None  # when the outermost zip of the student's that holds it was; None if loose
 
     @property
     def path(self) -> str:
@@ -66,8 +66,13 @@ class Entry:
         return replace(self, parts=tuple(parts))
 
     def is_newer_than(self, other: "Entry") -> bool:
-        """Its own date or its zip's is later, and neither is earlier."""
-        dates = [(self.saved, other.saved), (self.zip_saved or self.saved, other.zip_saved or other.saved)]
+        """Its own date or its zip's is later, and neither is earlier.
+
+        A loose file may bear the date of its download, so it is compared with a zip and not with its files.
+        """
+        dates = [(self.zip_saved or self.saved, other.zip_saved or other.saved)]
+        if self.zip_saved is not None and other.zip_saved is not None:
+            dates.append((self.saved, other.saved))
         gaps = [mine - theirs for mine, theirs in dates if mine and theirs]
         return any(gap > _SAME_TIME for gap in gaps) and not any(gap < -_SAME_TIME for gap in gaps)
 
@@ -171,11 +176,11 @@ def listing_of(archive: zipfile.ZipFile) -> list[Entry]:
     return entries
 
 
-def _date_of(info: zipfile.ZipInfo) -> float | None:
+def _date_of(info: zipfile.ZipInfo) -> float:
     """Archivers write 1980 where they record no date."""
     with suppress(ValueError, OverflowError, OSError):
-        return datetime(*info.date_time).timestamp() if info.date_time[0] > 1980 else None
-    return None
+        return datetime(*info.date_time).timestamp() if info.date_time[0] > 1980 else 0
+    return 0
 
 
 def _unpack(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
