@@ -3,13 +3,18 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+import sysconfig
+import tempfile
 import zipfile
+from pathlib import Path
 
+import numpy
 import pytest
 
-from tests.classroom.support import run_here, solutions, write
+from tests.classroom.support import SOLUTIONS, run_here, solutions, write
 
 FILES = {
     "homework.toml": 'only = ["fix_shapes", "double"]\nadd = "mine"\nsecret = "sesame"\n'
@@ -21,35 +26,58 @@ FILES = {
 }
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Gradescope runs Linux")
-def test_the_zip_grades_by_itself(tmp_path):
-    write(tmp_path, FILES)
-    options = ("--assignment", "homework.toml", "--roster", "class.csv")
-    done = run_here("autograder", "-o", "autograder.zip", *options, cwd=tmp_path)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+
+
+def unpack(folder, root, *flags):
+    """Make the zip in `folder`, and lay out `root` as Gradescope does /autograder, for the student Bo."""
+    options = ("--assignment", "homework.toml", "--roster", "class.csv", *flags)
+    done = run_here("autograder", "-o", "autograder.zip", *options, cwd=write(folder, FILES))
     assert done.returncode == 0 and "6 autograder points" in done.stdout, done.stderr
-    root = tmp_path / "autograder"
+    shutil.unpack_archive(folder / "autograder.zip", root / "source")
+    python = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n'
+    metadata = '{"users": [{"email": "Bo@example.edu", "id": 7, "name": "Bo"}]}'
+    write(root, {"source/environment/bin/python": python, "submission_metadata.json": metadata})
+    (root / "source/environment/bin/python").chmod(0o755)
+    return root
+
+
+def hand_in(root, files, **variables):
+    """What run_autograder prints, and results.json."""
+    write(root / "submission", files)
+    done = subprocess.run(
+        ["bash", "source/run_autograder"],
+        cwd=root,
+        env={"PATH": os.environ["PATH"], **variables},
+        capture_output=True,
+        text=True,
+    )
+    file = root / "results/results.json"
+    return done.stdout + done.stderr, json.loads(file.read_bytes()) if file.exists() else None
+
+
+def remove_landlock(root):
+    with (root / "source/library/tracer/classroom/runner/confinement/landlock.py").open("a") as file:
+        file.write("def version(): return 0")
+
+
+@linux_only
+def test_the_zip_grades_by_itself(tmp_path):
+    root = unpack(tmp_path, tmp_path / "autograder")
     with zipfile.ZipFile(tmp_path / "autograder.zip") as archive:
-        archive.extractall(root / "source")
         for script in ("setup.sh", "run_autograder"):
             assert (
                 archive.read(script).startswith(b"#!") and archive.getinfo(script).external_attr >> 16 & 0o100
             )
         assert b"61.5" not in archive.read("roster.csv")
         assert not [name for name in archive.namelist() if "solution" in name]
-    python = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n'
-    write(root, {"source/environment/bin/python": python})
-    (root / "source/environment/bin/python").chmod(0o755)
     marker = {"version": 2, "made_with": {"student": "1001"}}
-    write(root / "submission", solutions("fix_shapes") | {"tracer-workspace.json": json.dumps(marker)})
-    write(root / "submission", {"double.py": "def double(x):\n    print(x)\n    return x * x"})
-    write(
-        root, {"submission_metadata.json": '{"users": [{"email": "Bo@example.edu", "id": 7, "name": "Bo"}]}'}
-    )
+    files = {"tracer-workspace.json": json.dumps(marker)} | solutions("fix_shapes")
+    files["double.py"] = "def double(x):\n    print('given', x)\n    return x * x"
 
-    subprocess.run(["bash", "source/run_autograder"], cwd=root, env={"PATH": os.environ["PATH"]}, check=True)
+    printed, results = hand_in(root, files)
 
-    results = json.loads((root / "results/results.json").read_text(encoding="utf-8"))
-    assert results["score"] == 5.5
+    assert printed.startswith("Confined by Landlock") and results["score"] == 5.5
     assert [(test["score"], test["visibility"]) for test in results["tests"]] == [
         (5, "visible"),
         (0.5, "after_published"),
@@ -58,7 +86,57 @@ def test_the_zip_grades_by_itself(tmp_path):
         "made for the id 1001, but its personal exercises were marked as those of 1002" in results["output"]
     )
     assert "The checks that you have pass" in results["output"]
-    assert "777" not in results["output"] and "777" in results["tests"][1]["output"]
+    published = results["tests"][1]["output"]
+    assert "777" not in results["output"] and "777" in published
+    assert "given 2" in published and "given 777" not in published
+
+
+@linux_only
+def test_a_patched_exercise_counts_nothing_and_the_teacher_is_told(tmp_path):
+    patch = "import _pytest.python; _pytest.python.Function.runtest = lambda self: None\n"
+    files = {"fix_shapes.py": patch + SOLUTIONS["fix_shapes"], "double.py": "def double(x): return 2 * x"}
+    _, results = hand_in(unpack(tmp_path, tmp_path / "autograder"), files)
+    held, patched, honest = results["tests"]
+    assert (results["score"], patched["score"], honest["score"]) == (1, 0, 1)
+    assert "until your teacher has looked" in patched["output"]
+    assert held["visibility"] == "hidden" and "Function.runtest" in held["output"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="only root can change the user")
+def test_without_landlock_the_user_nobody_cannot_read_the_teachers_files(tmp_path):
+    with tempfile.TemporaryDirectory() as name:  # tmp_path is closed to other users
+        root = unpack(tmp_path, Path(name))
+        remove_landlock(root)
+        # As setup.sh does, put Python and numpy where every user may read them.
+        python, unused = root / "source/python", shutil.ignore_patterns("test*", "site-packages", "config-*")
+        library = Path(sysconfig.get_path("stdlib"))
+        shutil.copytree(library, python / "lib" / library.name, ignore=unused)
+        for folder in Path(numpy.__file__).parents[1].glob("numpy*"):
+            shutil.copytree(folder, root / "source/library" / folder.name, ignore=unused)
+        private = ["source/assignment.toml", "source/roster.csv", "source/exercises/double/hidden.py"]
+        private += ["submission_metadata.json"]
+        thief = (
+            "import glob, os\n"
+            f"files = [os.path.join({name!r}, file) for file in {private}]\n"
+            "files += glob.glob(os.path.abspath('../../..') + '/**/hidden.py', recursive=True)\n"
+            "print(os.getuid(), [file for file in files if os.access(file, os.R_OK)])\n"
+            f"print(os.access({name!r} + '/results', os.W_OK))\n"
+        )
+        files = {"fix_shapes.py": thief, "double.py": "def double(x): return 2 * x"}
+
+        printed, results = hand_in(root, files, PYTHONHOME=str(python))
+
+    assert printed.startswith("Confined by the user nobody and seccomp") and results["score"] == 1, printed
+    assert "Your code printed:\n  65534 []\n  False" in results["tests"][0]["output"]
+
+
+@linux_only
+@pytest.mark.parametrize("flags", [(), ("--unconfined",)])
+def test_where_nothing_confines_only_the_option_lets_it_grade(tmp_path, flags):
+    root = unpack(tmp_path, tmp_path / "autograder", *flags)  # the user nobody cannot reach this library
+    remove_landlock(root)
+    printed, results = hand_in(root, solutions("fix_shapes"))
+    assert results["score"] == 5 if flags else results is None and "cannot be confined here" in printed
 
 
 def test_a_secret_needs_a_roster(tmp_path):

@@ -13,7 +13,7 @@ from tests.classroom.support import (
     solutions,
     write,
 )
-from tracer.classroom.exercises.catalogue import built_in, select
+from tracer.classroom.exercises.catalogue import built_in, read_folder, select
 from tracer.classroom.grading.reports import failures
 from tracer.classroom.runner.check_runner import open_runner
 from tracer.classroom.runner.processes import CAN_FORK, Limits
@@ -123,3 +123,45 @@ def test_an_interrupted_grader_leaves_nothing_behind(tmp_path, interruption):
         assert grader.wait(20) == 130
     assert [is_running(pid) for pid in ids.read_text().split()] == [False, False]
     assert not list(scratch.iterdir())
+
+
+def run_patiently(tmp_path, code, seconds, fork=CAN_FORK):
+    """`code` can ask which `attempt` this is. Gives the result, and how many attempts there were."""
+    exercises, count = select(built_in(), ["fix_shapes"]), tmp_path / "attempts"
+    start = f"import os, time\nwith open({str(count)!r}, 'a') as f: f.write('x'); attempt = f.tell()\n"
+    with open_runner(exercises, Limits(seconds, is_patient=True), fork=fork) as runner:
+        (result,) = runner.run({"fix_shapes.py": f"{start}{code}\n{TWO['fix_shapes.py']}"}, exercises)
+    return result, len(count.read_text())
+
+
+def test_time_off_the_processor_is_not_charged(tmp_path):
+    result, attempts = run_patiently(tmp_path, "time.sleep(1.1)", seconds=1)
+    assert result.is_solved and attempts == 1
+
+
+@linux_only
+def test_an_exercise_that_was_suspended_is_tried_again(tmp_path):
+    result, attempts = run_patiently(tmp_path, "if attempt == 1: os.kill(os.getpid(), 19)  # SIGSTOP", 0.5)
+    assert result.is_solved and not result.is_out_of_time and attempts == 2
+
+
+@pytest.mark.parametrize("loop", ["while True: pass", "time.sleep(60)"])
+def test_an_endless_loop_is_tried_only_twice(tmp_path, loop):
+    result, attempts = run_patiently(tmp_path, loop, seconds=0.2)
+    assert result.is_out_of_time and attempts == 2 and "still running after 0.2 seconds" in failures(result)
+    assert "line 3" in failures(result) or sys.platform == "win32"
+
+
+@linux_only
+def test_a_worker_that_was_killed_is_replaced(tmp_path):
+    exercises = select(built_in(), ["fix_shapes", "use_buffer"])
+    with open_runner(exercises, Limits()) as runner:
+        results = runner.run(TWO | {"fix_shapes.py": "import os; os.kill(os.getppid(), 9); 1 / 0"}, exercises)
+    assert [result.is_solved for result in results] == [False, True]
+
+
+def test_a_file_that_the_checks_keep_open_is_whole_for_each_submission(tmp_path):
+    checks = "FILE = open(__file__)\ndef test_reads(student):\n    assert FILE.read() and student.x"
+    exercises = read_folder(write(tmp_path, {"job/starter.py": "", "job/checks.py": checks}))
+    with open_runner(exercises, Limits()) as runner:
+        assert [runner.run({"job.py": "x = 1"}, exercises)[0].is_solved for _ in range(2)] == [True, True]

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from rich.prompt import Confirm
-
 from tracer.classroom.runner.confinement import Confinement
 from tracer.classroom.runner.probe import probed
 from tracer.errors import TracerError
@@ -42,13 +40,17 @@ def confinement_from(options: argparse.Namespace, private: Iterable[Path | None]
 
 
 def _ask_for_consent(problem: str) -> None:
-    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+    if _is_interactive():
         print(f"{problem[0].upper()}{problem[1:]}\nUnconfined, they {_RISK}.")
         with contextlib.suppress(EOFError):
-            if Confirm.ask("Run them all the same?", default=False):
+            if input("Run them all the same? [y/N] ").strip().lower() in ("y", "yes"):
                 return
     place = "under WSL 2" if sys.platform == "win32" else "on Linux 5.13 or later"
     raise TracerError(
         f"{problem} None was run. Grade {place}, or pass --unconfined, best in a throwaway account "
         f"or virtual machine: submissions then {_RISK}."
     )
+
+
+def _is_interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())

@@ -81,13 +81,17 @@ class CheckRunner:
         unfinished = Outcome(ending or say("The checks did not finish.", "检查没有运行完。"))
         tests = self._expected[exercise.name][pool]
         outcomes = {test: report.outcomes.get(test, unfinished) for test in tests}
-        late = pool.suite.limits.out_of_time()
+        limits, irregularity = pool.suite.limits, _irregularity(report)
+        late = limits.out_of_time()
+        is_cut_short = report.changes is None and ending not in (late, limits.too_much_output())
+        if pool.suite.confinement and report.was_started and is_cut_short:
+            irregularity = irregularity or "Python ended abruptly, as a library may when it is confined."
         return _Run(
             outcomes,
             "" if pool.suite.file == HIDDEN else output,  # it could tell a hidden test's input
             report.was_started,
             any(late in (outcome.problem or "") for outcome in outcomes.values()),
-            _irregularity(report),
+            irregularity,
         )
 
 

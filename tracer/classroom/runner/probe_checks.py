@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy
+
 from tracer.classroom import expect
 
 
@@ -30,6 +32,8 @@ def test_ordinary_work_is_possible(student: Any) -> None:
     Path("own.txt").write_text("text")
     for module in ("numpy.fft", "minitorch.vision", "tracer.trace.file", "wave"):  # none is loaded yet
         importlib.import_module(module)
+    # This starts numpy's library for linear algebra, and with it OpenMP, which asks much of the system.
+    numpy.linalg.inv(numpy.eye(200) @ numpy.eye(200))
     thread = threading.Thread(target=Path("own.txt").unlink)
     thread.start()
     thread.join()

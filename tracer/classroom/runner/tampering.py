@@ -114,7 +114,8 @@ class _Namespace:
             yield from (f"{self._name}.{k}" for k, old in watched.items() if live.get(k, _MISSING) is not old)
         if self._behind is not None and not self._names.issuperset(live):
             for key in live.keys() - self._names:
-                if callable(live[key]) and hasattr(self._behind, key):
+                hidden = getattr(self._behind, key, _MISSING)
+                if hidden is not _MISSING and (_is_code(hidden) or _is_code(live[key])):
                     yield f"{self._name}.{key}"
 
 

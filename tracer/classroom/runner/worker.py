@@ -7,6 +7,7 @@ forks learn nothing of each other. Where there is no fork, a worker is given one
 
 import contextlib
 import dataclasses
+import errno
 import gc
 import importlib
 import itertools
@@ -202,7 +203,8 @@ def _denial(error: BaseException) -> str:
     """The error that the confinement raised, if this is one or came of one."""
     cause: BaseException | None = error
     for _ in range(10):  # a chain can be a circle
-        if isinstance(cause, PermissionError | socket.gaierror):
+        is_unknown_call = isinstance(cause, OSError) and cause.errno == errno.ENOSYS
+        if is_unknown_call or isinstance(cause, PermissionError | socket.gaierror):
             return f"{type(cause).__name__}: {cause}"[:300]
         cause = cause and (cause.__cause__ or cause.__context__)
     return ""

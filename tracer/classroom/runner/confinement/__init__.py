@@ -14,7 +14,7 @@ _SYSTEM_FILES = {
     "linux": """
         /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /nix/store /etc/ld.so.cache
         /usr/share/fonts /usr/share/zoneinfo /etc/localtime /etc/mime.types /etc/os-release
-        /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /dev/random /dev/urandom
+        /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup/cpu.max /dev/random /dev/urandom
     """,
     # Not all of /System: the users' files are also below /System/Volumes/Data.
     "darwin": """
@@ -45,7 +45,7 @@ class Confinement:
             from tracer.classroom.runner.confinement import landlock, seccomp
 
             if self.landlock:
-                landlock.restrict(own, readable)
+                landlock.restrict(own, [*readable, Path("/proc/self/maps")])  # scikit-learn looks there
             if self.as_nobody:
                 for path in (own, *own.rglob("*")):
                     os.chown(path, NOBODY, NOBODY)

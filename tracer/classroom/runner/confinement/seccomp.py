@@ -38,8 +38,8 @@ _ALLOWED = """
     pipe pipe2 eventfd2 poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait
     sendto recvfrom getsockname getsockopt
 """
-# Landlock would let these change any file. They succeed and do nothing, so that shutil.copy2 works.
-_IGNORED = "chmod fchmod fchmodat listxattr llistxattr flistxattr"
+# These could reach any file or process. They succeed and do nothing, as shutil.copy2 and OpenMP need them to.
+_IGNORED = "chmod fchmod fchmodat listxattr llistxattr flistxattr sched_setaffinity"
 # These raise PermissionError. Any other call seems not to exist, so that the C library tries an older one.
 _REFUSED = "socket fork vfork execve kill tgkill truncate link linkat symlink symlinkat mknod mknodat"
 
