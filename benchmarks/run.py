@@ -3,6 +3,7 @@
 For Linux and macOS. Prints the table of docs/performance.md. Arguments choose rows by a word in their title.
 """
 
+import contextlib
 import os
 import platform
 import re
@@ -183,6 +184,23 @@ def training(model: str) -> Callable[[], tuple[str, str]]:
     )
 
 
+def backups() -> tuple[str, str]:
+    """The program replaces the checkpoint, so it is restored too. The whole run saves to another name."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for number in range(20_000):
+            (file := Path(f"images/{number % 10}/{number}.png")).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(os.urandom(3000))
+        Path("model.pt").write_bytes(os.urandom(500 * 10**6))
+        Path("train.py").write_text("import sys, torch\ntorch.save(torch.nn.Linear(2, 2), sys.argv[1])")
+        command = ["-m", "tracer", "train.py", "--backend", "minitorch"]
+        short = [*command, "--batches", "1", "--"]
+        whole, *shorts = in_turns(
+            [*command, "--", "new.pt"], [*short, "model.pt"], [*short, "new.pt"], rounds=7
+        )
+    replaced, untouched = (seconds(each) - seconds(whole) for each in shorts)
+    return f"{replaced:.2f} s if the checkpoint is replaced; {untouched:.2f} s if not", ""
+
+
 def grading() -> tuple[str, str]:
     script = str(Path(__file__).with_name("grading.py"))
     report = subprocess.run([sys.executable, script], stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -212,7 +230,8 @@ ROWS = [
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),
     ("MLP 784-256-10 step, batch 64", "≤ 1.2×", training("mlp")),
     ("conv3×3(64→64) + BatchNorm + ReLU step, 32×64×16×16", "≤ 1.5×", training("block")),
-    ("grading 100 personal submissions, two at a time", "≤ 180 s", grading),
+    ("backups: what a short run adds beside 20,000 files of 3 kB and one of 500 MB", "≤ 2 s", backups),
+    ("grading 100 personal submissions, confined, two at a time", "≤ 100 s", grading),
     ("playground: first trace from a cold cache; second; download", "≤ 12 s; ≤ 1.5 s; ≤ 25 MB", playground),
 ]
 

@@ -17,6 +17,7 @@ pytest.register_assert_rewrite(
     "tests.tracer.data_scenarios",
     "tests.tracer.loop_scenarios",
     "tests.tracer.run_scenarios",
+    "tests.tracer.secret_scenarios",
     "tests.tracer.flow_scenarios",
     "tests.tracer.recorder_scenarios",
     "tests.tracer.view_scenarios",

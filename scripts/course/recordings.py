@@ -22,7 +22,7 @@ def record(command: str, desk: Desk, backend: str) -> Path:
 def without_foreign_source(file: Path) -> str:
     """A trace holds its backend's source, and PyTorch's is not ours to publish."""
     trace = tracer.load(file)
-    files = {name: _own_lines(source)._replace(path=name) for name, source in trace.files.items()}
+    files = {name: _own_lines(source) for name, source in trace.files.items()}
     version = trace.backend_version.partition("+")[0]
     dataclasses.replace(trace, files=files, backend_version=version).save(file)
     return file.read_text(encoding="utf-8")

@@ -50,10 +50,10 @@ def stage(folder: Path, wheel: str) -> None:
 
 
 def _manual() -> list[Path]:
-    """The pages of docs/, in the order in which the README last mentions them."""
+    """The pages of docs/, in the order in which the README last mentions them, and the changelog."""
     readme = README.read_text(encoding="utf-8")
     mentions = {file: readme.rfind(f"docs/{file.name}") for file in sorted(ROOT.glob("docs/*.md"))}
-    return sorted(mentions, key=lambda file: (mentions[file] < 0, mentions[file]))
+    return sorted(mentions, key=lambda file: (mentions[file] < 0, mentions[file])) + [ROOT / "CHANGELOG.md"]
 
 
 def _page_of(file: Path, language: str = "en") -> str:

@@ -6,11 +6,19 @@ import sys
 import pytest
 
 from tests.tracer.run_scenarios import TRAINING, TestLongRuns, TestShortRuns, run  # noqa: F401
+from tests.tracer.secret_scenarios import TestSecrets  # noqa: F401
 
 
 @pytest.fixture
 def backend():
     return "torch"
+
+
+@pytest.fixture
+def torch():
+    import torch
+
+    return torch
 
 
 def test_the_programs_own_profiler_sees_nothing_of_ours(run, tmp_path):  # noqa: F811

@@ -90,59 +90,25 @@ for i in range(2): torch.save(net.state_dict(), "named.pt"); torch.save(net.stat
 with open("opened.pt", "wb") as file: torch.save(net.state_dict(), file)
 import os; torch.save(net, "draft"); os.replace("draft", "moved.pt")
 """
-        for name in ("named", "opened", "moved", "named.before-short-run"):
-            (tmp_path / f"{name}.pt").write_bytes(b"PK\x03\x04" + name.encode())
+        old = {name: b"PK\x03\x04" + name.encode() for name in ("named.pt", "opened.pt", "moved.pt")}
+        for name, content in old.items():
+            (tmp_path / name).write_bytes(content)
         done = run(TRAINING + ending, "--batches", 3, command=["check"])
         assert done.stdout.split()[:7] == ["learnt"] * 6 + ["3"] and "WARNING train-mode" in done.stdout
-        kept = {file.name: file.read_bytes()[4:].decode() for file in tmp_path.glob("*before*")}
-        assert kept == {
-            "named.before-short-run.pt": "named.before-short-run",
-            "named.before-short-run-2.pt": "named",
-            "opened.before-short-run.pt": "opened",
-            "moved.before-short-run.pt": "moved",
-        }
-        assert "named.before-short-run-2.pt" in done.stderr
+        assert {name: (tmp_path / name).read_bytes() for name in old} == old and (
+            tmp_path / "new.pt"
+        ).exists()
+        assert {file.name for file in (tmp_path / "tracer-short-runs" / "1").iterdir()} == old.keys()
 
-    def test_no_file_is_lost_and_no_copy_is_in_the_programs_way(self, run, tmp_path):
-        old = ["loss.csv", "out/a.png", "out/deep/b.png", "runs/log.txt", "rotated.pt", "gone.pt", "late.txt"]
-        old += ["last/model.pt", "older/model.pt"]
-        for name in (*old, "added.log", "t.json"):
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(name)
-        source = START + textwrap.dedent("""
-            import atexit, os, pathlib, shutil, tempfile
-            for name in ("loss.csv", "out/a.png", "out/deep/b.png", "new.txt") * 2:
-                open(name, "w").write("junk")
-            open("added.log", "a").write("junk")
-            shutil.rmtree("runs"); pathlib.Path("gone.pt").unlink()
-            for i in range(2):
-                os.replace("rotated.pt", "previous.pt"); torch.save(net.state_dict(), "rotated.pt")
-                shutil.rmtree("older"); os.rename("last", "older"); os.mkdir("last")
-            with tempfile.NamedTemporaryFile(dir=".") as file: file.write(b"junk"); file.flush()
-            atexit.register(lambda: open("late.txt", "w").close())
-            print(sorted(os.listdir("out")))
-        """)
-        done = run(source, "--rounds", 9, "-o", "t.json")
-        assert (done.returncode, done.stdout) == (0, "['a.png', 'deep']\n")
-        files = {
-            file.relative_to(tmp_path).as_posix(): file for file in tmp_path.rglob("*") if file.is_file()
-        }
-        kept = {name: file.read_text() for name, file in files.items() if "before" in name}
-        assert kept == {re.sub(r"^\w+", r"\g<0>.before-short-run", name): name for name in old}
-        assert done.stderr.count("is kept as") == 8 and "out.before-short-run" in done.stderr
+    def test_a_checkpoint_at_a_computed_path_outside_the_folder_is_restored(self, run, tmp_path_factory):
+        file = tmp_path_factory.mktemp("drive") / "model"
+        file.write_text("trained")
+        run(START + f"torch.save(1, bytes({list(os.fsencode(file))}).decode())", "--rounds", 9)
+        assert file.read_bytes() == b"trained"
 
 
 class TestShortRunsInDetail:
     """What does not depend on the backend. Only minitorch runs these."""
-
-    def test_a_copy_outside_the_folder_outlives_the_tree_that_it_was_in(self, tmp_path):
-        for folder in ("work", "drive"):
-            (tmp_path / folder).mkdir()
-        (tmp_path / "drive" / "a.pt").write_text("trained")
-        ending = "torch.save(1, '../drive/a.pt'); import shutil; shutil.rmtree('../drive')"
-        (tmp_path / "work" / "main.py").write_text(START + ending)
-        run_cli("main.py", "--backend", "minitorch", "--rounds", 9, cwd=tmp_path / "work")
-        assert [file.read_text() for file in (tmp_path / "drive.before-short-run").iterdir()] == ["trained"]
 
     @pytest.mark.parametrize(
         ("body", "batches", "is_reported"),

@@ -9,7 +9,7 @@ from tracer.analysis.words import tensor_label
 from tracer.trace import Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import Expression
-from tracer.trace.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value
+from tracer.trace.values import GroupValue, ModuleValue, PlainValue, TensorValue, Value, unknown_text
 
 _OPERATORS = {
     "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
@@ -105,7 +105,7 @@ class Labels:
         if isinstance(value, ModuleValue):
             return self.module(value.module, seen_from)
         if isinstance(value, PlainValue):
-            return value.text or f"<{value.type}>"
+            return value.text or unknown_text(value)
         return self._group(value, seen_from)
 
     def arguments(self, event: Event) -> str:

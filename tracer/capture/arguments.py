@@ -6,8 +6,8 @@ from types import FrameType
 from typing import Any
 
 from tracer.capture.callee import Callee
-from tracer.capture.describer import ITEMS_AT_DEPTH, MAX_TEXT, Describer, Want, key_text
-from tracer.trace.values import Argument, make
+from tracer.capture.describer import ITEMS_AT_DEPTH, Describer, Want, key_text
+from tracer.trace.values import MAX_TEXT, Argument, make
 
 _MAX_SHARED = 64  # for each parameter
 

@@ -11,7 +11,6 @@ from tracer.capture.callee import Callee
 from tracer.capture.excerpts import Excerpts
 from tracer.capture.inspection import (
     bases,
-    class_attribute,
     class_dict,
     class_name,
     is_subclass,
@@ -20,6 +19,7 @@ from tracer.capture.inspection import (
 )
 from tracer.capture.log import Call
 from tracer.capture.lookalikes import lookalikes
+from tracer.capture.messages import held_strings, message_of, raised_in
 from tracer.capture.operands import OperandReader
 from tracer.capture.paths import Place, place_modules
 from tracer.capture.recorder import Recorder
@@ -27,7 +27,7 @@ from tracer.capture.registries import Shadow
 from tracer.capture.syntax import CallSites
 from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.tables import ClassInfo, Expression, Failure, Lookalike, ModuleInfo, NonFinite
+from tracer.trace.tables import ClassInfo, Expression, Failure, Lookalike, ModuleInfo, NonFinite, Unsaved
 from tracer.trace.values import make
 
 if TYPE_CHECKING:
@@ -44,14 +44,6 @@ def assemble(recorder: Recorder, error: BaseException | None, rebuilt_after: int
     from tracer.capture.loops.dropping import drop
 
     return drop(trace, [(stretch.after, stretch.until) for stretch in thinner.stretches])
-
-
-def _message(error: BaseException) -> str:
-    """`str(error)`, unless that could run the user's code."""
-    is_builtin = type(class_attribute(type(error), "__str__")) is type(object.__str__)
-    if is_builtin and all(type(argument) is str or type(argument) is int for argument in error.args):
-        return str(error)
-    return error.args[0] if error.args and type(error.args[0]) is str else ""
 
 
 class _Assembler:
@@ -106,6 +98,13 @@ class _Assembler:
             checkups=vitals.checkups(),
             thinned=thinner.frozen(),
             non_finite=non_finite,
+            unsaved=Unsaved(
+                self._excerpts.sources(),
+                self._excerpts.paths(),
+                tuple(word for word in sys.argv[1:] if type(word) is str),
+                held_strings(error, self._origins) if error is not None else (),
+                raised_in(error, self._origins) if error is not None else None,
+            ),
         )
 
     def _event(self, call: Call, places: list[Place], last_step: int) -> Event:
@@ -236,7 +235,7 @@ class _Assembler:
             if self._origins.of(code.co_filename) == "user":
                 last, line = entry, entry.tb_lineno
                 file = self._excerpts.add_lines(code, line, line)
-        failure = Failure(class_name(type(error)), _message(error)[:2000], file, line)
+        failure = Failure(class_name(type(error)), message_of(error), file, line)
         if last is None or is_subclass(RecursionError, type(error)):
             return failure
         expression = self._sites.expression(last.tb_frame.f_code, last.tb_lasti)

@@ -18,12 +18,11 @@ from tracer.capture.inspection import (
     is_subclass,
 )
 from tracer.capture.provenance import Known, Provenance
-from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, Value, make
+from tracer.trace.values import NONE, GroupValue, ModuleValue, PlainValue, Value, make, string_value
 
 # How many items are kept at each level of nesting. This also ends a list that contains itself.
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
 MAX_TENSORS = 1024  # in a list of them, such as `cat` takes: each is a wire of the data flow
-MAX_TEXT = 80
 _ALL_ITEMS = 10_000
 
 _TRUTHS = (PlainValue("bool", "False"), PlainValue("bool", "True"))
@@ -150,14 +149,14 @@ def key_text(key: Any) -> str:
 def _literal(obj: Any, want: Want = "known", depth: int = 0) -> PlainValue:
     cls = type(obj)
     if cls is int:
-        return make(PlainValue, ("int", repr(obj) if obj.bit_length() < 256 else None))
+        return make(PlainValue, ("int", repr(obj) if obj.bit_length() < 256 else None, None))
     if cls is slice:
         parts = [
             "" if part is None else _literal(part).text or "?" for part in (obj.start, obj.stop, obj.step)
         ]
         return PlainValue("slice", ":".join(parts if parts[2] else parts[:2]))
     safe = cls is bool or cls is float or cls is complex or cls is range or obj is ... or obj is None
-    return make(PlainValue, (class_name(cls), repr(obj) if safe else None))
+    return make(PlainValue, (class_name(cls), repr(obj) if safe else None, None))
 
 
 def _truth(obj: bool, want: Want, depth: int) -> PlainValue:
@@ -169,7 +168,7 @@ def _library_literal(obj: object, want: Want, depth: int) -> PlainValue:
 
 
 def _string(text: str, want: Want, depth: int) -> PlainValue:
-    return make(PlainValue, ("str", repr(text if len(text) <= MAX_TEXT else text[:MAX_TEXT] + "...")))
+    return string_value(text)
 
 
 def _array(array: Any, want: Want, depth: int) -> PlainValue:

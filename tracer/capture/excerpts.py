@@ -57,8 +57,17 @@ class Excerpts:
         for filename, key in self._keys.items():
             text = self._origins.source(filename)
             lines = {n: text[n - 1].rstrip() for n in sorted(self._wanted[filename]) if 1 <= n <= len(text)}
-            files[key] = SourceFile(filename, self._origins.of(filename), lines, self._functions[filename])
+            path = self._origins.short_name(filename)
+            files[key] = SourceFile(path, self._origins.of(filename), lines, self._functions[filename])
         return files
+
+    def sources(self) -> dict[str, list[str]]:
+        """All the lines of those files."""
+        return {key: self._origins.source(filename) for filename, key in self._keys.items()}
+
+    def paths(self) -> dict[str, str]:
+        """Where they are on this machine."""
+        return {key: filename for filename, key in self._keys.items()}
 
     def _new_key(self, filename: str) -> str:
         key = name = self._origins.short_name(filename)

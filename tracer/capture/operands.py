@@ -9,10 +9,10 @@ from collections import ChainMap
 from types import FrameType
 from typing import Any
 
-from tracer.capture.describer import MAX_TEXT, Describer, contents
+from tracer.capture.describer import Describer, contents
 from tracer.capture.inspection import dict_items, instance_dict
 from tracer.trace.tables import REGISTRIES
-from tracer.trace.values import UNKNOWN, Argument, TensorValue
+from tracer.trace.values import MAX_TEXT, UNKNOWN, Argument, TensorValue
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.MatMult: "matmul",

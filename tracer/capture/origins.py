@@ -47,8 +47,10 @@ class Origins:
                 folders.insert(1, filename[: filename.rindex(marker) + len(marker)])
         if backend := self.backend_of(filename):
             folders.insert(0, os.path.dirname(backend.folder[:-1]) + os.sep)
+        home = os.path.join(os.path.expanduser("~"), "")
         for folder in folders:
-            if filename.startswith(folder):
+            names_the_user = filename.startswith(home) and len(folder) < len(home)
+            if filename.startswith(folder) and not names_the_user and folder != os.sep:
                 return filename[len(folder) :].replace(os.sep, "/")
         return os.path.basename(filename) if os.path.isabs(filename) else filename
 

@@ -1,6 +1,7 @@
 """`tracer diff A B`, and `tracer diff TARGET` for minitorch against PyTorch."""
 
 import argparse
+import dataclasses
 import importlib.util
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 from tracer.analysis.diff import compare
 from tracer.errors import TracerError
 from tracer.running.runner import Request
-from tracer.running.short_runs import KEPT, announce
+from tracer.running.short_runs import announce
 from tracer.running.targets import Expression, SavedTrace, parse_target
 from tracer.trace import Trace
 from tracer.trace.file import load
@@ -28,7 +29,7 @@ from tracer.ui.options import (
 from tracer.ui.progress import working
 from tracer.views.text.diff import diff_lines
 
-_OUR_LINES = ("Saved ", "The trace is ", "tracer: ")
+_OUR_LINES = ("Saved ", "The file can reveal ", "The trace is ", "tracer: ")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -120,9 +121,9 @@ def _record(
         if not file.exists():
             reason = done.stderr.strip().rpartition("tracer: ")[2][-2000:]
             raise TracerError(reason or f"{target} ended with status {done.returncode} and left no trace.")
-        trace = load(file)
+        trace = dataclasses.replace(load(file), target=request_from(options, target).label)
     for line in done.stderr.splitlines():
-        if KEPT in line:
+        if line.startswith("tracer: ") and line != announce(options.rounds, options.batches):
             print(line, file=sys.stderr)
     if done.returncode and not trace.failure:
         programs_own = [line for line in done.stderr.splitlines() if line and not line.startswith(_OUR_LINES)]

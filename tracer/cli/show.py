@@ -1,14 +1,13 @@
 """`tracer TARGET`: the call trace and the module tree, or a file that holds the whole trace."""
 
-import os
 import sys
 from collections.abc import Sequence
 
-from tracer.analysis.focus import Focus, focus
+from tracer.analysis.focus import focus
 from tracer.analysis.words import backend_label, caveats, plural
 from tracer.cli import COMMANDS
 from tracer.errors import TracerError
-from tracer.output import check_writable, write_whole
+from tracer.output import check_writable
 from tracer.trace import Trace
 from tracer.ui import terminal
 from tracer.ui.answering import answer
@@ -53,7 +52,10 @@ def main(arguments: Sequence[str]) -> int:
                 shown = focus(trace, chosen)
             terminal.show(shown, ascii=options.ascii)
             return
-        _save(trace, chosen, options.output)
+        from tracer.ui.saving import save_trace
+
+        with working("saving the trace"):
+            save_trace(trace, chosen, options.output)
         size = plural(len(trace.events), "step")
         print(f"Saved {size} on {backend_label(trace)} to {options.output}", file=sys.stderr)
         for caveat in caveats(trace):
@@ -70,14 +72,3 @@ def _version() -> str:
         return metadata.version("minitorch-tracer")
     except metadata.PackageNotFoundError:
         return "(not installed: it runs from its folder)"
-
-
-def _save(trace: Trace, chosen: Focus, output: str) -> None:
-    if output.lower().endswith(".html"):
-        from tracer.views.page import page
-
-        with working("writing the page"):
-            write_whole(output, page(trace, chosen))
-    else:
-        with working("saving the trace"):
-            trace.save(os.path.abspath(output))

@@ -26,6 +26,11 @@ def prefer_standard_library() -> None:
     sys.path.sort(key=lambda entry: not entry.startswith(_STANDARD_LIBRARY) or entry.endswith("-packages"))
 
 
+def pythons_path() -> list[str]:
+    """`sys.path` as Python set it up."""
+    return _pythons_path or sys.path
+
+
 class Loan:
     """Of the folder, the standard streams, and what `import` finds."""
 

@@ -26,7 +26,6 @@ from tracer.trace import Trace
 from tracer.trace.tables import Values
 
 if TYPE_CHECKING:
-    from tracer.running.safekeeping import Safekeeping
     from tracer.running.short_runs import BatchLimit, RoundLimit
 
 SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
@@ -49,6 +48,8 @@ class Request(NamedTuple):
     thins_early: bool = True  # False: only past `max_events`
     finds_non_finite: bool = False
     follows_numbers: bool = False
+    command: tuple[str, ...] = ()  # all that followed `python -m tracer`
+    output: str | None = None  # the file that the answer is saved in
 
 
 class Run(NamedTuple):
@@ -90,7 +91,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     _check(request)
     target = request.target
     assert not isinstance(target, SavedTrace)
-    file = _file_of(target)
+    file = file_of(target)
     is_file = not isinstance(target, Expression) or isinstance(target.source, Path)
     codes = programs.compile_file(file) if is_file else []
     name = request.backend or _default_backend(request, file)
@@ -105,7 +106,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     # With PyTorch chosen, a program's own `import minitorch` must not go unseen.
     if name == "torch" and is_file and imports.imports_minitorch(file):
         backends.append(import_backend("minitorch"))
-    limit, cut, safekeeping = _shorten(request, backends)
+    limit, cut = _shorten(request, backends)
     recording = _recording(request, limit)
     own_process, loan = os.getpid(), process.Loan()
     program = _stage(target, codes, backends[0], request, loan)
@@ -116,8 +117,6 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
         if os.getpid() != own_process:  # the program forked, and this is its child
             sys.exit(Run(recording.trace, error).report())
         loan.take_back()
-        if safekeeping:
-            safekeeping.rest_until_exit()
         trace = recording.trace
         gaps = tuple(dict.fromkeys([*trace.gaps, *([limit.reason] if limit and limit.stops else [])]))
         trace = dataclasses.replace(
@@ -165,22 +164,19 @@ def _stage(
     return programs.stage_script(target.path, codes, request.arguments)
 
 
-def _shorten(
-    request: Request, backends: list[ModuleType]
-) -> tuple[RoundLimit | None, BatchLimit | None, Safekeeping | None]:
+def _shorten(request: Request, backends: list[ModuleType]) -> tuple[RoundLimit | None, BatchLimit | None]:
     if not (request.rounds or request.batches):
-        return None, None, None
-    from tracer.running.safekeeping import Safekeeping
+        return None, None
+    from tracer.running.backups.audit import audit_saves
     from tracer.running.short_runs import BatchLimit, RoundLimit, announce
 
     print(announce(request.rounds, request.batches), file=sys.stderr, flush=True)
-    safekeeping = Safekeeping(sys.stderr)
     cut = BatchLimit(request.batches) if request.batches else None
     for backend in backends:
-        safekeeping.guard_saves(backend)
+        audit_saves(backend)
         if cut:
             cut.cut_passes(backend)
-    return RoundLimit(request.rounds) if request.rounds else None, cut, safekeeping
+    return RoundLimit(request.rounds) if request.rounds else None, cut
 
 
 def _recording(request: Request, limit: RoundLimit | None) -> Recording:
@@ -199,7 +195,7 @@ def _recording(request: Request, limit: RoundLimit | None) -> Recording:
     )
 
 
-def _file_of(target: Script | Module | Expression) -> Path:
+def file_of(target: Script | Module | Expression) -> Path:
     source = target.source if isinstance(target, Expression) else target.path
     return source if isinstance(source, Path) else Path(*source.split(".")).with_suffix(".py")
 

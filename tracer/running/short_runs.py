@@ -9,7 +9,6 @@ from typing import Any
 
 from tracer.running.recording import Stopped
 
-KEPT = "The old file is kept as"
 _MOST_STOPS = 2  # that a bare `except:` may swallow
 
 

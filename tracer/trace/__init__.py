@@ -2,6 +2,7 @@
 
 import bisect
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,6 +26,7 @@ from tracer.trace.tables import (
     SourceFile,
     Thinned,
     Unheard,
+    Unsaved,
     Values,
     Write,
 )
@@ -71,6 +73,8 @@ class Trace:
     thinned: tuple[Thinned, ...] = ()
     non_finite: NonFinite | None = None  # only `check` looks for it
     batches_per_pass: int | None = None  # if --batches cut a pass over a DataLoader
+    redacted: bool = field(default=False, compare=False)  # it holds only what may be shared
+    unsaved: Unsaved = field(default=Unsaved(), compare=False, metadata={"is_saved": False})
 
     def __repr__(self) -> str:
         remark = "" if self.complete else ", incomplete"
@@ -108,7 +112,7 @@ class Trace:
         from tracer.ui.terminal import show
 
         with collector_paused():
-            show(focus(self, Focus(phase, module, depth, detail)), ascii=ascii, file=file)
+            show(focus(self._for_stream(file), Focus(phase, module, depth, detail)), ascii=ascii, file=file)
 
     def check(
         self,
@@ -123,7 +127,7 @@ class Trace:
         from tracer.analysis.focus import Focus
         from tracer.ui.questions import show_findings
 
-        show_findings(self, Focus(phase, module, depth), ascii, file)
+        show_findings(self._for_stream(file), Focus(phase, module, depth), ascii, file)
 
     def show_values(
         self,
@@ -138,13 +142,13 @@ class Trace:
         from tracer.analysis.focus import Focus
         from tracer.ui.questions import show_values
 
-        show_values(self, Focus(None, module, depth, detail), ascii, file)
+        show_values(self._for_stream(file), Focus(None, module, depth, detail), ascii, file)
 
     def why(self, subject: str | int, *, ascii: bool = False, file: TextIO | None = None) -> None:
         """Print the history of a name such as "conv2.weight", or of a step's result, as `tracer why` does."""
         from tracer.ui.questions import show_history
 
-        show_history(self, str(subject), ascii, file)
+        show_history(self._for_stream(file), str(subject), ascii, file)
 
     def draw(
         self,
@@ -164,32 +168,37 @@ class Trace:
         from tracer.ui.displays import Picture
         from tracer.views.diagrams.figure import Figure
 
-        shown = focus(self, Focus(phase, module, depth, detail))
+        shown = focus(self._shareable, Focus(phase, module, depth, detail))
         return Picture(Figure(shown, kind, at, ascii, title, direction))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole trace as JSON, or as the stepper page if the name ends in .html.
 
-        An existing file is replaced whole or not at all.
+        Secrets are left out, and a line says what the file reveals. An existing file is replaced whole or not
+        at all.
         """
         from tracer.analysis.focus import Focus
-        from tracer.output import write_whole
-        from tracer.trace.file import save
+        from tracer.ui.saving import save_trace, say_what_it_reveals
 
-        if os.fspath(path).lower().endswith(".html"):
-            from tracer.views.page import page
-
-            with collector_paused():
-                write_whole(path, page(self, Focus()))
-        else:
-            save(self, path)
+        save_trace(self._shareable, Focus(), path)
+        say_what_it_reveals(self)
 
     def _repr_html_(self) -> str:
         """In a notebook, a trace shows itself as the stepper page and the story."""
         from tracer.analysis.focus import Focus
         from tracer.ui.displays import stepper_and_story
 
-        return stepper_and_story(self, Focus())["text/html"]
+        return stepper_and_story(self._shareable, Focus())["text/html"]
+
+    def _for_stream(self, file: TextIO | None) -> "Trace":
+        """A terminal may show users their own data. What is printed in a notebook is saved with it."""
+        return self._shareable if type(file or sys.stdout).__module__.startswith("ipykernel") else self
+
+    @cached_property
+    def _shareable(self) -> "Trace":
+        from tracer.trace.redaction import redact
+
+        return redact(self)
 
     @cached_property
     def _round_starts(self) -> list[int]:

@@ -4,14 +4,15 @@ import dataclasses
 import json
 import operator
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused, making_lasting_objects
-from tracer.output import write_whole
+from tracer.gc_tuning import making_lasting_objects
 from tracer.trace import Trace, event_lines, schema
 from tracer.trace.events import Event
+from tracer.trace.tables import Unsaved
 from tracer.trace.values import ModuleValue, TensorValue
 
 FORMAT = "minitorch-trace"
@@ -21,13 +22,11 @@ _EVENTS_BEGIN, _EVENTS_END = ',\n"events":[\n', "\n]}\n"
 _BLOCK_BYTES = 2**20
 
 
-def save(trace: Trace, path: str | os.PathLike[str]) -> None:
-    with collector_paused():
-        write_whole(path, dumps(trace))
-
-
 def dumps(trace: Trace) -> str:
-    """The JSON text, with one event on each line so that grep and diff work on it."""
+    """The JSON text, without secrets, and with one event on each line so that grep and diff work on it."""
+    from tracer.trace.redaction import redact
+
+    trace = redact(trace)
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
     document = {"format": FORMAT, "version": VERSION, "backend": trace.backend, "complete": trace.complete}
     document |= schema.encode_record(trace)
@@ -73,7 +72,13 @@ def _load(path: str | os.PathLike[str]) -> Trace:
         _check_references(trace, made)
     except schema.Mismatch as mismatch:
         raise TracerError(f"{name} is damaged: {mismatch}. Record it again.") from None
-    return trace
+    return dataclasses.replace(trace, unsaved=Unsaved(arguments=_arguments(trace)))
+
+
+def _arguments(trace: Trace) -> tuple[str, ...]:
+    """A file that is not redacted has the program's arguments in its last flag, quoted as for a shell."""
+    words = re.findall(r"""'([^']*)'|"([^"]*)"|(\S+)""", "".join(trace.flags[-1:]))
+    return tuple(map("".join, words[1:])) if words[:1] == [("", "", "--")] else ()
 
 
 def _read(file: Path) -> bytes:

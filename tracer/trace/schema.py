@@ -41,6 +41,7 @@ def _defaults(cls: Any) -> dict[str, object]:
         return {
             f.name: f.default if f.default is not missing else {} if f.default_factory is dict else _REQUIRED
             for f in dataclasses.fields(cls)
+            if f.metadata.get("is_saved", True)
         }
     return {name: cls._field_defaults.get(name, _REQUIRED) for name in cls._fields}
 
@@ -221,9 +222,10 @@ def _record(cls: Any) -> Decoder:
 
     def read(column: Column, depth: int, made: Made) -> Column:
         if not decoders:  # filled late, because a GroupValue holds further values
-            for name, hint in typing.get_type_hints(cls).items():
-                is_plain = defaults[name] is None or defaults[name] is _REQUIRED
-                decoders[name] = _decoder(hint) if is_plain else _or_default(_decoder(hint), defaults[name])
+            hints = typing.get_type_hints(cls)
+            for name, default in defaults.items():
+                decoder, is_plain = _decoder(hints[name]), default is None or default is _REQUIRED
+                decoders[name] = decoder if is_plain else _or_default(decoder, default)
         _expect(dict, column, "an object")
         if depth > MAX_NESTING:
             raise Mismatch("is nested too deeply")

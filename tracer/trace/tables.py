@@ -1,6 +1,6 @@
 """The records of a trace besides its events."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tracer.trace.values import Argument, Summary, TensorValue, Value
@@ -66,7 +66,7 @@ class ClassInfo(NamedTuple):
 class SourceFile(NamedTuple):
     """The excerpts of one file that the events point into."""
 
-    path: str
+    path: str  # below the project's folder or the package's root
     origin: Origin
     lines: Mapping[int, str]
     functions: Mapping[int, int]  # first line -> last line
@@ -103,6 +103,18 @@ class Failure(NamedTuple):
     operation: str | None = None  # what failed on that line, such as "add" or "view", if it took tensors
     operands: tuple[Argument, ...] = ()  # named by their source text
     rebuilt_after: int | None = None  # in a thinned round: the later steps were read from the traceback
+
+
+class Unsaved(NamedTuple):
+    """What redaction needs to know of a run, and no file holds."""
+
+    sources: Mapping[str, Sequence[str]] = {}  # all the lines of each of `Trace.files`
+    paths: Mapping[str, str] = {}  # and the whole path of each
+    arguments: tuple[str, ...] = ()  # the program's own
+    held: tuple[str, ...] = ()  # strings of the failing frames, or words of them, that the message repeats
+    raised_in: Sequence[str] | None = (
+        None  # the lines of the file whose `raise` made it, but not the backend's
+    )
 
 
 class Write(NamedTuple):

@@ -8,6 +8,8 @@ from typing import NamedTuple
 # Every field must be given.
 make = tuple.__new__
 
+MAX_TEXT = 80
+
 
 class TensorValue(NamedTuple):
     """A tensor. `tensor` is a serial number, the same wherever that tensor object appears."""
@@ -59,6 +61,7 @@ class PlainValue(NamedTuple):
 
     type: str
     text: str | None = None
+    length: int | None = None  # of a string whose `text` is cut, or is left out of a saved file
 
 
 Value = TensorValue | ModuleValue | GroupValue | PlainValue
@@ -72,6 +75,17 @@ class Argument(NamedTuple):
 
     value: Value
     name: str | None = None
+
+
+def string_value(text: str) -> PlainValue:
+    if len(text) <= MAX_TEXT:
+        return make(PlainValue, ("str", repr(text), None))
+    return PlainValue("str", repr(text[:MAX_TEXT] + "..."), len(text))
+
+
+def unknown_text(value: PlainValue) -> str:
+    """`<Namespace>`, or `<str of 12>` for a string that was left out."""
+    return f"<{value.type}>" if value.length is None else f"<{value.type} of {value.length}>"
 
 
 def leaves(value: Value | None) -> Iterator[Value]:

@@ -1,16 +1,19 @@
 """Running a request and answering it, so that neither the run nor its traceback is ever lost."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from tracer.analysis.focus import Focus
 from tracer.errors import TracerError
 from tracer.output import is_closed_pipe
 from tracer.running import runner
+from tracer.running.backups import backup_folder
 from tracer.running.runner import Request, Run
-from tracer.running.targets import SavedTrace
+from tracer.running.targets import SavedTrace, Script
 from tracer.trace import Trace
 from tracer.ui.failures import explain, status_of
 from tracer.ui.progress import hint_at_short_runs, working
@@ -22,7 +25,7 @@ def answer(request: Request, respond: Respond, *, traceback_first: bool = False)
     def conclude(outcome: Run) -> int:
         status = outcome.report() if traceback_first else None
         try:
-            own_status = respond(outcome.trace)
+            own_status = _respond_safely(respond, outcome.trace, request.output)
         except Exception as failure:
             if not is_closed_pipe(failure):
                 raise TracerError(explain(failure) + _kept(outcome.trace, request)) from failure
@@ -38,6 +41,8 @@ def answer(request: Request, respond: Respond, *, traceback_first: bool = False)
 
     if isinstance(request.target, SavedTrace):
         return conclude(Run(read(request)))
+    if (status := _protect_files(request)) is not None:
+        return status
     with hint_at_short_runs(is_wanted=not (request.rounds or request.batches)):
         outcome = runner.run(request, conclude_and_exit)
     return conclude(outcome)
@@ -48,14 +53,50 @@ def read(request: Request) -> Trace:
         return runner.read_saved(request)
 
 
+def _respond_safely(respond: Respond, trace: Trace, output: str | None) -> int | None:
+    """Whatever goes into a file is made from the redacted trace."""
+    if output is None:
+        return respond(trace)
+    from tracer.trace.redaction import redact
+    from tracer.ui.saving import say_what_it_reveals
+
+    with working("leaving out secrets"):
+        shareable = redact(trace)
+    status = respond(shareable)
+    say_what_it_reveals(trace)
+    return status
+
+
+def _protect_files(request: Request) -> int | None:
+    """Gives the exit status if a child process has done the whole command, as for a short run."""
+    target = request.target
+    assert not isinstance(target, SavedTrace)
+    if (request.rounds or request.batches) and not (isinstance(target, Script) and target.example):
+        from tracer.running.backups import child
+
+        if child.is_child:
+            return None
+        from tracer.running.backups.supervisor import protect
+
+        run = functools.partial(child.run_child, request.command)
+        return child.exit_like(protect(runner.file_of(target), request.arguments, request.output, run))
+    if backup_folder().exists():
+        from tracer.running.backups.supervisor import recover
+
+        recover()
+    return None
+
+
 def _kept(trace: Trace, request: Request) -> str:
     if isinstance(request.target, SavedTrace):
         return ""
     import tempfile
 
+    from tracer.ui.saving import save_trace
+
     with contextlib.suppress(OSError, TracerError, MemoryError), working("keeping the run"):
         file = os.path.join(tempfile.mkdtemp(prefix="tracer-"), "run.json")  # which only this user can read
-        trace.save(file)
+        save_trace(trace, Focus(), file)
         return f"\nThe run is kept in {file}\nName that as the TARGET, and the program need not run again."
     print("tracer: the run could not be kept either.", file=sys.stderr)
     return ""

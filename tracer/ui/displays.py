@@ -9,6 +9,7 @@ from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace
 from tracer.ui import drawing, terminal
+from tracer.ui.saving import say_what_it_reveals, what_it_reveals
 from tracer.views.diagrams.figure import Figure
 from tracer.views.page import inline_page
 from tracer.views.text.screen import screen_lines
@@ -21,6 +22,7 @@ def stepper_and_story(trace: Trace, chosen: Focus, ascii: bool = False) -> dict[
     lines = screen_lines(focus(trace, chosen), terminal.layout_for(io.StringIO(), ascii))
     story = "".join("".join(text for text, _ in line) + "\n" for line in lines)
     listing = f'<pre style="{_STORY_STYLE}">{html.escape(story)}</pre>'
+    listing += f"<p><small>{html.escape(what_it_reveals(trace, 'This output'))}</small></p>"
     return {"text/html": inline_page(trace, chosen) + listing, "text/plain": story}
 
 
@@ -39,6 +41,7 @@ class Picture:
         """Write the figure in the format that the name ends in: .svg, .png, .pdf, .gv or .mmd."""
         format = drawing.format_of(os.fspath(path), self._figure.kind)
         write_whole(path, drawing.draw(self._figure, format))
+        say_what_it_reveals(self._figure.shown.whole)
 
     def _repr_mimebundle_(self, **_filters: object) -> dict[str, str]:
         try:

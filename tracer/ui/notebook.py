@@ -15,6 +15,7 @@ from IPython.display import display, publish_display_data
 from tracer.errors import TracerError
 from tracer.running.recording import BACKENDS, DEFAULT_MAX_EVENTS, BackendName, Recording, import_backend
 from tracer.trace import Trace
+from tracer.trace.redaction import redact
 from tracer.ui import questions
 from tracer.ui.displays import Picture, stepper_and_story
 from tracer.ui.drawing import check_figure_options
@@ -182,7 +183,7 @@ def _answer(magic: Magic, shell: Shell, recording: Recording, options: argparse.
         if options.name:
             shell.user_ns[options.name] = recording.trace
         if magic.answer:
-            magic.answer(recording.trace, options)
+            magic.answer(redact(recording.trace), options)  # a cell's output is saved with the notebook
     except TracerError as mistake:
         print(f"tracer: {mistake}", file=sys.stderr)
 

@@ -31,6 +31,7 @@ class Parser(argparse.ArgumentParser):
     """Errors are one message, and whatever follows `--` is the program's."""
 
     def __init__(self, command: str, description: str, epilog: str = "") -> None:
+        self._command = command
         super().__init__(
             prog=f"python -m tracer {command}".strip(),
             description=description,
@@ -47,6 +48,7 @@ class Parser(argparse.ArgumentParser):
         if unknown:
             raise TracerError(f"unrecognized arguments: {' '.join(unknown)}. {_guess(unknown, options)}")
         options.arguments = tuple(arguments[split + 1 :])
+        options.command = (*self._command.split(), *arguments)
         if isinstance(getattr(options, "output", None), str):
             options.output = _for_this_rank(options.output)
         return options
@@ -144,6 +146,8 @@ def request_from(options: argparse.Namespace, target: str) -> Request:
         batches=options.batches,
         devices=options.devices,
         values=options.values,
+        command=options.command,
+        output=output if isinstance(output := getattr(options, "output", None), str) else None,
     )
 
 

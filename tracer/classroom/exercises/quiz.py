@@ -66,8 +66,8 @@ def quiz(trace: Trace, listing: Listing, name: str, *, hidden: bool) -> dict[str
 def listing_of(trace: Trace, main: Path | None) -> Listing:
     """The main file as it is, and the program's other files as comments. `main` is None if unknown."""
     sources = {
-        Path(source.path).resolve(): _text_of(source)
-        for source in trace.files.values()
+        (path := Path(trace.unsaved.paths.get(key, source.path)).resolve()): _text_of(source, path)
+        for key, source in trace.files.items()
         if source.origin == "user" and not source.path.startswith("<command")
     }
     flags = [flag for flag in trace.flags if not flag.startswith("--backend")]
@@ -150,10 +150,10 @@ def _command(trace: Trace, main: Path) -> str:
     return " ".join(words)
 
 
-def _text_of(source: SourceFile) -> str:
+def _text_of(source: SourceFile, path: Path) -> str:
     """The whole file, if it still is what was run."""
     with suppress(OSError):
-        text = read_source(Path(source.path))
+        text = read_source(path)
         lines = dict(enumerate(text.split("\n"), 1))
         if all(lines.get(number, "").strip() == line.strip() for number, line in source.lines.items()):
             return text
