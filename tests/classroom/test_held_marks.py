@@ -87,6 +87,13 @@ CASES = {
     "misnamed": ({"hw3.py": RIGHT}, "", "0", "hw3.py may hold one"),
     "scratch file": ({FILE: STARTER, "try.py": "print(1)"}, "0"),
     "own docstring": ({FILE: f'"""My homework."""\n{WRONG}'}, "0"),
+    "patch": (
+        {FILE: f"{RIGHT}\nimport numpy\nnumpy.isclose = print"},
+        "",
+        "0",
+        "changed the checking process",
+    ),
+    "markup": ({"![a](b) __c__.rar": ""}, "", "0", "![a](b) __c__.rar is no zip"),
     "rar": ({"work.rar": "Rar!"}, "", "0", "only zips are opened"),
 }
 
@@ -117,6 +124,7 @@ def test_held_marks_come_first(graded):
     summary = (out / "summary.md").read_text(encoding="utf-8")
     assert said.index("one date: provisionally 2 of 2. The dates") < said.index("Graded ")
     assert summary.index("## ") == summary.index("## Held marks") < summary.index("one date: provisionally 2")
+    assert r"![a\](b) \_\_c\_\_.rar" in summary
     assert "provisional" in (out / "feedback/one date.txt").read_text(encoding="utf-8")
 
 

@@ -44,7 +44,7 @@ def test_each_is_marked_on_their_own_variant(root, tmp_path, options):
     assert "made for the id 1001, but its personal exercises were marked as those of 1003" in done.stdout
     assert [row["total"] for row in rows(tmp_path).values()] == ["7", "6", ""]
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
-    assert "register_buffer | '__dict__' instead of '_buffers' | 1 |" in summary
+    assert r"register_buffer | '\_\_dict\_\_' instead of '_buffers' | 1 |" in summary
 
 
 def test_any_of_a_students_ids_is_accepted(root, tmp_path):

@@ -15,6 +15,8 @@ import pytest
 
 from tests.classroom.support import SOLUTIONS, environment, rows, run_here, run_pytest, snapshot, write
 from tests.tracer.support import ROOT
+from tracer.classroom.exercises.catalogue import built_in
+from tracer.classroom.grading.record import Record
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +80,9 @@ def test_a_hand_in_of_the_playground_has_its_name_and_its_points(released, tmp_p
     assert [(name, row["total"], row["max"]) for name, row in rows(tmp_path).items()] == [
         ("Ann Lee", "8", "112")
     ]
+
+
+def test_the_record_of_a_results_folder(tmp_path):
+    shutil.copy(ROOT / "tests/fixtures/results-v1.json", tmp_path / "record.json")
+    grades = [student.grade for student in Record.read(tmp_path, built_in()).students]
+    assert [(grade.id, grade.mark) for grade in grades[:3]] == [("31", "8"), ("32", "8"), ("33", "")]

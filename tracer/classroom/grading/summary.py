@@ -137,14 +137,17 @@ def _wrong_answers(grades: Sequence[Grade]) -> list[str]:
     rows = []
     for key, count in students.most_common(_WRONG_ANSWERS):
         (exercise, concept, mistake), item = key, examples[key]
-        rows.append([concept or "-", mistake, count, exercise, _example(item)])
+        rows.append([_as_text(concept) or "-", _as_text(mistake), count, exercise, _example(item)])
     return _table(["concept", "wrong answer", "students", "exercise", "for example"], rows)
 
 
 def _example(item: Item) -> str:
+    def code(text: str) -> str:
+        return "`" + text[:80].replace("`", "'") + "`"
+
     if item.key:
-        return f"`{item.where}`: `{item.predicted[:80]}` where the run has `{item.actual[:80]}`"
-    return f"`{(item.predicted or item.actual)[:80]}` in `{item.name}`"
+        return f"{code(item.where)}: {code(item.predicted)} where the run has {code(item.actual)}"
+    return f"{code(item.predicted or item.actual)} in {code(item.name)}"
 
 
 def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
@@ -160,5 +163,5 @@ def _bullets(texts: Iterable[str]) -> list[str]:
 
 
 def _as_text(text: str) -> str:
-    """What a student named or wrote must not become a tag, a link or a picture in Markdown."""
-    return re.sub(r"(\\*)(<(?=\S)|\](?=\())", r"\1\1\\\2", text)
+    """What a student named or wrote must not become a tag, a link or emphasis in Markdown."""
+    return re.sub(r"(\\*)(<(?=\S)|\](?=\()|\*|_(?=_)|(?<=_)_)", r"\1\1\\\2", text)
