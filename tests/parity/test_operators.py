@@ -13,7 +13,7 @@ import torch
 import tracer
 from tests.tracer.support import events, run_cli, saved_trace, screen, trace_of_source
 from tracer.capture.backends import pytorch
-from tracer.capture.statistics import summarise
+from tracer.capture.backends.statistics import summarise
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

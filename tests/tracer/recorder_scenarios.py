@@ -337,7 +337,7 @@ class TestPaths:
         "add", ["box.append(nn.ReLU())", "box.insert(len(box), nn.ReLU())", "box.put(i)"]
     )
     def test_a_large_container_is_not_read_again_for_each_child(self, torch, add, monkeypatch):
-        from tracer.capture import registries
+        from tracer.capture.logger.modules import registries
 
         read, dict_items = [], registries.dict_items
         monkeypatch.setattr(registries, "dict_items", lambda d: read.extend(found := dict_items(d)) or found)

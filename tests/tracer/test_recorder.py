@@ -16,8 +16,8 @@ from minitorch import nn
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
 from tests.tracer.support import ROOT, events, run_cli, trace_of_source
-from tracer.capture import listeners
-from tracer.capture.listeners.profile import ProfileListener
+from tracer.capture.logger import listeners
+from tracer.capture.logger.listeners.profile import ProfileListener
 
 HAS_MONITORING = sys.version_info >= (3, 12)
 
@@ -198,7 +198,7 @@ def test_coverage_sees_every_line_of_a_recorded_program(tmp_path):
 
 
 def test_a_fault_of_the_recorder_does_not_reach_the_program(monkeypatch):
-    from tracer.capture import hook_identity
+    from tracer.capture.logger.modules import hook_identity
 
     monkeypatch.setattr(hook_identity, "_CALL_HOOK_DICTS", [None])
     names = {}

@@ -188,7 +188,7 @@ QUERIES = {
     "no_grad", "enable_grad", "inference_mode", "compile", "_make_subclass",
 }  # fmt: skip
 
-# Tensor methods whose inner ops are the library's own business.
+# Tensor methods whose inner ops are details of the library.
 SILENT_TENSOR_METHODS = {"__repr__", "__str__", "__format__", "__deepcopy__", "__reduce_ex__"}
 
 # ---- What ops do to their operands

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from types import ModuleType
 
-from tracer.capture import listeners
-from tracer.capture.assemble import assemble
 from tracer.capture.backends import Backend
-from tracer.capture.recorder import Recorder, Settings
+from tracer.capture.build import build
+from tracer.capture.logger import listeners
+from tracer.capture.logger.recorder import Recorder, Settings
 from tracer.errors import TracerError
 from tracer.trace import Trace
 
@@ -18,7 +18,7 @@ def prepare(packages: Sequence[ModuleType], settings: Settings) -> tuple[Recorde
     recorder = Recorder([_backend(package) for package in packages], settings)
     listener = listeners.choose_listener(recorder)
     if settings.finds_non_finite and settings.values != "none":
-        from tracer.capture.loops.nonfinite import NonFiniteWatch
+        from tracer.capture.logger.loops.nonfinite import NonFiniteWatch
 
         recorder.watch = NonFiniteWatch(recorder.stacks[0])
     return recorder, listener
@@ -29,14 +29,14 @@ def conclude(recorder: Recorder, listener: listeners.Listener, error: BaseExcept
     rebuilt_after = None
     if not recorder.was_cut:
         if error is not None:
-            from tracer.capture.listeners.replay import replay_failure
+            from tracer.capture.logger.listeners.replay import replay_failure
 
             recorder.stacks[0].note_failure(error)
             rebuilt_after = replay_failure(listener.thread, error)
         recorder.registries.compare_all()
     recorder.loops.rounds.close()
-    recorder.loops.thinner.wake(catch_up=False)
-    return assemble(recorder, error, rebuilt_after)
+    recorder.loops.thinner.end_range(catch_up=False)
+    return build(recorder, error, rebuilt_after)
 
 
 def _backend(package: ModuleType) -> Backend:

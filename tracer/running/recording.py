@@ -15,8 +15,8 @@ from tracer.trace import Trace
 from tracer.trace.tables import Values
 
 if TYPE_CHECKING:
-    from tracer.capture.listeners import Listener
-    from tracer.capture.recorder import Recorder
+    from tracer.capture.logger.listeners import Listener
+    from tracer.capture.logger.recorder import Recorder
 
 BackendName = Literal["minitorch", "torch"]
 BACKENDS: tuple[BackendName, ...] = ("minitorch", "torch")
@@ -96,7 +96,7 @@ class Recording:
         recorder.on_halt.append(make_collections_rare())
         listener.start()
         _test_call()
-        if id(_test_call.__code__) not in recorder.catalogue.callees:
+        if id(_test_call.__code__) not in recorder.classifier.callees:
             recorder.halt(_DEAF)
             warnings.warn(_DEAF, RuntimeWarning, stacklevel=2)
         return self

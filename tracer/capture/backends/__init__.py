@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from tracer.capture import names
+from tracer.capture.backends.statistics import Reading, summarise
 from tracer.capture.inspection import class_attribute, is_subclass
-from tracer.capture.statistics import Reading, summarise
 from tracer.trace.values import Summary, TensorValue, make
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracer.capture import names
 from tracer.capture.backends import Backend, Region
-from tracer.capture.statistics import SMALL, Reading, read_array
+from tracer.capture.backends.statistics import SMALL, Reading, read_array
 
 _VIEW_KEYS = (int, slice, type(None), type(...))
 

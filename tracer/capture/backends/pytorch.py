@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tracer.capture.backends import Backend, Region
+from tracer.capture.backends.statistics import SMALL, Part, Reading, read_array
 from tracer.capture.inspection import class_attribute
-from tracer.capture.statistics import SMALL, Part, Reading, read_array
 from tracer.trace.values import TensorValue
 
 _DEVICE_CHUNK = 2**24  # elements; it bounds the memory that reading needs

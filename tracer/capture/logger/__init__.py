@@ -1,0 +1,1 @@
+"""What runs while the program does: it traces each call, and logs what is gone once that returns."""

@@ -1,0 +1,210 @@
+"""Tracing PyTorch's operators, through a dispatch mode that is on only where they are the program's own."""
+
+import functools
+import sys
+import threading
+from collections.abc import Iterable
+from types import FrameType, TracebackType
+from typing import Any
+
+from tracer.capture import names
+from tracer.capture.inspection import class_name, traceback_entries
+from tracer.capture.logger.calls import OPERATORS, Call, CallStack
+from tracer.capture.logger.functions import aten
+from tracer.capture.logger.functions.operations import Operation
+from tracer.capture.logger.functions.operators import OperatorSteps
+from tracer.capture.origins import is_tracer_file
+
+_DISPATCH_FILE = "utils._python_dispatch"
+_thread_id = functools.partial(threading.get_ident)  # as in calls.py, a profile function is not told
+
+
+class OperatorListener:
+    """For one thread, like the modes themselves."""
+
+    def __init__(self, stack: CallStack, backend: Any, is_first_thread: bool) -> None:
+        self.stack, self._backend, self._native = stack, backend, backend.native
+        self._is_first_thread = is_first_thread
+        self.followed: int | None = (
+            None  # while this is the top call's `op_detail`, `follow` has nothing to do
+        )
+        self._is_on = False
+        self._next_node = 0
+        self.thread = threading.get_ident()
+        self._steps = OperatorSteps(stack, backend)
+        self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
+        self._obstacle: tuple[str, int, int | None] | None = None
+        self._mode = _mode_class(backend.namespace(_DISPATCH_FILE)["TorchDispatchMode"])()
+        self._mode.listener = self
+
+    def follow(self) -> None:
+        """Switch the mode on or off, as the call on top of the stack has it."""
+        stack, top = self.stack, self.stack.top
+        recorder, watch = stack.recorder, stack.recorder.watch
+        # A mode must not be left to a thread that ends.
+        makes_steps = (
+            top.op_detail == OPERATORS
+            and bool(self._is_first_thread or top.step)
+            and not recorder.is_thinning
+        )
+        is_watching = watch is not None and self._is_first_thread and watch.is_looking
+        if (makes_steps or is_watching) and not stack.is_aside and recorder.active:
+            if not self._is_on:
+                self._switch_on(makes_steps)
+        elif self._is_on:
+            self._switch_off()
+        stack.traces_operators = self._is_on and makes_steps
+        self.followed = top.op_detail if self._is_first_thread else None
+
+    def stop(self) -> None:
+        if threading.get_ident() == self.thread and self._is_on and not self.stack.is_busy:
+            self._switch_off()
+        self.followed = None
+        self._note_obstacle(None)
+        self.forget()
+
+    def begin(self, call: Call, name: str, receiver: object) -> Operation:
+        """For a native function that is about to run."""
+        return Operation(self.stack, call, self._backend, name, receiver)
+
+    def forget(self) -> None:
+        self._steps.forget()
+
+    def hide_from_compiler(self, callbacks: Iterable[Any]) -> None:
+        """torch.compile would take them for the program's functions."""
+        frames = self._native._dynamo.eval_frame
+        for callback in callbacks if hasattr(frames, "set_code_exec_strategy") else ():
+            skip = frames._FrameAction.SKIP
+            frames.set_code_exec_strategy(callback.__code__, frames._FrameExecStrategy(skip, skip))
+
+    def _switch_on(self, makes_steps: bool) -> None:
+        if self._native._len_torch_dispatch_stack():
+            obstacle = "another dispatch mode"
+        elif self._backend.is_profiling():
+            obstacle = "PyTorch's profiler"
+        else:
+            obstacle, self._is_on = None, True
+            self._native._push_on_torch_dispatch_stack(self._mode)
+        if makes_steps and (obstacle or self._obstacle):
+            self._note_obstacle(obstacle)
+
+    def _switch_off(self) -> None:
+        native, others = self._native, []
+        self.stack.traces_operators = False
+        while native._len_torch_dispatch_stack():
+            if (mode := self._backend.pop_dispatch_mode()) is self._mode:
+                self._is_on = False  # else PyTorch has set it aside while it runs, and will put it back
+                break
+            others.append(mode)
+        while others:
+            native._push_on_torch_dispatch_stack(others.pop())
+
+    def _note_obstacle(self, reason: str | None) -> None:
+        recorder = self.stack.recorder
+        if self._obstacle and self._obstacle[0] != reason:
+            recorder.note_untraced(*self._obstacle)
+            self._obstacle = None
+        if reason and not self._obstacle:
+            self._obstacle = reason, len(recorder.calls), self.stack.top.step
+            recorder.provenance.forget_summaries()
+
+    def dispatch(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+        stack, attempt = self.stack, self.stack.recorder.attempt
+        begun = attempt(self._before, overload, args, kwargs, frame) if stack.traces_operators else None
+        try:
+            result = _run(overload, args, kwargs)
+        except Exception as error:
+            if begun:
+                attempt(self._failed, *begun, error)
+            raise
+        if begun:
+            attempt(self._after, *begun, result)
+        if (watch := stack.recorder.watch) is not None and watch.is_looking and self._is_first_thread:
+            attempt(self._show, watch, overload, args, kwargs, result, frame)
+        return result
+
+    def _operator(self, overload: Any) -> aten.Operator:
+        found = self._operators.get(id(overload))
+        if found is None:
+            found = self._operators[id(overload)] = aten.operator_of(overload), overload
+        return found[0]
+
+    def _show(self, watch: Any, overload: Any, args: Any, kwargs: Any, result: Any, frame: FrameType) -> None:
+        operator, backend = self._operator(overload), self._backend
+        if (number := backend.next_node_number()) != self._next_node:
+            self._next_node = number
+            watch.see_nodes(number, frame)
+        if operator.is_view or (operator.name in names.COPYING and not watch.has_seen_any):
+            return
+        if operator.written and result is None:
+            given = dict(zip(operator.parameters, args, strict=False), **kwargs)
+            result = [given.get(name) for name in operator.written]
+        made = [result] if type(result) is backend.tensor_class else self.stack.describer.find_tensors(result)
+        name = "tensor" if operator.name == aten.FROM_OUTSIDE else operator.name
+        watch.see_op(backend, name, (*args, *kwargs.values()), made, frame)
+
+    def _before(self, overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType) -> Any:
+        operator = self._operator(overload)
+        operation = self._steps.operation_for(operator, args, frame)
+        if operation is None:
+            return None
+        given = dict(zip(operator.parameters, args, strict=False), **kwargs)
+        return operation, operator, given, operation.before(operator, given)
+
+    def _after(
+        self, operation: Operation, operator: aten.Operator, given: Any, prepared: Any, result: Any
+    ) -> None:
+        operation.after(operator, prepared, result)
+        if operation.call.frame is None:  # no call's return will end it
+            self._steps.update(operation, operator, given, result)
+
+    def _failed(
+        self, operation: Operation, operator: aten.Operator, given: Any, _: Any, error: BaseException
+    ) -> None:
+        if operation.call.frame is None:
+            operation.call.error, operation.call.result = class_name(type(error)), None
+            self._steps.update(operation, operator, given, None)
+            self.forget()
+
+
+def _run(overload: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return overload._op(*args, **kwargs)
+    except RuntimeError as error:
+        if "Unable to cast" not in str(error):
+            raise
+    # For `mask | True`, older releases hand a mode a plain number and the overload that takes none.
+    return overload.overloadpacket(*args, **kwargs)
+
+
+@functools.cache
+def _mode_class(base: Any) -> Any:
+    class RecordingMode(base):  # type: ignore[misc]
+        listener: OperatorListener
+
+        @classmethod
+        def _should_skip_dynamo(cls) -> bool:
+            return False  # else the first operator would import the compiler, which takes seconds
+
+        def __torch_dispatch__(self, overload: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+            listener, stack = self.listener, self.listener.stack
+            try:
+                # PyTorch copies modes to its own threads.
+                if _thread_id() != listener.thread or stack.is_busy:
+                    return _run(overload, args, kwargs or {})
+                suspended = None
+                try:
+                    suspended = stack.suspend_tracing()
+                    return listener.dispatch(overload, args, kwargs or {}, sys._getframe(1))
+                finally:
+                    stack.resume_tracing(suspended)
+            except BaseException as error:
+                error.__traceback__ = _without_our_frames(error)
+                raise
+
+    return RecordingMode
+
+
+def _without_our_frames(error: BaseException) -> TracebackType | None:
+    entries = traceback_entries(error)
+    return next((entry for entry in entries if not is_tracer_file(entry.tb_frame.f_code.co_filename)), None)

@@ -1,0 +1,53 @@
+"""The calls that an exception left in a thinned round, read from its traceback's frames."""
+
+import dis
+from types import CodeType
+
+from tracer.capture.inspection import class_name, traceback_entries
+from tracer.capture.logger.listeners.thread import ThreadEvents
+from tracer.trace.values import UNKNOWN
+
+_MAX_FRAMES = 200
+
+
+def replay_failure(thread: ThreadEvents, error: BaseException) -> int | None:
+    """Gives how many steps there were before, if it added any. The listener must have stopped."""
+    stack, recorder = thread.stack, thread.stack.recorder
+    loops, frames = recorder.loops, [entry.tb_frame for entry in traceback_entries(error)[:_MAX_FRAMES]]
+    was_thinned = recorder.is_thinning or any((id(f), f.f_code) == loops.last_thinned for f in frames)
+    if not was_thinned or recorder.kept_events + len(frames) > recorder.max_events:
+        return None
+    loops.thinner.end_range()
+    loops.stop()
+    recorder.summaries.are_wanted = False  # the tensors may have changed since the calls began
+    before, still_open = len(recorder.calls), {id(call.frame) for call in stack.open_calls()}
+    for frame in frames:
+        if (call := thread.unwound.get(id(frame))) is not None and call.callee.code is frame.f_code:
+            call.finish = None
+            stack.reopen(call, frame)
+        elif id(frame) not in still_open:
+            start = len(recorder.calls)
+            try:
+                thread.enter(frame)
+            except KeyError:  # it has deleted an argument
+                continue
+            rebound = _assigned_names(frame.f_code)
+            for call in recorder.calls[start:]:
+                call.args = tuple([a._replace(value=UNKNOWN) if a.name in rebound else a for a in call.args])
+                if call.grad_enabled is not None:
+                    call.grad_enabled = loops.had_gradients if call.outer.kind != "forward" else None
+    for frame in reversed(frames):
+        thread.fail(frame, class_name(type(error)))
+    if len(recorder.calls) == before:
+        return None
+    loops.rounds.extend()
+    return before
+
+
+def _assigned_names(code: CodeType) -> set[str]:
+    stores = [
+        each for each in dis.get_instructions(code) if each.opname.startswith(("STORE_FAST", "STORE_DEREF"))
+    ]
+    return {
+        name for each in stores for name in (each.argval if type(each.argval) is tuple else [each.argval])
+    }

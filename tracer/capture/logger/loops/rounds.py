@@ -1,0 +1,181 @@
+"""Where one round ends and the next begins. That is known only once the next has begun.
+
+A `place` is a line of the program together with what it calls. When one comes up again, a loop has repeated.
+"""
+
+from collections.abc import Callable, Hashable, Sized
+from typing import Any
+
+# So many parts may wait for a backward pass or a step that makes one round of them.
+_MAX_WAITING = 128
+
+
+class RoundPart:
+    """A round; or a part of one, if it is a step of a recurrence or a batch whose gradients are added up."""
+
+    def __init__(self, after: int | None) -> None:
+        self.after = after  # how many steps had been entered when it began ...
+        self.until = after or 0  # ... and when it ended
+        self.places: set[Hashable] = set()
+        self.may_learn = False  # a model was called with gradients, in training mode
+        self.has_backward = False
+        self.loss: Any = None
+        self.number: int | None = None  # of its round, once that is over
+
+
+class PendingPart:
+    """Stands for the part that next goes on, which is not known yet."""
+
+    part: RoundPart | None = None
+
+
+class RoundCounter:
+    def __init__(
+        self,
+        calls: Sized,
+        optimizers: Callable[[], set[int]],
+        on_round: Callable[[RoundPart], None],
+        on_boundary: Callable[[int], None] | None,
+    ) -> None:
+        self._on_boundary = on_boundary
+        self.finished = 0
+        self.part = RoundPart(None)
+        self.now = PendingPart()
+        self._calls, self._optimizers, self._on_round = calls, optimizers, on_round
+        self._waiting: list[list[RoundPart]] = []  # the earlier parts of what may be one round
+        self._parts: list[RoundPart] = []  # those that the current part has claimed
+        self._places: dict[Hashable, None] = {}  # of all these, in order
+        self._stepped: set[int] = set()
+        self._has_backward = self._was_interrupted = self._may_recur = False
+        self._openers: set[Hashable] = set()  # with which rounds of training have begun
+        self._recurrent: set[Hashable] = set()  # which come up many times before one backward pass
+        self._partners: dict[int, set[int]] = {}  # the optimizers that each has shared a round with
+
+    def fetch(self) -> None:
+        if self._stepped:
+            self._close_unless_awaiting()
+        elif self.part.places:
+            self._next_part(may_be_claimed=self._is_adding_up())
+        self._at_boundary()
+        self._begin()
+
+    def clear(self) -> None:
+        if self._stepped:
+            self._close_unless_awaiting()
+        elif self.part.has_backward and not self._optimizers():
+            self.close()
+        self._begin()
+
+    def between_rounds(self, ends_a_loop: bool) -> None:
+        """A module's or an optimizer's method."""
+        if self._stepped:
+            self._close_unless_awaiting()
+        elif ends_a_loop and self._is_adding_up():
+            self._was_interrupted = True
+        elif ends_a_loop:
+            self.close()
+        if ends_a_loop and not self._places:
+            self.part.after = None
+        self._at_boundary()
+
+    def call(self, place: Hashable, has_grad: bool, is_training: bool, is_fed: bool) -> None:
+        """`is_fed`: it is given a tensor that has a graph behind it."""
+        part = self.part
+        if self._stepped:
+            is_opener = place in self._openers or place == next(iter(self._places))
+            self.close() if is_opener or not has_grad else self._close_unless_awaiting()
+        elif (place not in self._places and (self._was_interrupted or place in self._openers)) or (
+            part.has_backward and not self._optimizers()
+        ):
+            self.close()
+        elif place in part.places and (part.has_backward or place not in self._recurrent):
+            self._next_part(may_be_claimed=self._is_adding_up() or part.may_learn)
+        self._was_interrupted, self._may_recur = False, self._may_recur or (is_fed and bool(self._waiting))
+        self._at_boundary()
+        self._note(place)
+        self.part.may_learn |= has_grad and is_training
+
+    def backward(self, place: Hashable) -> None:
+        if self._stepped:
+            self.close() if place in self._places else self._close_unless_awaiting()
+        elif place in self.part.places:
+            self._next_part(may_be_claimed=self._is_adding_up())
+        while self._waiting and not self._waiting[-1][-1].has_backward:
+            self._parts[:0] = self._waiting.pop()
+            self._recurrent |= self._parts[0].places
+        self._at_boundary()
+        self._note(place)
+        self.part.has_backward = self._has_backward = True
+
+    def begin_step(self, optimizer: int) -> None:
+        if optimizer in self._stepped:
+            self.close()
+        self._at_boundary()
+        self._begin()
+
+    def end_step(self, place: Hashable, optimizer: int) -> None:
+        self._note(place)
+        self._stepped.add(optimizer)
+
+    def extend(self) -> None:
+        """The round reaches at least as far as the call that has just returned."""
+        self.part.until = len(self._calls)
+        self.now.part, self.now = self.part, PendingPart()
+
+    def close(self) -> None:
+        """Nothing more can belong to the rounds that are under way."""
+        if not self._places:
+            return
+        last = self.part
+        groups = self._waiting + [[*self._parts, last]] * bool(last.places)
+        if self._stepped:
+            groups = [[part for group in groups for part in group]]
+            self._openers.add(next(iter(self._places)))
+            for optimizer in self._stepped:
+                self._partners.setdefault(optimizer, set()).update(self._stepped)
+        for group in groups:
+            self.finished += 1
+            for part in group:
+                part.number = self.finished
+            group[-1].after = group[0].after
+            group[-1].has_backward = any(part.has_backward for part in group)
+            if group[-1].loss is None:
+                group[-1].loss = next((t.loss for t in reversed(group) if t.loss is not None), None)
+            self._on_round(group[-1])
+        self._waiting, self._parts, self._places, self._stepped = [], [], {}, set()
+        self._has_backward = self._was_interrupted = self._may_recur = False
+        self.part = RoundPart(last.until) if last.places else last
+
+    def _at_boundary(self) -> None:
+        if self._on_boundary is not None:
+            may_be_claimed = self._may_recur or not self._waiting or self._optimizers()
+            self._on_boundary(self.finished + (0 if may_be_claimed else len(self._waiting)))
+
+    def _close_unless_awaiting(self) -> None:
+        """After a step, another optimizer may step too. In the first round, any other one may."""
+        if self._stepped.isdisjoint(self._partners):
+            awaited = self._optimizers() - self._partners.keys()
+        else:
+            awaited = set[int]().union(*[self._partners.get(each, ()) for each in self._stepped])
+        if awaited <= self._stepped:
+            self.close()
+
+    def _is_adding_up(self) -> bool:
+        return self._has_backward and bool(self._optimizers())
+
+    def _next_part(self, may_be_claimed: bool) -> None:
+        if may_be_claimed and len(self._waiting) < _MAX_WAITING:
+            self._waiting.append([*self._parts, self.part])
+            self._parts, self.part = [], RoundPart(self.part.until)
+        else:
+            self.close()
+
+    def _begin(self) -> None:
+        if self.part.after is None:
+            self.part.after = len(self._calls)
+
+    def _note(self, place: Hashable) -> None:
+        self._begin()
+        self.extend()
+        self.part.places.add(place)
+        self._places[place] = None

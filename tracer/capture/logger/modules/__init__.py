@@ -1,0 +1,1 @@
+"""Modules: their methods, their registries and their hooks."""

@@ -1,0 +1,197 @@
+"""What all the threads of one recording share."""
+
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tracer.capture.backends import Backend
+from tracer.capture.inspection import WeakTable, is_subclass, traceback_entries
+from tracer.capture.logger.calls import Call, CallStack
+from tracer.capture.logger.functions.arguments import ArgumentReader
+from tracer.capture.logger.functions.classify import FunctionClassifier
+from tracer.capture.logger.loops.follower import LoopFollower
+from tracer.capture.logger.modules.hook_identity import TensorHookOwners
+from tracer.capture.logger.modules.registries import RegistryWatcher
+from tracer.capture.logger.tensors.graphs import GraphReader
+from tracer.capture.logger.tensors.provenance import Provenance
+from tracer.capture.logger.tensors.summaries import Summaries
+from tracer.capture.logger.tensors.updates import UpdateWatcher
+from tracer.capture.origins import Origins, is_tracer_file
+from tracer.trace.tables import Crossing, Gradient, Unheard, Values
+
+if TYPE_CHECKING:
+    from tracer.capture.logger.loops.nonfinite import NonFiniteWatch
+
+MILESTONE = 50_000
+STACK_FULL = "the program reached Python's recursion limit, so its deepest calls are missing"
+
+
+class Settings(NamedTuple):
+    max_events: int
+    values: Values
+    whole_up_to: int  # events; a longer run is thinned
+    finds_non_finite: bool = False
+    follows_numbers: bool = False  # the very last gradients are read
+    folder: str | None = None  # below which files get short names; else the current one at the end
+    on_milestone: Callable[[int], None] | None = None  # gets the count of steps
+    on_boundary: Callable[[int], None] | None = None  # between rounds; gets how many are over, and may raise
+
+
+class Recorder:
+    def __init__(self, backends: Sequence[Backend], settings: Settings) -> None:
+        max_events, values = settings.max_events, settings.values
+        self.backends = backends
+        self.max_events = max_events
+        self.calls: list[Call] = []
+        self.gaps = [gap for backend in backends for gap in backend.gaps()]
+        self.active = True
+        self.was_cut = False
+        self.next_milestone = min(settings.whole_up_to, MILESTONE)
+        self.settings = settings
+        self.is_thinning = False  # only the loops are followed
+        self.on_halt: list[Callable[[], None]] = []
+        self.on_end: list[Callable[[], None]] = []  # the program is over by then; it goes on after a halt
+        self.on_range_end: Callable[[], None] | None = None  # when a thinned range ends
+        self.classifier = FunctionClassifier(
+            Origins(backends, settings.folder), backends, is_watching=settings.finds_non_finite
+        )
+        self.callee_of = self.classifier.callee_of
+        self.values = values
+        self.summaries = Summaries(values)
+        self.provenance = Provenance(self.summaries, self.calls)
+        self.gradients: list[Gradient] = []
+        self.crossings: list[Crossing] = []
+        self.unheard: list[Unheard] = []
+        self.registries = RegistryWatcher(backends, self.calls, self.provenance)
+        self.describer = self.registries.describer
+        self.arguments = ArgumentReader(self.describer)
+        self.updates = UpdateWatcher(self.describer)
+        self.graphs = GraphReader(self.describer, max(max_events, 10_000), self.updates.note_leaf)
+        self.tensor_hooks = TensorHookOwners()
+        self.thread_starters: WeakTable[Call] = WeakTable()
+        self.thread_numbers = itertools.count(1)
+        self.stacks: list[CallStack] = []
+        self.loops = LoopFollower(self)
+        self.watch: NonFiniteWatch | None = None
+
+    def is_optimizer(self, obj: object) -> bool:
+        bases = (backend.optimizer_class for backend in self.backends)
+        return any(base is not None and is_subclass(base, type(obj)) for base in bases)
+
+    def note_gap(self, reason: str) -> None:
+        if reason not in self.gaps:
+            self.gaps.append(reason)
+
+    def note_untraced(self, reason: str, after: int, inside: int | None) -> None:
+        self.unheard.append(Unheard(reason, after, len(self.calls), inside))
+        self.provenance.forget_summaries()
+
+    @property
+    def kept_events(self) -> int:
+        """How many the trace would have if it ended now."""
+        thinner = self.loops.thinner
+        return thinner.kept_events if thinner.is_on else len(self.calls)
+
+    def has_room(self) -> bool:
+        """Whether one more event can be logged without a halt."""
+        return len(self.calls) < self.next_milestone or self._thin_if_long() < self.max_events
+
+    def _thin_if_long(self) -> int:
+        """Gives how many events are kept then."""
+        if len(self.calls) >= self.settings.whole_up_to and not self.loops.thinner.is_on:
+            self.loops.thinner.switch_on()
+        return self.kept_events
+
+    def pass_milestone(self) -> bool:
+        """Report progress, and say whether there is room for more events."""
+        count, settings, thinner = len(self.calls), self.settings, self.loops.thinner
+        if self.was_cut:
+            return False
+        kept = self._thin_if_long()
+        if settings.on_milestone is not None and self.active:
+            settings.on_milestone(kept)
+        if kept >= self.max_events:
+            self._cut(
+                f"recording stopped at the limit of {self.max_events:,} events; raise it with --max-events"
+            )
+            return False
+        room = self.max_events - kept if thinner.is_on else settings.whole_up_to - count
+        self.next_milestone = count + min(room, MILESTONE - kept % MILESTONE)
+        return True
+
+    def _cut(self, reason: str) -> None:
+        """Whoever counts the rounds is still told of them."""
+        self.was_cut = True
+        self.note_gap(reason)
+        if self.settings.on_boundary or self.watch:
+            self.set_thinning(True)
+        else:
+            self.deactivate()
+
+    def set_thinning(self, is_thinning: bool) -> None:
+        self.is_thinning = is_thinning or self.was_cut
+        if not self.is_thinning and self.on_range_end is not None:
+            self.on_range_end()
+        self.stacks[0].reconsider_operators()
+
+    def catch_up(self) -> None:
+        """With what the thinned rounds have done."""
+        if not self.was_cut:
+            self.provenance.forget_state()
+            self.updates.forget_gradients()
+            self.registries.compare_all()
+
+    def stop_watching(self) -> None:
+        self.watch = None
+        self.stacks[0].reconsider_operators()
+
+    def halt(self, reason: str) -> None:
+        """Stop early, and let the program go on at full speed."""
+        if self.active:
+            self.was_cut = True
+            self.note_gap(reason)
+            self.deactivate()
+
+    def attempt(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """For work of ours that PyTorch calls. Its faults end the recording, and not the program."""
+        try:
+            return work(*arguments) if self.active else None
+        except RecursionError:
+            self.note_gap(STACK_FULL)
+        except Exception as error:
+            self.give_up(error)
+
+    def give_up(self, error: Exception) -> None:
+        """Stop after an exception in a callback, unless that exception is the program's own."""
+        place = ""
+        for entry in traceback_entries(error):
+            file = entry.tb_frame.f_code.co_filename
+            if is_tracer_file(file):
+                place = f"{entry.tb_frame.f_code.co_qualname}, line {entry.tb_lineno}"
+            elif (
+                self.classifier.origins.of(file) in ("user", "library")
+                and f"{os.sep}numpy{os.sep}" not in file
+            ):
+                raise error  # a signal handler that happened to run inside our callback
+        self.halt(f"the recorder failed, which is a fault of the tracer: {error!r} in {place}")
+
+    def deactivate(self) -> None:
+        self.active = False
+        while self.on_halt:
+            self.on_halt.pop()()
+
+    def forget_objects(self) -> None:
+        while self.on_end:
+            self.on_end.pop()()
+        for stack in self.stacks:
+            for _ in stack.open_calls():
+                stack.close()
+        self.calls.clear()
+        self.loops.stop()
+        self.watch = None
+        self.registries.forget_objects()
+        self.provenance.forget_all()
+        self.updates.forget_objects()
+        self.graphs.op_modules.clear()
+        self.thread_starters.clear()

@@ -1,0 +1,1 @@
+"""Tensors: where each came from, its numbers, its autograd graph, and the optimizers that change it."""
