@@ -5,8 +5,8 @@ import pytest
 
 import tracer
 from tests.tracer.support import events, example_trace, trace_of_source
-from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
+from tracer.analysis.stepping.cursor import Cursor
 from tracer.views.page import page
 
 

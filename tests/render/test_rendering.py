@@ -13,7 +13,7 @@ import pytest
 from tests.tracer.figures import KINDS, NAMES, PROGRAMS, shown
 from tests.tracer.support import MODELS, ROOT, trace_of_source
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.words import printable
+from tracer.analysis.labels.formatting import printable
 from tracer.errors import TracerError
 from tracer.ui import drawing
 from tracer.views.diagrams.figure import Figure

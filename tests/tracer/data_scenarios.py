@@ -11,10 +11,10 @@ import tracer
 from tests.tracer.autograd_witness import both_answers, flow_of
 from tests.tracer.figures import collisions
 from tests.tracer.support import MODELS, events, example_trace, screen, trace_of_source
-from tracer.analysis.arithmetic import shape_arithmetic
-from tracer.analysis.cursor import Cursor
+from tracer.analysis.dataflow.shape_arithmetic import shape_arithmetic
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.analysis.stepping.cursor import Cursor
 from tracer.ui.stepper import Stepper
 from tracer.views.diagrams import text
 from tracer.views.diagrams.figure import Figure
@@ -67,7 +67,7 @@ def flat(lines):
 
 
 def why(trace, question):
-    return flat(Why(trace, History(trace), Layout(400)).lines(str(question)))
+    return flat(Why(trace, RegistryHistory(trace), Layout(400)).lines(str(question)))
 
 
 def values(trace, **flags):

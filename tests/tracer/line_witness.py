@@ -5,9 +5,9 @@ import sys
 from collections import defaultdict
 
 from tests.tracer.support import trace_of_source
-from tracer.analysis.branches import parse_function
-from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
+from tracer.analysis.stepping.branches import parse_function
+from tracer.analysis.stepping.cursor import Cursor
 
 PROGRAM = """
     class Net(nn.Module):

@@ -12,9 +12,9 @@ import pytest
 import tracer
 from tests.tracer.support import events, screen, trace_of_source
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.names import Labels
-from tracer.analysis.state import History
-from tracer.analysis.tree import module_trees
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.analysis.state.tree import module_trees
 from tracer.ui.drawing import draw
 from tracer.views.diagrams.figure import Figure
 
@@ -66,7 +66,7 @@ class TestEvents:
             ("b", "_buffers"), ("p", "_parameters"), ("c", "_parameters"),
         ]  # fmt: skip
         assert [e.caller_line for e in assigned] == [1, 2, 3, 4, 5, 6, 7]
-        assert History(trace).entries(assigned[0].module, "_modules") == {}
+        assert RegistryHistory(trace).entries(assigned[0].module, "_modules") == {}
 
     def test_source_position_and_return_line(self, torch):
         source = """
@@ -158,7 +158,9 @@ class TestEvents:
         nodes = trace.graphs[events(trace, kind="backward")[0].graph].nodes
         assert [node.name for node in nodes[:3]] == ["SumBackward0", "ReluBackward0", "AddmmBackward0"]
         assert nodes[1].shape == (5, 2)
-        parameters = History(trace).tensors(events(trace, kind="call", path="fc")[0].module, "_parameters")
+        parameters = RegistryHistory(trace).tensors(
+            events(trace, kind="call", path="fc")[0].module, "_parameters"
+        )
         assert {node.tensor for node in nodes} - {None} == {p.tensor for p in parameters.values()}
 
 
@@ -242,7 +244,7 @@ class TestHooks:
         """
         trace = trace_of_source(source, torch, raises=RuntimeError)
         assert [fact[0] for fact in hook_facts(trace)] == ["forward_pre", "forward"]
-        assert History(trace).entries(0, "_forward_pre_hooks") == {}
+        assert RegistryHistory(trace).entries(0, "_forward_pre_hooks") == {}
 
     def test_the_legacy_backward_hook(self, torch):
         with warnings.catch_warnings():
@@ -276,7 +278,7 @@ class TestPaths:
         """
         trace = trace_of_source(source, torch)
         assert [e.path for e in events(trace, kind="call")] == ["", "0", "1", "0"]
-        assert [tree.count for tree in module_trees(trace, History(trace))] == [8]
+        assert [tree.count for tree in module_trees(trace, RegistryHistory(trace))] == [8]
         assert "the same module as 0" in screen(trace)
         assert "weight tied to 0.weight" in screen(trace)
 
@@ -288,7 +290,7 @@ class TestPaths:
     def test_a_replaced_layer_keeps_its_old_path(self, torch):
         trace = trace_of_source("net = Net(); net.fc = nn.Linear(3, 7)", torch, before=NET)
         assert [(m.path, m.detached) for m in trace.modules] == [("", False), ("fc", True), ("fc", False)]
-        assert [tree.count for tree in module_trees(trace, History(trace))] == [28]
+        assert [tree.count for tree in module_trees(trace, RegistryHistory(trace))] == [28]
 
     def test_layers_in_a_plain_list_are_named_by_their_holder(self, torch):
         source = """
@@ -320,7 +322,7 @@ class TestPaths:
         """
         names = {}
         trace = trace_of_source(source, torch, before="net = nn.Sequential(nn.ReLU(), nn.ELU())", names=names)
-        history, call = History(trace), events(trace, kind="call")[0]
+        history, call = RegistryHistory(trace), events(trace, kind="call")[0]
         (insert,) = events(trace, function="Sequential.insert")
 
         def classes(moment):
@@ -343,12 +345,12 @@ class TestPaths:
         monkeypatch.setattr(registries, "dict_items", lambda d: read.extend(found := dict_items(d)) or found)
         before = "class Box(nn.Sequential):\n    def put(self, i): self._modules[str(i)] = nn.ReLU()"
         trace = trace_of_source(f"box = Box()\nfor i in range(600): {add}", torch, before=before)
-        assert list(History(trace).children(0)) == [str(i) for i in range(600)]
+        assert list(RegistryHistory(trace).children(0)) == [str(i) for i in range(600)]
         assert len(read) < 600 * 600 / 10
 
     def test_a_lazy_layer_ends_with_its_real_class_and_size(self, torch):
         trace = trace_of_source("def main(): nn.LazyLinear(3)(torch.ones(2, 4))\nmain()", torch)
-        (tree,) = module_trees(trace, History(trace))
+        (tree,) = module_trees(trace, RegistryHistory(trace))
         assert (trace.classes[trace.modules[0].cls].name, tree.count) == ("Linear", 15)
 
 

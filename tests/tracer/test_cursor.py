@@ -3,9 +3,9 @@ import pytest
 import minitorch
 from tests.tracer.line_witness import check_branches, check_setattr
 from tests.tracer.support import events, example_trace, trace_of_source
-from tracer.analysis.branches import parse_function
-from tracer.analysis.cursor import DETAILS, Cursor
 from tracer.analysis.focus import Focus
+from tracer.analysis.stepping.branches import parse_function
+from tracer.analysis.stepping.cursor import DETAILS, Cursor
 
 
 def held(cursor, stop, module, registry):

@@ -10,7 +10,7 @@ import pytest
 from tests.tracer.figures import KINDS, NAMES, PROGRAMS, cards, collisions, shown, trace
 from tests.tracer.support import events, example_trace, run_cli, trace_of_source
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.words import printable
+from tracer.analysis.labels.formatting import printable
 from tracer.cli import main
 from tracer.errors import TracerError
 from tracer.ui import drawing

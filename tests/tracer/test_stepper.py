@@ -2,8 +2,8 @@ import re
 from io import StringIO
 
 from tests.tracer.support import events, example_trace, run_cli, trace_of_source
-from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
+from tracer.analysis.stepping.cursor import Cursor
 from tracer.ui.stepper import Stepper
 
 

@@ -20,7 +20,7 @@ import tracer
 from tests.tracer.support import events, screen, trace_of_source
 from tracer import examples
 from tracer.analysis.focus import Focus, focus
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import leaves
 from tracer.ui.drawing import draw
@@ -32,7 +32,7 @@ class Walk:
 
     def __init__(self, trace, printed):
         assert (trace.complete, trace.failure) == (True, None)
-        self.trace, self.printed, self.history = trace, printed, History(trace)
+        self.trace, self.printed, self.history = trace, printed, RegistryHistory(trace)
         self.view = " ".join(screen(trace).replace("│", " ").split())  # rows may wrap
 
     def all(self, **wanted):

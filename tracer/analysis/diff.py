@@ -8,10 +8,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from tracer.analysis.events import short_name
 from tracer.analysis.focus import Focus, focus
 from tracer.analysis.focus.outline import Node, outline, walk
 from tracer.analysis.origins import is_backend_code, is_called_by_user
-from tracer.analysis.phases import short_name
 from tracer.errors import TracerError
 from tracer.trace import Detail, Trace
 from tracer.trace.events import Event

@@ -1,8 +1,8 @@
 """Whose code an event is, and whose line made the call."""
 
 import itertools
-from collections.abc import Iterator
 
+from tracer.analysis.events import enclosing
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import Origin
@@ -44,13 +44,6 @@ def is_own_module(trace: Trace, module: int | None) -> bool:
     if module is None:
         return False
     return all(trace.classes[n].origin != "backend" for n in trace.classes[trace.modules[module].cls].mro)
-
-
-def enclosing(trace: Trace, event: Event) -> Iterator[Event]:
-    """The calls around an event, innermost first, across threads."""
-    while (step := event.parent or event.started_by) is not None:
-        event = trace.event(step)
-        yield event
 
 
 def is_users(trace: Trace, file: str | None) -> bool:

@@ -1,5 +1,6 @@
 """Which of the four phases each event belongs to."""
 
+from tracer.analysis.events import short_name
 from tracer.analysis.origins import is_backend_code, is_own_module
 from tracer.trace import Phase, Trace
 from tracer.trace.events import DATA, Event
@@ -42,16 +43,6 @@ def phases(trace: Trace) -> dict[int, Phase]:
         inside = {found[child.step] for child in trace.children(step) if child.kind != "getattr"}
         found[step] = next((phase for phase in _IMPORTANCE if phase in inside), "state")
     return found
-
-
-def short_name(event: Event) -> str:
-    """`forward` for `LeNet.forward`."""
-    return event.function.rpartition(".")[2]
-
-
-def is_traversal(event: Event) -> bool:
-    """`parameters()`, `named_modules()` and their like."""
-    return short_name(event).removeprefix("named_") in ("parameters", "buffers", "children", "modules")
 
 
 def levels_down(module: ModuleInfo) -> int:

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from tracer.analysis.words import plural
+from tracer.analysis.labels.formatting import plural
 from tracer.classroom.exercises import authoring
 from tracer.classroom.exercises.assignment import Assignment
 from tracer.classroom.exercises.catalogue import VARIANT, select

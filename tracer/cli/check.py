@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from tracer.analysis.words import caveats
+from tracer.analysis.labels.caveats import caveats
 from tracer.errors import TracerError
 from tracer.output import write_whole
 from tracer.trace import Trace

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from tracer.analysis.words import backend_label, caveats
+from tracer.analysis.labels.caveats import caveats
+from tracer.analysis.labels.formatting import backend_label
 from tracer.output import check_writable, write_whole
 from tracer.trace import Trace
 from tracer.ui import drawing

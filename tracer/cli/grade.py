@@ -12,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from tracer.analysis.words import plural
+from tracer.analysis.labels.formatting import plural
 from tracer.classroom.exercises.assignment import Assignment
 from tracer.classroom.exercises.catalogue import tutorials_folder
 from tracer.classroom.grading import gradescope, reports, similarity, summary

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tracer.analysis.words import why_incomplete
+from tracer.analysis.labels.caveats import why_incomplete
 from tracer.errors import TracerError
 from tracer.running.targets import Expression, SavedTrace, Target
 from tracer.trace import Trace

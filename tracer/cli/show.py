@@ -4,7 +4,8 @@ import sys
 from collections.abc import Sequence
 
 from tracer.analysis.focus import focus
-from tracer.analysis.words import backend_label, caveats, plural
+from tracer.analysis.labels.caveats import caveats
+from tracer.analysis.labels.formatting import backend_label, plural
 from tracer.cli import COMMANDS
 from tracer.errors import TracerError
 from tracer.output import check_writable

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
-from tracer.analysis.cursor import Cursor
+from tracer.analysis.stepping.cursor import Cursor
 from tracer.trace import Trace
 from tracer.ui.answering import answer
 from tracer.ui.options import (

@@ -1,39 +1,27 @@
 """One trace, indexed for the questions that several rules ask."""
 
-import bisect
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from tracer.analysis.flow import argument, given
-from tracer.analysis.health import Health
-from tracer.analysis.names import Labels
-from tracer.analysis.origins import (
-    Place,
-    enclosing,
-    is_a,
-    is_called_by_program,
-    is_called_by_user,
-    is_users,
-    users_line,
-)
-from tracer.analysis.phases import short_name
-from tracer.analysis.state import History
-from tracer.analysis.words import shorten
+from tracer.analysis.dataflow.lineage import CASTS, MOVING, Lineage, Link
+from tracer.analysis.events import argument, between, enclosing, given, short_name
+from tracer.analysis.labels.formatting import listed, shorten
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.health import Health
+from tracer.analysis.origins import Place, is_a, is_called_by_program, is_called_by_user, is_users, users_line
+from tracer.analysis.state.registries import RegistryHistory
 from tracer.diagnoses.finding import Mistake, Severity
-from tracer.diagnoses.lineage import CASTS, MOVING, Lineage, Link
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import NONE, TensorValue, Value
 
-MAX_LISTED = 3
-
 
 class Evidence:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self.history = History(trace)
+        self.history = RegistryHistory(trace)
         self.labels = Labels(trace)
         # Under --batches, what a loop does only every so many batches may never have come.
         self.ran_in_full = trace.complete and trace.failure is None and trace.batches_per_pass is None
@@ -367,23 +355,3 @@ def _by_name(events: Iterable[Event]) -> dict[str, list[Event]]:
     for event in events:
         named.setdefault(short_name(event), []).append(event)
     return named
-
-
-def first_tensor(event: Event) -> TensorValue | None:
-    """A call's first argument, if that is a tensor."""
-    first = event.args[0].value if event.args else None
-    return first if isinstance(first, TensorValue) else None
-
-
-def between(events: Sequence[Event], first: int, last: int) -> Sequence[Event]:
-    """Those of some ordered events that come after step `first`, up to and including step `last`."""
-    start, stop = (bisect.bisect_right(events, step, key=lambda event: event.step) for step in (first, last))
-    return events[start:stop]
-
-
-def listed(names: Iterable[str]) -> str:
-    """`a`, `a and b`, `a, b, c and 4 more`"""
-    unique = list(dict.fromkeys(names))
-    if len(unique) > MAX_LISTED + 1:
-        unique[MAX_LISTED:] = [f"{len(unique) - MAX_LISTED:,} more"]
-    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.flow import given
+from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.events import given
 from tracer.analysis.origins import Place, is_backend_code
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Severity
-from tracer.diagnoses.lineage import Link, op_name
 from tracer.trace.events import Event
 from tracer.trace.values import UNKNOWN, Argument, TensorValue, tensors_in
 

@@ -1,4 +1,4 @@
-"""A rule declares its name and its lesson where it is written. Any file in this folder may hold some."""
+"""A rule declares its name and its lesson where it is written. Any file in `rules/` may hold some."""
 
 import importlib
 import os
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from tracer.diagnoses import rules
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 
@@ -16,7 +17,7 @@ class Rule(NamedTuple):
     name: str
     lesson: int
     search: Search
-    is_last_resort: bool  # it speaks only if no other rule has found an error
+    is_last_resort: bool  # it runs only if no other rule has found an error
 
 
 _declared: list[Rule] = []
@@ -32,7 +33,7 @@ def rule(name: str, lesson: int, is_last_resort: bool = False) -> Callable[[Sear
 
 @cache
 def all_rules() -> list[Rule]:
-    for name, ending in map(os.path.splitext, os.listdir(os.path.dirname(__file__))):
+    for name, ending in map(os.path.splitext, os.listdir(rules.__path__[0])):
         if ending == ".py" and name[0].isalpha():
-            importlib.import_module(f"{__package__}.{name}")
+            importlib.import_module(f"{rules.__name__}.{name}")
     return sorted(_declared, key=lambda each: (each.is_last_resort, each.name))

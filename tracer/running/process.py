@@ -31,8 +31,8 @@ def pythons_path() -> list[str]:
     return _pythons_path or sys.path
 
 
-class Loan:
-    """Of the folder, the standard streams, and what `import` finds."""
+class ProcessState:
+    """The folder, the standard streams and the import path before the program ran, to restore after it."""
 
     def __init__(self) -> None:
         self.folder = os.getcwd()
@@ -55,7 +55,7 @@ class Loan:
                     # Our own submodules are still at work.
                     self._hidden |= _take_modules(lambda n, top=name: n == top or _top(n) == top != "tracer")  # type: ignore[misc]
 
-    def take_back(self) -> None:
+    def restore(self) -> None:
         try:
             folder = os.getcwd()
         except OSError:  # the program has deleted it

@@ -1,4 +1,4 @@
-"""`with tracer.record() as recording:`, which hands capture its backends and keeps the resulting Trace."""
+"""A recording: it hands capture its backends, and keeps the resulting Trace."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ DEFAULT_MAX_EVENTS = 200_000
 
 _recorders: set[Recorder] = set()  # those that are running
 
-_DEAF = (
+_NO_CALLS_REPORTED = (
     "Python reports no calls from inside a debugger's prompt or another tracer's callback, so nothing was "
     "recorded; put the `with tracer.record()` block in the program instead"
 )
@@ -39,29 +39,8 @@ class Stopped(BaseException):
         self.status = status
 
 
-def record(
-    backend: BackendName | None = None,
-    max_events: int | None = DEFAULT_MAX_EVENTS,
-    values: Values = "summary",
-) -> Recording:
-    """Record what modules do inside a `with` block. Afterwards, also after an exception, read `.trace`.
-
-    It records whichever of minitorch and PyTorch are imported, unless `backend` names one. A run of more than
-    `max_events` (None for no limit) is thinned: rounds that repeat are left out. If that is still too
-    much, the rest goes unrecorded, and the trace says that it is incomplete. `values` is what to keep of
-    tensors' contents: "none", a "summary", or in "full" also the elements of small ones.
-    """
-    if backend is not None and backend not in BACKENDS:
-        raise TracerError(f"there is no backend {backend!r}. Choose 'minitorch' or 'torch'.")
-    if max_events is not None and (type(max_events) is not int or max_events < 1):
-        raise TracerError(f"max_events must be a whole number from 1 up, or None, not {max_events!r}.")
-    if values not in VALUES:
-        raise TracerError(f"values must be 'none', 'summary' or 'full', not {values!r}.")
-    return Recording(backend, sys.maxsize if max_events is None else max_events, values)
-
-
 class Recording:
-    """What `record` returns."""
+    """Records inside its `with` block. Afterwards, also after an exception, `trace` is the result."""
 
     def __init__(
         self,
@@ -97,8 +76,8 @@ class Recording:
         listener.start()
         _test_call()
         if id(_test_call.__code__) not in recorder.classifier.callees:
-            recorder.halt(_DEAF)
-            warnings.warn(_DEAF, RuntimeWarning, stacklevel=2)
+            recorder.halt(_NO_CALLS_REPORTED)
+            warnings.warn(_NO_CALLS_REPORTED, RuntimeWarning, stacklevel=2)
         return self
 
     def __exit__(
@@ -135,7 +114,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _test_call() -> None:
-    """If the recorder does not hear this call, it will hear none."""
+    """If the recorder misses this call, Python is reporting no calls to it."""
 
 
 def _packages(backend: BackendName | None) -> list[ModuleType]:

@@ -108,15 +108,15 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
         backends.append(import_backend("minitorch"))
     limit, cut = _shorten(request, backends)
     recording = _recording(request, limit)
-    own_process, loan = os.getpid(), process.Loan()
-    program = _stage(target, codes, backends[0], request, loan)
+    own_process, process_state = os.getpid(), process.ProcessState()
+    program = _stage(target, codes, backends[0], request, process_state)
 
     def conclude(error: BaseException | None) -> Run:
         recording.__exit__(None, error, None)
         collect_as_usual()
         if os.getpid() != own_process:  # the program forked, and this is its child
             sys.exit(Run(recording.trace, error).report())
-        loan.take_back()
+        process_state.restore()
         trace = recording.trace
         gaps = tuple(dict.fromkeys([*trace.gaps, *([limit.reason] if limit and limit.stops else [])]))
         trace = dataclasses.replace(
@@ -151,16 +151,16 @@ def _stage(
     codes: list[CodeType],
     backend: ModuleType,
     request: Request,
-    loan: process.Loan,
+    process_state: process.ProcessState,
 ) -> Callable[[], object]:
     if isinstance(target, Expression):
         return _model_program(target, backend, request)
     if isinstance(target, Module):
         program = programs.stage_module(target.name, request.arguments)
-        loan.make_way_for(os.getcwd())
+        process_state.make_way_for(os.getcwd())
         return program
     if target.example is None:
-        loan.make_way_for(os.path.dirname(os.path.realpath(target.path)))
+        process_state.make_way_for(os.path.dirname(os.path.realpath(target.path)))
     return programs.stage_script(target.path, codes, request.arguments)
 
 

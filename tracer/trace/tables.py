@@ -42,7 +42,7 @@ class ModuleInfo(NamedTuple):
     cls_since: int = 0  # ... which was after this many steps
 
 
-class Lookalike(NamedTuple):
+class MisspelledMethod(NamedTuple):
     """A function that resembles the `__init__` or `forward` that a user's class lacks."""
 
     wanted: str
@@ -60,7 +60,7 @@ class ClassInfo(NamedTuple):
     origin: Origin = "user"
     bases: tuple[int, ...] = ()
     mro: tuple[int, ...] = ()
-    lookalikes: tuple[Lookalike, ...] = ()  # only if the program failed
+    lookalikes: tuple[MisspelledMethod, ...] = ()  # only if the program failed
 
 
 class SourceFile(NamedTuple):
@@ -148,7 +148,7 @@ class Expression(NamedTuple):
     steps: tuple[int, ...] = ()
 
 
-class Unheard(NamedTuple):
+class Untraced(NamedTuple):
     """A stretch in which the recorder did not listen to PyTorch's operators, so as not to change them."""
 
     reason: str
@@ -185,7 +185,7 @@ class Thinned(NamedTuple):
     modules: tuple[int, ...] = ()  # all that were called, at any depth
 
 
-class Checkup(NamedTuple):
+class ParameterStats(NamedTuple):
     """A parameter after a round's last backward pass."""
 
     round: int

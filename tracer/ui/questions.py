@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, TextIO
 
 from tracer.analysis.focus import Focus, Focused, focus
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
 from tracer.trace import Trace
 from tracer.ui import terminal
 from tracer.ui.progress import working
@@ -53,5 +53,5 @@ def show_history(trace: Trace, question: str, ascii: bool, file: TextIO | None =
 
     stream = file or terminal.standard_output()
     with working("reading the history"):
-        lines = Why(trace, History(trace), terminal.layout_for(stream, ascii)).lines(question)
+        lines = Why(trace, RegistryHistory(trace), terminal.layout_for(stream, ascii)).lines(question)
     terminal.write_lines(lines, stream)

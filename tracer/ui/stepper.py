@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple, TextIO
 
-from tracer.analysis.cursor import DETAILS, Cursor
-from tracer.analysis.lookup import look_up
-from tracer.analysis.names import Labels
-from tracer.analysis.stops import Stop
-from tracer.analysis.words import backend_label, caveats, plural, shorten
+from tracer.analysis.labels.caveats import caveats
+from tracer.analysis.labels.formatting import backend_label, plural, shorten
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.stepping.cursor import DETAILS, Cursor
+from tracer.analysis.stepping.lookup import look_up
+from tracer.analysis.stepping.stops import Stop
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail
 from tracer.ui import terminal

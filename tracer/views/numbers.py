@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from tracer.analysis.readings import Reading
-from tracer.analysis.words import number, tensor_label
+from tracer.analysis.labels.formatting import number, tensor_label
+from tracer.analysis.numbers.call_values import CallValue
 from tracer.trace import Trace
 from tracer.trace.values import Summary
 from tracer.views.rows import Line
@@ -32,7 +32,7 @@ def summary_words(summary: Summary | None) -> str:
     return f"{span}, mean {number(summary.mean)}, std {number(summary.std)}{zeros}"
 
 
-def reading_words(reading: Reading) -> Line:
+def reading_words(reading: CallValue) -> Line:
     form = [(f"{tensor_label(reading.tensor)} ", "shape")] if reading.tensor else []
     before = [(summary_words(reading.before), "quiet"), (" → ", "heading")] if reading.before else []
     return [*form, *before, (summary_words(reading.summary), "")]

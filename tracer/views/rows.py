@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tracer.analysis.words import printable
+from tracer.analysis.labels.formatting import printable
 
 Span = tuple[str, str]  # text, and a key of theme.STYLES or ""
 Line = list[Span]

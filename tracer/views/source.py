@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from tracer.analysis.words import printable
+from tracer.analysis.labels.formatting import printable
 from tracer.views.rows import Line
 
 _TOKEN = re.compile(

@@ -1,10 +1,10 @@
 """A stop in words, for the terminal stepper and the page alike."""
 
-from tracer.analysis.cursor import Cursor, Excerpt
-from tracer.analysis.names import Labels
+from tracer.analysis.events import short_name
+from tracer.analysis.labels.formatting import REPLACED, plural, shorten
+from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_backend_code, is_own_module
-from tracer.analysis.phases import short_name
-from tracer.analysis.words import REPLACED, plural, shorten
+from tracer.analysis.stepping.cursor import Cursor, Excerpt
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
 from tracer.trace.values import NONE, ModuleValue, PlainValue, TensorValue, Value

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tracer.analysis.focus import story
 from tracer.analysis.focus.outline import Fold, Node, keep, outline, walk
 from tracer.analysis.focus.repeats import fold_repeats, mark_structure
-from tracer.analysis.names import Labels
+from tracer.analysis.labels.names import Labels
 from tracer.analysis.phases import levels_down, phases
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
 from tracer.errors import TracerError, near_misses
 from tracer.trace import Detail, Phase, Trace
 from tracer.trace.events import Event
@@ -40,7 +40,9 @@ class Focus:
 class Focused(Trace):
     """The events to show. They keep their step numbers, and `parent` is the nearest shown caller."""
 
-    def __init__(self, whole: Trace, focus: Focus, history: History, phases: Mapping[int, Phase]) -> None:
+    def __init__(
+        self, whole: Trace, focus: Focus, history: RegistryHistory, phases: Mapping[int, Phase]
+    ) -> None:
         vars(self).update({field.name: getattr(whole, field.name) for field in dataclasses.fields(Trace)})
         self.whole, self.focus, self.history, self.phases = whole, focus, history, phases
         # The modules that `focus.module` names.
@@ -51,7 +53,7 @@ class Focused(Trace):
     @classmethod
     def unselected(cls, trace: Trace, chosen: Focus) -> "Focused":
         """With every event, for a view that applies the focus itself."""
-        return cls(trace, chosen, History(trace), phases(trace))
+        return cls(trace, chosen, RegistryHistory(trace), phases(trace))
 
     def narrowed(self, events: Iterable[Event], focus: Focus) -> "Focused":
         narrowed = Focused(self.whole, focus, self.history, self.phases)
@@ -95,7 +97,7 @@ def narrow(unchanged: Focused, nodes: list[Node], chosen: Focus) -> Focused:
     return focused
 
 
-def find_modules(trace: Trace, history: History, path: str) -> tuple[int, ...]:
+def find_modules(trace: Trace, history: RegistryHistory, path: str) -> tuple[int, ...]:
     """The modules at a path, which may start with its root's variable. Each root may have one."""
     found: dict[int, None] = {}
     known = []

@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from tracer.analysis.flow import Flow, Version, results, version
+from tracer.analysis.dataflow.flow import Flow, Version, results, version
 from tracer.analysis.focus.outline import Node, by_level, fold_over, walk
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.settings import settings
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.analysis.state.settings import settings
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, leaves, tensors_in
@@ -33,7 +33,7 @@ class _Repeat(NamedTuple):
     length: int  # of all its repetitions together
 
 
-def mark_structure(tops: list[Node], trace: Trace, history: History) -> None:
+def mark_structure(tops: list[Node], trace: Trace, history: RegistryHistory) -> None:
     """ "The same" means the same calls and operators, wired alike, in the same mode and frozen alike."""
     numbers: dict[Hashable, int] = {}
     emptied = {change.step: change.registry for change in trace.changes if change.value is None}
@@ -64,7 +64,7 @@ def _unnumbered(name: str | None) -> str | None:
 class _Particulars:
     """What tells two calls of one function apart, for each kind of event."""
 
-    def __init__(self, trace: Trace, history: History) -> None:
+    def __init__(self, trace: Trace, history: RegistryHistory) -> None:
         self._trace, self._history, self._flow = trace, history, Flow(trace)
         numbers: dict[Hashable, int] = {}
         self._graphs = [

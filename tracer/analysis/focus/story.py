@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable
 
-from tracer.analysis.flow import Flow, given, results, version
+from tracer.analysis.dataflow.flow import Flow, results, version
+from tracer.analysis.events import given, is_traversal, short_name
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
 from tracer.analysis.origins import (
     is_backend_code,
@@ -11,8 +12,7 @@ from tracer.analysis.origins import (
     is_own_module,
     origin_of,
 )
-from tracer.analysis.phases import is_traversal, short_name
-from tracer.analysis.state import History
+from tracer.analysis.state.registries import RegistryHistory
 from tracer.trace import Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
@@ -67,7 +67,7 @@ def accessories(trace: Trace) -> set[int]:
     return {number for number in range(len(modules)) if models and not is_in_model(number)}
 
 
-def drop_plumbing(tops: list[Node], trace: Trace, history: History) -> list[Node]:
+def drop_plumbing(tops: list[Node], trace: Trace, history: RegistryHistory) -> list[Node]:
     """The level `calls`: no attribute reads, no plain settings, no private helpers of the library."""
 
     def wanted(node: Node, parent: Node | None) -> bool:

@@ -27,7 +27,15 @@ from tracer.capture.logger.modules.registries import ModuleSnapshot
 from tracer.capture.logger.recorder import Recorder
 from tracer.trace import Trace
 from tracer.trace.events import Event, RuleFacts
-from tracer.trace.tables import ClassInfo, Expression, Failure, Lookalike, ModuleInfo, NonFinite, Unsaved
+from tracer.trace.tables import (
+    ClassInfo,
+    Expression,
+    Failure,
+    MisspelledMethod,
+    ModuleInfo,
+    NonFinite,
+    Unsaved,
+)
 from tracer.trace.values import make
 
 if TYPE_CHECKING:
@@ -216,13 +224,13 @@ class _Builder:
             )
         return self._class_numbers[id(cls)]
 
-    def _lookalikes(self, cls: type, home: str) -> tuple[Lookalike, ...]:
+    def _lookalikes(self, cls: type, home: str) -> tuple[MisspelledMethod, ...]:
         methods = (each for each in class_dict(cls).values() if type(each) is FunctionType)
         names = next(
             (method.__globals__ for method in methods), getattr(sys.modules.get(home), "__dict__", {})
         )
         return tuple(
-            Lookalike(wanted, code.co_name, where, self._excerpts.add_code(code), code.co_firstlineno)
+            MisspelledMethod(wanted, code.co_name, where, self._excerpts.add_code(code), code.co_firstlineno)
             for wanted, where, code in misspelled_methods(cls, names)
         )
 

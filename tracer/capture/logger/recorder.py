@@ -18,7 +18,7 @@ from tracer.capture.logger.tensors.provenance import Provenance
 from tracer.capture.logger.tensors.summaries import Summaries
 from tracer.capture.logger.tensors.updates import UpdateWatcher
 from tracer.capture.origins import Origins, is_tracer_file
-from tracer.trace.tables import Crossing, Gradient, Unheard, Values
+from tracer.trace.tables import Crossing, Gradient, Untraced, Values
 
 if TYPE_CHECKING:
     from tracer.capture.logger.loops.nonfinite import NonFiniteWatch
@@ -62,7 +62,7 @@ class Recorder:
         self.provenance = Provenance(self.summaries, self.calls)
         self.gradients: list[Gradient] = []
         self.crossings: list[Crossing] = []
-        self.unheard: list[Unheard] = []
+        self.unheard: list[Untraced] = []
         self.registries = RegistryWatcher(backends, self.calls, self.provenance)
         self.describer = self.registries.describer
         self.arguments = ArgumentReader(self.describer)
@@ -84,7 +84,7 @@ class Recorder:
             self.gaps.append(reason)
 
     def note_untraced(self, reason: str, after: int, inside: int | None) -> None:
-        self.unheard.append(Unheard(reason, after, len(self.calls), inside))
+        self.unheard.append(Untraced(reason, after, len(self.calls), inside))
         self.provenance.forget_summaries()
 
     @property

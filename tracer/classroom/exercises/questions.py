@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from tracer.analysis.health import Health
-from tracer.analysis.names import Labels
-from tracer.analysis.state import History
-from tracer.analysis.tree import TreeNode, main_trees, module_trees
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.health import Health
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.analysis.state.tree import TreeNode, main_trees, module_trees
 from tracer.errors import TracerError
 from tracer.trace import Trace
 from tracer.trace.events import Event
@@ -40,7 +40,7 @@ class Questions:
     """About the program's largest model, as it stands at the end. Some may have an empty answer."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._history, self._labels = trace, History(trace), Labels(trace)
+        self._trace, self._history, self._labels = trace, RegistryHistory(trace), Labels(trace)
         trees = main_trees(module_trees(trace, self._history), trace)
         if not trees:
             raise TracerError("the program builds no module, so there is nothing to ask about.")

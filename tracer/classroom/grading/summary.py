@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tracer.analysis.words import plural
+from tracer.analysis.labels.formatting import plural
 from tracer.classroom.checks.items import Item
 from tracer.classroom.grading.grade import Grade, number
 from tracer.classroom.grading.reports import check_label, names_of, printable

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
-from tracer.analysis.tree import module_trees
-from tracer.analysis.words import plural, shorten
+from tracer.analysis.labels.formatting import plural, shorten
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.state.tree import module_trees
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.views.diagrams import text

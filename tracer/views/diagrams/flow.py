@@ -5,14 +5,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tracer.analysis.flow import given
+from tracer.analysis.dataflow.passes import forward_pass, others_of_round
+from tracer.analysis.dataflow.wiring import Node, Wire, Wirer, Wiring
+from tracer.analysis.events import given, is_module_call
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
+from tracer.analysis.labels.caveats import need_data, no_call
+from tracer.analysis.labels.formatting import plural, round_label, shorten, tensor_label
+from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_a
-from tracer.analysis.passes import forward_pass, need_data, others_of_round
-from tracer.analysis.settings import settings
-from tracer.analysis.wiring import Node, Wire, Wirer, Wiring, is_module_call
-from tracer.analysis.words import no_call, plural, round_label, shorten, tensor_label
+from tracer.analysis.state.settings import settings
 from tracer.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.values import tensors_in

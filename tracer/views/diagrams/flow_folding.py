@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tracer.analysis.flow import REARRANGING, given
+from tracer.analysis.dataflow.flow import REARRANGING
+from tracer.analysis.dataflow.wiring import Node, Wirer, Wiring
+from tracer.analysis.events import given, is_module_call, short_name
 from tracer.analysis.origins import is_a, is_backend_code
-from tracer.analysis.phases import short_name
-from tracer.analysis.wiring import Node, Wirer, Wiring, is_module_call
 from tracer.trace.events import Event
 from tracer.trace.values import tensors_in
 

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
+from tracer.analysis.labels.formatting import plural, shape_label, shorten
+from tracer.analysis.labels.names import Labels
 from tracer.analysis.phases import levels_down
-from tracer.analysis.words import plural, shape_label, shorten
 from tracer.errors import TracerError
 from tracer.trace.events import Event
 from tracer.trace.tables import Graph

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
+from tracer.analysis.labels.formatting import PHASE_TITLES, plural, round_label, shorten
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.words import PHASE_TITLES, plural, round_label, shorten
 from tracer.trace import Phase
 from tracer.trace.events import Event
 from tracer.trace.values import NONE, tensors_in
 from tracer.views.diagrams import text
 from tracer.views.diagrams.sequence_fitting import Limits, limits_for, select
 from tracer.views.rows import Line
-from tracer.views.text.phrases import ARROW, Phrases
+from tracer.views.text.event_labels import ARROW, EventLabels
 from tracer.views.text.thinned import Omissions
 
 Actor = int | str  # a module's number, or one of these:
@@ -88,7 +88,7 @@ class _Writer:
     def __init__(self, shown: Focused, ascii: bool, limits: Limits) -> None:
         self._shown, self._ascii = shown, ascii
         self._selection = select(shown, limits)
-        self._phrases = Phrases(shown)
+        self._phrases = EventLabels(shown)
         self._labels = self._phrases.labels
         self._rows: list[Row] = []
         self._phase: Phase | None = None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focus, Focused
+from tracer.analysis.labels.formatting import plural
 from tracer.analysis.phases import levels_down
-from tracer.analysis.words import plural
 from tracer.trace.events import Event
 
 MAX_NESTING = 40

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from tracer.analysis.words import backend_label, caveats, shorten, what_was_not_seen
+from tracer.analysis.labels.caveats import caveats, what_was_not_seen
+from tracer.analysis.labels.formatting import backend_label, shorten
 from tracer.trace import Trace
 from tracer.views.rows import Layout, Line
 from tracer.views.theme import COLOURS

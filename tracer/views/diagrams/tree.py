@@ -4,9 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
-from tracer.analysis.tree import HOOK_REGISTRIES, Likeness, TreeNode, main_trees, module_trees
-from tracer.analysis.words import output_label, plural, shorten, tensor_label
+from tracer.analysis.labels.formatting import output_label, plural, shorten, tensor_label
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.state.tree import HOOK_REGISTRIES, Likeness, TreeNode, main_trees, module_trees
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
 

@@ -9,9 +9,9 @@ import string
 from importlib.resources import files
 from typing import NamedTuple
 
-from tracer.analysis.cursor import Cursor
 from tracer.analysis.focus import Focus
-from tracer.analysis.words import backend_label, printable
+from tracer.analysis.labels.formatting import backend_label, printable
+from tracer.analysis.stepping.cursor import Cursor
 from tracer.errors import TracerError
 from tracer.trace import Trace
 from tracer.views.diagrams.flow import FlowWriter, Part

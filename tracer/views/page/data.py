@@ -4,17 +4,13 @@ import dataclasses
 import operator
 from collections.abc import Hashable, Iterator, Sequence
 
-from tracer.analysis.branches import Branch
-from tracer.analysis.cursor import DETAILS, Cursor, Excerpt
 from tracer.analysis.focus import Focus
+from tracer.analysis.labels.formatting import PHASE_TITLES, printable, round_label
 from tracer.analysis.origins import is_called_by_user
-from tracer.analysis.stops import Stop
-from tracer.analysis.tree import HOOK_REGISTRIES
-from tracer.analysis.words import (
-    PHASE_TITLES,
-    printable,
-    round_label,
-)
+from tracer.analysis.state.tree import HOOK_REGISTRIES
+from tracer.analysis.stepping.branches import Branch
+from tracer.analysis.stepping.cursor import DETAILS, Cursor, Excerpt
+from tracer.analysis.stepping.stops import Stop
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import GroupValue, ModuleValue, TensorValue, Value

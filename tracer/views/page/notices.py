@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
-from tracer.analysis.cursor import Cursor, Excerpt
-from tracer.analysis.words import printable, shorten, what_was_not_seen, what_was_thinned, why_incomplete
+from tracer.analysis.labels.caveats import what_was_not_seen, what_was_thinned, why_incomplete
+from tracer.analysis.labels.formatting import printable, shorten
+from tracer.analysis.stepping.cursor import Cursor, Excerpt
 from tracer.diagnoses import diagnose
 from tracer.views.page.pool import Json
 from tracer.views.text.thinned import rebuilt_failure

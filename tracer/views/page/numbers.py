@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
 
-from tracer.analysis.names import Labels
-from tracer.analysis.passes import LACKS_DATA
-from tracer.analysis.readings import Reading, Readings
-from tracer.analysis.words import number, printable, tensor_label
+from tracer.analysis.labels.caveats import LACKS_DATA
+from tracer.analysis.labels.formatting import number, printable, tensor_label
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.call_values import CallValue, CallValues
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import Summary
@@ -22,9 +22,9 @@ _ROW_FIELDS = ("name", "form", "now", "before", "maker")
 
 class NumberTables:
     def __init__(self, trace: Trace, labels: Labels, pool: Pool) -> None:
-        self._readings, self._pool = Readings(trace, labels), pool
+        self._readings, self._pool = CallValues(trace, labels), pool
         self._has_numbers = trace.values is not None
-        self._rows: list[Reading] = []
+        self._rows: list[CallValue] = []
         self._ends = [0]  # of the tables, among the rows; table 0 is empty
         self._tables: dict[Hashable, int] = {}
 
@@ -48,7 +48,7 @@ class NumberTables:
             "tables": self._pool.columns(["end"], [self._ends]),
         }
 
-    def _table(self, readings: list[Reading]) -> int:
+    def _table(self, readings: list[CallValue]) -> int:
         if not readings:
             return 0
         self._rows += readings[:MAX_ROWS]

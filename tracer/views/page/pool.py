@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from tracer.analysis.words import printable
+from tracer.analysis.labels.formatting import printable
 from tracer.views.rows import Line
 
 Json = dict[str, object]

@@ -6,16 +6,16 @@ import heapq
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tracer.analysis.events import short_name
 from tracer.analysis.focus import Focused
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.phases import short_name
-from tracer.analysis.settings import settings
+from tracer.analysis.state.settings import settings
 from tracer.trace.events import Event
 from tracer.trace.tables import COMPILED, Graph, GraphNode
 from tracer.trace.values import NONE, TensorValue
 from tracer.views.rows import Line
 from tracer.views.text.data_notes import DataNotes
-from tracer.views.text.phrases import ARROW, Phrases
+from tracer.views.text.event_labels import ARROW, EventLabels
 
 MAX_LISTED = 4
 MAX_GRAPH_NAMES = 12
@@ -43,7 +43,7 @@ class Item:
 
 
 class CallRows:
-    def __init__(self, shown: Focused, phrases: Phrases, data: DataNotes) -> None:
+    def __init__(self, shown: Focused, phrases: EventLabels, data: DataNotes) -> None:
         self._data = data
         self._compiled = {stretch.inside for stretch in shown.unheard if stretch.reason == COMPILED}
         self._has_frozen = any(

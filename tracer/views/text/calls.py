@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from tracer.analysis.flow import given, results, version
+from tracer.analysis.dataflow.flow import results, version
+from tracer.analysis.events import given, short_name
 from tracer.analysis.focus import Focused
+from tracer.analysis.labels.formatting import PHASE_TITLES, round_label, shorten
 from tracer.analysis.origins import is_backend_code, is_called_by_program, is_users
-from tracer.analysis.phases import short_name
-from tracer.analysis.words import PHASE_TITLES, round_label, shorten
 from tracer.trace.events import DATA, Event
 from tracer.trace.values import ModuleValue
 from tracer.views.rows import Line, Row, bounded_guides, width_of
 from tracer.views.text.call_row import MAX_LISTED, CallRows, Item, joined
 from tracer.views.text.data_notes import Above, DataNotes
-from tracer.views.text.phrases import ARROW, MAX_EXPRESSION, Phrases
+from tracer.views.text.event_labels import ARROW, MAX_EXPRESSION, EventLabels
 from tracer.views.text.thinned import Omissions
 
 MAX_INLINE_SOURCE = 52
@@ -34,7 +34,7 @@ def call_rows(shown: Focused) -> Iterator[Row]:
 class _CallTrace:
     def __init__(self, shown: Focused) -> None:
         self._shown = shown
-        self._phrases = Phrases(shown)
+        self._phrases = EventLabels(shown)
         self._data = DataNotes(shown, self._phrases)
         self._call_rows = CallRows(shown, self._phrases, self._data)
         self._labels = self._phrases.labels

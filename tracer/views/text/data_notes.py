@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracer.analysis.flow import Flow, Version, given, operand_name, results, version
+from tracer.analysis.dataflow.flow import Flow, Version, operand_name, results, version
+from tracer.analysis.events import given, short_name
 from tracer.analysis.focus import Focused
-from tracer.analysis.phases import short_name
-from tracer.analysis.words import shorten
+from tracer.analysis.labels.formatting import shorten
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 from tracer.views.rows import Line
-from tracer.views.text.phrases import MAX_PATH, Phrases
+from tracer.views.text.event_labels import MAX_PATH, EventLabels
 
 MAX_SOURCES = 4
 MAX_NAME = 24
@@ -41,7 +41,7 @@ class _Operand(NamedTuple):
 
 
 class DataNotes:
-    def __init__(self, shown: Focused, phrases: Phrases) -> None:
+    def __init__(self, shown: Focused, phrases: EventLabels) -> None:
         self.flow = Flow(shown.whole)
         self._trace, self._phrases, self._labels = shown.whole, phrases, phrases.labels
         self._writes: dict[int, dict[int, TensorValue]] = {}  # by step and tensor

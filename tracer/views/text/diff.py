@@ -4,15 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from tracer.analysis.diff import Aspect, Comparison, Pair, is_module_level, mode_of, subject_of
-from tracer.analysis.names import Labels
-from tracer.analysis.words import (
-    backend_label,
-    plural,
-    shorten,
-    tensor_label,
-    what_was_thinned,
-    why_incomplete,
-)
+from tracer.analysis.labels.caveats import what_was_thinned, why_incomplete
+from tracer.analysis.labels.formatting import backend_label, plural, shorten, tensor_label
+from tracer.analysis.labels.names import Labels
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, leaves

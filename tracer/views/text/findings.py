@@ -4,15 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis.words import (
-    backend_label,
-    plural,
-    round_label,
-    size,
-    what_was_not_seen,
-    what_was_thinned,
-    why_incomplete,
-)
+from tracer.analysis.labels.caveats import what_was_not_seen, what_was_thinned, why_incomplete
+from tracer.analysis.labels.formatting import backend_label, plural, round_label, size
 from tracer.diagnoses import Finding
 from tracer.diagnoses.coverage import coverage
 from tracer.diagnoses.finding import SEVERITIES

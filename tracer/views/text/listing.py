@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
-from tracer.analysis.words import PHASE_TITLES, REPLACED, round_label, shorten
+from tracer.analysis.labels.formatting import PHASE_TITLES, REPLACED, round_label, shorten
+from tracer.analysis.labels.names import Labels
 from tracer.trace.events import Event
 from tracer.trace.values import NONE, Argument
 from tracer.views.rows import Layout, Line, Row, bounded_guides, cells, width_of

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.repeats import RESIZED_BLOCKS, RESIZED_LAYERS
-from tracer.analysis.names import Labels
-from tracer.analysis.tree import Likeness, TreeNode, main_trees, module_trees
-from tracer.analysis.words import output_label, plural, shorten, tensor_label
+from tracer.analysis.labels.formatting import output_label, plural, shorten, tensor_label
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.state.tree import Likeness, TreeNode, main_trees, module_trees
 from tracer.views.rows import Layout, Line, width_of
 
 # In a larger tree, a subtree whose layout was already shown is given one line.

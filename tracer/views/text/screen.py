@@ -3,17 +3,10 @@
 from collections.abc import Iterator
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.names import Labels
+from tracer.analysis.labels.caveats import no_call, what_was_not_seen, what_was_thinned, why_incomplete
+from tracer.analysis.labels.formatting import backend_label, shorten, size
+from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_backend_code
-from tracer.analysis.words import (
-    backend_label,
-    no_call,
-    shorten,
-    size,
-    what_was_not_seen,
-    what_was_thinned,
-    why_incomplete,
-)
 from tracer.diagnoses import diagnose
 from tracer.trace import Trace
 from tracer.views import numbers

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.branches import Branch
-from tracer.analysis.cursor import Cursor, Entry, Frame
-from tracer.analysis.lookup import Found
+from tracer.analysis.labels.caveats import LACKS_DATA
+from tracer.analysis.labels.formatting import PHASE_TITLES, round_label
+from tracer.analysis.numbers.call_values import CallValue
 from tracer.analysis.origins import is_own_module
-from tracer.analysis.passes import LACKS_DATA
-from tracer.analysis.readings import Reading
-from tracer.analysis.stops import Stop
-from tracer.analysis.tree import HOOK_REGISTRIES
-from tracer.analysis.words import PHASE_TITLES, round_label
+from tracer.analysis.state.tree import HOOK_REGISTRIES
+from tracer.analysis.stepping.branches import Branch
+from tracer.analysis.stepping.cursor import Cursor, Entry, Frame
+from tracer.analysis.stepping.lookup import Found
+from tracer.analysis.stepping.stops import Stop
 from tracer.trace import Detail
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import TensorValue, named_tensors
@@ -71,7 +71,7 @@ class StopScreen:
                 [(name, "registry"), (f" = {self._words.labels.value(found.value)}", ""), remark]
             )
         for own, tensor in tensors[:MAX_SOURCE_ROWS]:
-            words = reading_words(Reading(own, tensor, trace.summary(tensor)))
+            words = reading_words(CallValue(own, tensor, trace.summary(tensor)))
             words += [(", requires grad" * tensor.requires_grad, ""), *[remark] * (tensor is found.value)]
             yield from self.text([(f"{own} ", "registry"), *words], 2 * (tensor is not found.value))
         if tensors and trace.values in (None, "none"):

@@ -1,7 +1,8 @@
 """The rows that stand where a long run was thinned."""
 
-from tracer.analysis.names import Labels
-from tracer.analysis.words import left_out, round_label
+from tracer.analysis.labels.caveats import left_out
+from tracer.analysis.labels.formatting import round_label
+from tracer.analysis.labels.names import Labels
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import tensors_in

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.health import DEAD_SHARE, HUGE, TINY, Health, Output, Parameter
-from tracer.analysis.names import Labels
-from tracer.analysis.passes import need_data
+from tracer.analysis.labels.caveats import caveats, need_data, no_call
+from tracer.analysis.labels.formatting import backend_label, number, plural, round_label, shorten, size
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.health import DEAD_SHARE, HUGE, TINY, Health, Output, Parameter
 from tracer.analysis.phases import levels_down
-from tracer.analysis.words import backend_label, caveats, no_call, number, plural, round_label, shorten, size
 from tracer.trace.schema import strict
 from tracer.views import numbers
 from tracer.views.rows import Layout, Line, Row, cells

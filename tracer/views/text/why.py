@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from tracer.analysis.arithmetic import shape_arithmetic
-from tracer.analysis.flow import Flow, given, version
-from tracer.analysis.health import Health
-from tracer.analysis.life import Episode, Life, Subject, find_subject
-from tracer.analysis.names import Labels
-from tracer.analysis.origins import enclosing, users_line
-from tracer.analysis.passes import LACKS_DATA
-from tracer.analysis.readings import Reading, Readings
-from tracer.analysis.state import History
-from tracer.analysis.wiring import Wirer, is_module_call
-from tracer.analysis.words import caveats, number, plural, round_label, shorten, tensor_label
+from tracer.analysis.dataflow.flow import Flow, version
+from tracer.analysis.dataflow.shape_arithmetic import shape_arithmetic
+from tracer.analysis.dataflow.wiring import Wirer
+from tracer.analysis.events import enclosing, given, is_module_call
+from tracer.analysis.labels.caveats import LACKS_DATA, caveats
+from tracer.analysis.labels.formatting import number, plural, round_label, shorten, tensor_label
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.call_values import CallValue, CallValues
+from tracer.analysis.numbers.health import Health
+from tracer.analysis.origins import users_line
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.analysis.stepping.history import HistoryEntry, Subject, SubjectHistory, find_subject
 from tracer.errors import TracerError
 from tracer.trace import Trace
 from tracer.trace.events import Event
@@ -29,10 +30,10 @@ VERB = 13
 
 
 class Why:
-    def __init__(self, trace: Trace, history: History, layout: Layout) -> None:
+    def __init__(self, trace: Trace, history: RegistryHistory, layout: Layout) -> None:
         self._trace, self._history, self._layout = trace, history, layout
         self._labels, self._wirer = Labels(trace), Wirer(trace, history)
-        self._flow, self._readings = Flow(trace), Readings(trace, self._labels)
+        self._flow, self._readings = Flow(trace), CallValues(trace, self._labels)
         self._margin = max(4, len(str(len(trace.events))))
 
     def lines(self, question: str) -> list[Line]:
@@ -74,12 +75,12 @@ class Why:
     # ---- A name
 
     def _life(self, subject: Subject) -> Iterator[Line]:
-        life = Life(self._trace, self._history, self._labels, subject)
+        life = SubjectHistory(self._trace, self._history, self._labels, subject)
         now = self._entry(subject)
         name = ".".join(filter(None, (self._labels.module(subject.module), subject.attribute)))
         what = self._labels.classes_of(subject.module) if subject.attribute is None else self._sort(now)
         yield from self._layout.lines(Row([(name, "module"), (f"  {what}", "")]))
-        repeats: dict[tuple[str, str, object], list[Episode]] = {}
+        repeats: dict[tuple[str, str, object], list[HistoryEntry]] = {}
         for episode in life.episodes():
             is_routine = episode.verb in ("used", "updated", "called", "changed")
             place = users_line(self._trace, episode.event) if is_routine else episode.event.step
@@ -95,7 +96,7 @@ class Why:
         for verb, words in self._standing_of_module(subject) if subject.attribute is None else standing:
             yield from self._row(verb, [(words, "")])
 
-    def _episode(self, episodes: list[Episode]) -> Iterator[Line]:
+    def _episode(self, episodes: list[HistoryEntry]) -> Iterator[Line]:
         first, last = episodes[0], episodes[-1]
         again = f"; {len(episodes):,} times, last at step {last.event.step}" if last is not first else ""
         yield from self._row(
@@ -221,7 +222,7 @@ class Why:
         if way := list(self._way_back(event)):
             yield from ([], [("BACK TO THE INPUT", "heading")], *way)
 
-    def _reading(self, reading: Reading, is_operand: bool) -> Line:
+    def _reading(self, reading: CallValue, is_operand: bool) -> Line:
         line = [(f"{reading.name} ", "registry"), *reading_words(reading)]
         tensor = reading.tensor
         if tensor is None or not is_operand:

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracer.capture.logger.loops.rounds import RoundPart
-from tracer.trace.tables import Checkup, Round
+from tracer.trace.tables import ParameterStats, Round
 from tracer.trace.values import Summary, norm
 
 if TYPE_CHECKING:
@@ -83,14 +83,14 @@ class Metrics:
         self._fetch_losses()
         return tuple([math.nan if loss != loss else loss for loss in self._losses])  # one NaN for all
 
-    def checkups(self) -> tuple[Checkup, ...]:
+    def checkups(self) -> tuple[ParameterStats, ...]:
         """Of several backward passes in one round, the last counts."""
-        merged: dict[tuple[int, int], Checkup] = {}
+        merged: dict[tuple[int, int], ParameterStats] = {}
         for part, tensor, size, changed in self._checkups + self._latest:
             assert part.number is not None
             earlier = merged.get((part.number, tensor))
             changed = changed if earlier is None else earlier.changed or changed
-            merged[part.number, tensor] = Checkup(part.number, tensor, size, changed)
+            merged[part.number, tensor] = ParameterStats(part.number, tensor, size, changed)
         return tuple(merged.values())
 
     def _fetch_losses(self) -> None:

@@ -1,0 +1,1 @@
+"""Where tensors come from and go to, read from the recorded sources."""

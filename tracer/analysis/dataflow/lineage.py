@@ -1,0 +1,131 @@
+"""Walking back from a tensor through the ops that made it. Most rules are short readers of this."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from tracer.analysis.dataflow.flow import REARRANGING, Flow
+from tracer.analysis.events import enclosing, given, short_name
+from tracer.analysis.origins import is_a
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.values import TensorValue
+
+# Their result holds their operands' own numbers.
+MOVING = REARRANGING | {"stack", "cat", "concat", "clone", "detach", "cpu", "cuda", "index_select", "repeat"}
+CASTS = {"to", "type", "type_as", "float", "double", "half", "long", "int", "_to_copy"}
+_WHOLE_LAYERS = ("RNNBase", "RNNCellBase", "MultiheadAttention")  # the backends differ in their insides
+
+
+class Link(NamedTuple):
+    """A tensor, and the op that made it."""
+
+    op: Event
+    tensor: TensorValue
+
+
+def op_name(event: Event) -> str:
+    """`add` for `__iadd__`, `__radd__` and `add_`; `softmax` for `_softmax`."""
+    function = short_name(event)
+    name = function.strip("_")
+    is_variant = function.startswith("__") and name[1:] in (
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "div",
+        "pow",
+        "matmul",
+    )
+    return name[1:] if is_variant else name
+
+
+class Lineage:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self.flow = trace, Flow(trace)
+        self._ops: dict[int, Event] = {}
+
+    def maker(self, tensor: TensorValue) -> Event | None:
+        return None if tensor.source is None else self.op_of(tensor.source)
+
+    def op_of(self, step: int) -> Event:
+        """The op as the program knows it: not one inside `F.linear`, nor inside an LSTM."""
+        if step not in self._ops:
+            op = self._trace.event(step)
+            for outer in enclosing(self._trace, op):
+                is_whole = outer.kind == "call" and is_a(self._trace, outer.module, *_WHOLE_LAYERS)
+                op = outer if outer.kind == "function" or is_whole else op
+            self._ops[step] = op
+        return self._ops[step]
+
+    def links(self, op: Event) -> list[Link]:
+        """Its data operands whose makers are known."""
+        makers = ((self.maker(tensor), tensor) for tensor in self.flow.operands(op))
+        return [Link(maker, tensor) for maker, tensor in makers if maker and maker.step < op.step]
+
+    def behind(self, tensors: Iterable[TensorValue], only_graph: bool = False, since: int = 0) -> list[Event]:
+        """Every op after step `since` that they were made by, latest first. Or only those in their graph."""
+        found: dict[int, Event] = {}
+        pending = [tensor for tensor in tensors if not self.flow.is_state(tensor)]
+        while pending:
+            tensor = pending.pop()
+            op = self.maker(tensor) if tensor.requires_grad or not only_graph else None
+            if op is not None and op.step > since and op.step not in found and op.kind != "backward":
+                found[op.step] = op
+                pending += self.flow.operands(op)
+        return [found[step] for step in sorted(found, reverse=True)]
+
+    def path(self, tensor: TensorValue) -> Iterator[Link]:
+        """One way back to the input: at a join, by the operand with a gradient that was made last."""
+        link = Link(op, tensor) if (op := self.maker(tensor)) else None
+        while link is not None:
+            yield link
+            link = max(
+                self.links(link.op), key=lambda each: (each.tensor.requires_grad, each.op.step), default=None
+            )
+
+    def origin(self, link: Link, passes: Callable[[Event, TensorValue], bool]) -> Link:
+        """Back through every op that `passes` one of its operands on. Past what was thinned, by a twin."""
+        while True:
+            ops = [link.op] if self.links(link.op) else self.twins(link.op)[:1]
+            earlier = (each for op in ops for each in self.links(op) if passes(link.op, each.tensor))
+            if (before := next(earlier, None)) is None:
+                return link
+            link = before
+
+    def source(self, tensor: TensorValue) -> Event | None:
+        """The op that gave it its numbers, before any reshaping or cast."""
+        for link in self.path(tensor):
+            if (
+                short_name(link.op) not in REARRANGING | CASTS | {"clone", "cpu"}
+                and link.op.kind == "function"
+            ):
+                return link.op
+            if link.op.kind != "function" or len(self.flow.operands(link.op)) > 1:
+                return link.op
+        return None
+
+    def twins(self, op: Event) -> list[Event]:
+        """The earlier ops of its line that worked, on operands of the same types."""
+        return [each for each in self._by_site.get(_site(op), ()) if each.step < op.step and not each.error]
+
+    def parameters(self, ops: Iterable[Event]) -> list[TensorValue]:
+        """Those that these ops used."""
+        found, pending = dict[int, TensorValue](), list(ops)
+        for op in pending:
+            found |= {tensor.tensor: tensor for tensor in given(op) if tensor.parameter}
+            pending += self._trace.children(op.step) if op.kind != "function" else ()
+        return list(found.values())
+
+    @cached_property
+    def _by_site(self) -> dict[object, list[Event]]:
+        sites: dict[object, list[Event]] = {}
+        for event in self._trace.events:
+            if event.kind in ("function", "call"):
+                sites.setdefault(_site(event), []).append(event)
+        return sites
+
+
+def _site(op: Event) -> object:
+    forms = tuple(dict.fromkeys((tensor.dtype, len(tensor.shape or ())) for tensor in given(op)))
+    return op.function, op.module, op.caller_file, op.caller_line, forms[:1]

@@ -1,0 +1,1 @@
+"""Names and sentences as plain text, shared by the rules and the views."""

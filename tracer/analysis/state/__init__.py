@@ -1,0 +1,1 @@
+"""The modules' registries, settings and trees at any step."""

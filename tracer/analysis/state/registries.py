@@ -1,0 +1,130 @@
+"""The registries of any module at any moment, replayed from the trace's changes."""
+
+import bisect
+import itertools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tracer.trace import Trace
+from tracer.trace.events import Event
+from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
+from tracer.trace.values import ModuleValue, PlainValue, TensorValue
+
+
+class RegistryHistory:
+    """A moment is a count of changes: `before` and `after` give one for a step, and `end` is the last."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._changes = trace.changes
+        self.end = len(trace.changes)
+        # Threads may note their changes slightly out of order; bisection needs them sorted.
+        self._times = list(itertools.accumulate((change.after for change in trace.changes), max))
+        self._by_registry: dict[tuple[int, str], list[int]] = {}
+        self._by_step: dict[int | None, list[Change]] = {}
+        for index, change in enumerate(trace.changes):
+            self._by_registry.setdefault((change.module, change.registry), []).append(index)
+            self._by_step.setdefault(change.step, []).append(change)
+
+    def before(self, step: int) -> int:
+        """The moment at which a step is entered."""
+        return bisect.bisect_left(self._times, step)
+
+    def after(self, event: Event) -> int:
+        """The moment at which a call has returned."""
+        if event.end is None:
+            return self.end
+        moment = self.before(event.end)
+        while moment < self.end and self._times[moment] == event.end:
+            if (self._changes[moment].step or 0) < event.step:  # made by a caller, after this one returned
+                break
+            moment += 1
+        return moment
+
+    def made_by(self, step: int) -> list[Change]:
+        """The changes that a call made itself, not through further calls."""
+        return self._by_step.get(step, [])
+
+    def entries(self, module: int, registry: str, moment: int | None = None) -> dict[str, Change]:
+        """A registry's names in order, each with the change that gave it its value."""
+        entries: dict[str, Change] = {}
+        for index in self._by_registry.get((module, registry), ()):
+            if moment is not None and index >= moment:
+                break
+            change = self._changes[index]
+            if change.value is None:
+                entries.pop(change.name, None)
+            else:
+                entries[change.name] = change
+        return entries
+
+    def children(self, module: int, moment: int | None = None) -> dict[str, int]:
+        entries = self.entries(module, "_modules", moment)
+        return {name: c.value.module for name, c in entries.items() if isinstance(c.value, ModuleValue)}
+
+    def tensors(self, module: int, registry: str, moment: int | None = None) -> dict[str, TensorValue]:
+        entries = self.entries(module, registry, moment)
+        return {name: c.value for name, c in entries.items() if isinstance(c.value, TensorValue)}
+
+    def below(self, tops: Iterable[int], moment: int | None = None) -> dict[int, int]:
+        """The modules at and below `tops`, and how far below."""
+        levels = dict.fromkeys(tops, 0)
+        pending = list(levels)
+        for module in pending:
+            for child in self.children(module, moment).values():
+                if child not in levels:
+                    levels[child] = levels[module] + 1
+                    pending.append(child)
+        return levels
+
+    def frozen(self, call: Event) -> str | None:
+        """As `TreeNode.frozen` words it, for a module when it was called. None if it has no parameters."""
+        moment = self.after(call)
+        modules = self.below([] if call.module is None else [call.module], moment)
+        states = {t.requires_grad for m in modules for t in self.tensors(m, "_parameters", moment).values()}
+        return (
+            None if not states else "partly frozen" if len(states) > 1 else "" if states.pop() else "frozen"
+        )
+
+    def exists(self, module: int, moment: int) -> bool:
+        """Whether its registries have been made. A compiled model, or a student's, may have no mode."""
+        if self.training(module, moment) is not None:
+            return True
+        return any(self.entries(module, registry, moment) for registry in REGISTRIES)
+
+    def training(self, module: int, moment: int | None = None) -> bool | None:
+        """The module's mode; None before its `Module.__init__` has run."""
+        change = self.entries(module, ATTRIBUTES, moment).get("training")
+        return change.value.text != "False" if change and isinstance(change.value, PlainValue) else None
+
+
+class Home(NamedTuple):
+    """A registry's entry, for as long as it held one tensor. Times count the steps entered, as in Change."""
+
+    module: int
+    name: str
+    since: int
+    until: int | None = None
+
+    def holds_at(self, step: int | None) -> bool:
+        """None means at the end."""
+        if step is None:
+            return self.until is None
+        return self.since <= step and (self.until is None or step <= self.until)
+
+
+def tensor_registrations(trace: Trace) -> dict[int, list[Home]]:
+    """For each tensor that was ever registered, all its homes in the order in which it came to them."""
+    homes: dict[int, list[Home]] = {}
+    occupied: dict[tuple[int, str, str], tuple[list[Home], int]] = {}
+    for change in trace.changes:
+        if change.registry not in REGISTRIES:
+            continue
+        entry = change.module, change.registry, change.name
+        if entry in occupied:
+            former, index = occupied.pop(entry)
+            former[index] = former[index]._replace(until=change.after)
+        if isinstance(change.value, TensorValue):
+            own = homes.setdefault(change.value.tensor, [])
+            occupied[entry] = own, len(own)
+            own.append(Home(change.module, change.name, change.after))
+    return homes

@@ -1,0 +1,106 @@
+"""A loss whose predictions and targets broadcast."""
+
+import math
+from collections.abc import Iterator
+
+from tracer.analysis.dataflow.flow import results
+from tracer.analysis.dataflow.lineage import op_name
+from tracer.analysis.events import argument, between, given, short_name
+from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.origins import is_called_by_user
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.registry import rule
+from tracer.diagnoses.shape_mismatches import Shape, broadcast
+from tracer.trace.events import Event
+from tracer.trace.values import TensorValue
+
+_REGRESSION_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
+# These take one prior or one rate for a whole batch often enough.
+_LENIENT_LOSSES = ("kl_div", "poisson_nll_loss", "gaussian_nll_loss", "hinge_embedding_loss")
+_PAIRING = ("__sub__", "__rsub__", "sub", "__mul__", "mul", "__add__", "add")
+
+
+@rule("broadcast-loss", lesson=10)
+def broadcast_loss(evidence: Evidence) -> Iterator[Mistake]:
+    for event in evidence.losses(*_REGRESSION_LOSSES, *_LENIENT_LOSSES):
+        scores, target = (argument(event, name) for name in ("input", "target"))
+        if not isinstance(scores, TensorValue) or not isinstance(target, TensorValue) or event.error:
+            continue
+        if scores.shape is None or target.shape is None or min(scores.numel, target.numel) < 2:
+            continue
+        both = broadcast(scores.shape, target.shape)
+        grown = [math.prod(both or ()) > tensor.numel for tensor in (scores, target)]
+        if both and (all(grown) or (any(grown) and short_name(event) in _REGRESSION_LOSSES)):
+            shapes = f"an input of {shape_label(scores.shape)} and a target of {shape_label(target.shape)}"
+            message = f"{evidence.loss_name(event)} got {shapes}, and broadcast them to {shape_label(both)}."
+            yield _broadcast(event, message, scores.shape, target.shape, evidence)
+    yield from _written_by_hand(evidence)
+
+
+def _written_by_hand(evidence: Evidence) -> Iterator[Mistake]:
+    """A column of N meets a row of N, after the model, and a backward pass goes through the N×N result."""
+    for op in evidence.first_of_each_line(evidence.functions(*_PAIRING)):
+        pair = sorted(given(op), key=lambda tensor: not tensor.requires_grad)
+        if len(pair) != 2 or pair[1].requires_grad or not is_called_by_user(evidence.trace, op):
+            continue
+        (first, second), size = [tensor.shape or () for tensor in pair], pair[0].numel
+        if size < 2 or {first, second} != {(size,), (size, 1)} or op.step not in evidence.in_training:
+            continue
+        if _is_in_a_model(op, evidence) or _is_against_itself(pair[0], pair[1], evidence):
+            continue
+        message = (
+            f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
+            f"broadcast to {shape_label((size, size))}."
+        )
+        column = pair[0] if first == (size, 1) else pair[1]
+        reductions = between(evidence.functions("mean", "sum"), op.step, len(evidence.trace.events))
+        yield _broadcast(op, message, first, second, evidence)._replace(
+            severity="note" if _is_made_for(op, column, evidence) else "warning",
+            seen_at=evidence.place(reductions[0] if reductions else op),
+        )
+
+
+def _is_in_a_model(op: Event, evidence: Evidence) -> bool:
+    """It runs in a module that has parameters, or its result is still to meet some."""
+    if op.module is not None and evidence.tensors_below(op.module, "_parameters"):
+        return True
+    lineage, made = evidence.lineage, results([op])
+    backward = between(evidence.backward_passes, op.step, len(evidence.trace.events))[:1]
+    later = lineage.behind([loss for each in backward for loss in given(each)[:1]], True, op.step)
+    users = [each for each in later if any(lineage.flow.comes_from(t, made, op.step) for t in given(each))]
+    return bool(lineage.parameters(users))
+
+
+def _is_against_itself(prediction: TensorValue, target: TensorValue, evidence: Evidence) -> bool:
+    own, other = (list(evidence.lineage.flow.before_rearranging(each))[-1] for each in (prediction, target))
+    maker = evidence.lineage.maker(other)
+    return maker is not None and op_name(maker) == "detach" and own in given(maker)
+
+
+def _is_made_for(op: Event, column: TensorValue, evidence: Evidence) -> bool:
+    """`a[:, None] - b` asks for every pair."""
+    maker = evidence.lineage.maker(column)
+    if maker is None or evidence.place(maker) != evidence.place(op):
+        return False
+    return any(len(tensor.shape or ()) == 1 for tensor in given(maker)[:1])
+
+
+def _broadcast(event: Event, message: str, scores: Shape, target: Shape, evidence: Evidence) -> Mistake:
+    fix = "Give both the same shape"
+    if scores == (*target, 1):
+        fix += ": prediction.squeeze(-1), or target.unsqueeze(-1)."
+    elif target == (*scores, 1):
+        fix += ": target.squeeze(-1), or prediction.unsqueeze(-1)."
+    elif math.prod(scores) == math.prod(target):
+        fix += ": target.view_as(prediction)."
+    else:
+        fix += ". Check the last layer's size; if the repetition is meant, say so with expand_as()."
+    return evidence.mistake(
+        "warning",
+        event,
+        message,
+        "Where shapes differ, a dimension that is missing or of size 1 is repeated to fit. Each prediction "
+        "is then compared with several targets and not only its own, and the model learns their average.",
+        fix,
+    )

@@ -1,0 +1,270 @@
+"""Rules about training and eval mode."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tracer.analysis.events import argument, between, given, literal, short_name
+from tracer.analysis.labels.formatting import listed
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.registry import rule
+from tracer.trace.events import Event
+from tracer.trace.values import TensorValue, tensors_in
+
+_DROPOUTS = ("dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
+_FEW_SAMPLES, _MANY_SAMPLES = 3, 10
+
+
+class _Pass(NamedTuple):
+    call: Event
+    active: list[Event]  # the dropout and batch_norm calls in it that behaved as in training
+
+
+@rule("functional-dropout", lesson=7)
+def functional_dropout(evidence: Evidence) -> Iterator[Mistake]:
+    in_eval = [
+        event
+        for event in _active(evidence, *_DROPOUTS)
+        if (forward := evidence.nearest(event, "forward")) and forward.training is False
+    ]
+    for run in _runs(_passes(in_eval, evidence), evidence):
+        was_cut = not evidence.trace.complete and not between(
+            evidence.of_kind("call"),
+            run[-1].call.end or len(evidence.trace.events),
+            len(evidence.trace.events),
+        )
+        if _is_sampling(run, evidence, on_purpose=True) or (was_cut and len(run) < _FEW_SAMPLES):
+            continue
+        for event in run[0].active:
+            assert event.module is not None
+            function = f"F.{short_name(event)}"
+            yield evidence.mistake(
+                "warning",
+                event,
+                f"{function} dropped values although {evidence.name(event.module)} is in eval mode.",
+                f"eval() only sets each module's training flag. {function} is a plain function that cannot "
+                "see the flag: it follows its own training argument, which was True here.",
+                f"Pass the flag on, as in {function}(x, p, training=self.training), or use an nn.Dropout "
+                "layer, which does that for you.",
+            )
+
+
+@rule("train-mode-inference", lesson=7)
+def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
+    without_grad = [
+        event
+        for event in _active(evidence, *_DROPOUTS, "batch_norm")
+        if _trains_without_grad(event, evidence)
+    ]
+    reported: set[tuple[str | None, int | None, bool]] = set()
+    previous: _Pass | None = None
+    runs = [(run, False) for run in _runs(_passes(without_grad, evidence), evidence)]
+    runs += [
+        (run, True) for run, _ in runs if any(p.call.step in evidence.repeated_after_learning for p in run)
+    ]
+    for run, is_after_learning in runs:
+        call, active = run[0]
+        excuse = _excuse(run, evidence, is_after_learning)
+        if (
+            excuse is None
+            and (*evidence.place(call), False) in reported
+            and _is_a_generator(run[0], evidence)
+        ):
+            continue  # the last of the samples that were drawn all through training
+        is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
+        previous = None if excuse else run[0]
+        if is_repeat:
+            continue
+        if call.module is None or (key := (*evidence.place(call), excuse is None)) in reported:
+            continue
+        reported.add(key)
+        layers = list(dict.fromkeys(event.module for event in active if event.module is not None))
+        effects = {
+            "BatchNorm uses the batch's statistics and changes its running ones"
+            if _is_norm(event)
+            else "Dropout zeroes values at random"
+            for event in active
+        }
+        model = evidence.spelling(evidence.trace.modules[layers[0]].root if call.training else call.module)
+        model = "self" if evidence.nearest(call, "init") else model
+        fix = (
+            f"Call {model}.eval() before this pass, and {model}.train() before training goes on."
+            if call.training or call.grad_enabled
+            else f"Call {model}.eval() after the last train(), and see that each layer is registered."
+        )
+        yield evidence.mistake(
+            "note" if excuse else "warning",
+            call,
+            f"{listed(_with_class(layer, evidence) for layer in layers)} ran in training mode during a pass "
+            f"under no_grad.{f' {excuse}, so that may be intended.' if excuse else ''}",
+            "no_grad() only stops the graph from being recorded; it is eval() that sets the training flag. "
+            f"While that is True, {' and '.join(sorted(effects))}.",
+            f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if excuse else fix,
+        )
+
+
+def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
+    """In training it feeds a model of another optimizer. Its BatchNorm is usually left as it is."""
+    own = {tensor.tensor for tensor in evidence.tensors_below(sampled.call.module or 0, "_parameters")}
+    others = {
+        t for each in evidence.trace.optimizers if own.isdisjoint(each.parameters) for t in each.parameters
+    }
+    passes = (
+        evidence.reached(e.step - 1, e.step) for e in evidence.first_of_each_line(evidence.backward_passes)
+    )
+    return all(map(_is_norm, sampled.active)) and any(
+        own & reached and others & reached for reached in passes
+    )
+
+
+def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
+    """Two passes through one model, with no change of mode between them."""
+    module = first.call.module
+    return module == second.call.module and not _was_told(
+        module, "train", first.call.step, second.call.step, evidence
+    )
+
+
+def _trains_without_grad(event: Event, evidence: Evidence) -> bool:
+    call = next((outer for outer in evidence.enclosing(event) if outer.grad_enabled is not None), None)
+    return call is not None and call.training is True and not call.grad_enabled
+
+
+def _with_class(module: int, evidence: Evidence) -> str:
+    name, cls = evidence.name(module), evidence.labels.class_of(module)
+    return name if name.startswith(cls) else f"{name} ({cls})"
+
+
+def _is_norm(event: Event) -> bool:
+    return short_name(event) == "batch_norm"
+
+
+def _active(evidence: Evidence, *names: str) -> list[Event]:
+    def has_an_effect(event: Event) -> bool:
+        if _is_norm(event):  # without running statistics the modes do not differ
+            return isinstance(argument(event, "running_mean"), TensorValue)
+        return literal(argument(event, "p")) not in ("0", "0.0")
+
+    return [
+        event
+        for event in evidence.functions(*names)
+        if literal(argument(event, "training")) == "True" and has_an_effect(event)
+    ]
+
+
+def _passes(active: list[Event], evidence: Evidence) -> list[_Pass]:
+    passes: dict[int, _Pass] = {}
+    for event in active:
+        call = evidence.outermost(event)
+        passes.setdefault(call.step, _Pass(call, [])).active.append(event)
+    return list(passes.values())
+
+
+def _runs(passes: list[_Pass], evidence: Evidence) -> list[list[_Pass]]:
+    """Passes from one line, one after the other with no learning in between."""
+    runs: list[list[_Pass]] = []
+    for each in passes:
+        last = runs[-1][-1].call if runs else None
+        if (
+            last is not None
+            and evidence.place(last) == evidence.place(each.call)
+            and not between(evidence.learning, last.step, each.call.step)
+        ):
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    return runs
+
+
+def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> str | None:
+    """Why training mode may be right for these passes, if there is a sign that it is.
+
+    With `is_after_learning` they stand for their last repeat, which was thinned.
+    """
+    call = run[-1].call
+    if any(e.grad_enabled for event in run[0].active for e in evidence.enclosing(event)):
+        return "It is inside a call that has gradients on"
+    if evidence.nearest(call, "init"):
+        return "The model is still being built"
+    if not is_after_learning and evidence.learning and evidence.learning[-1].step > call.step:
+        return "Training goes on afterwards"
+    first = run[0].call
+    was_asked_for = _was_told(first.module, "train", _last_learning(first, evidence), first.step, evidence)
+    if _is_sampling(run, evidence, on_purpose=was_asked_for) or _was_switched_back(run[0], evidence):
+        return "This looks like Monte Carlo dropout"
+    if _is_recalibration(run, evidence):
+        return "This looks like a pass to refresh the running statistics"
+    if not evidence.trace.complete or (evidence.trace.failure and evidence.trace.optimizers):
+        return "The trace ends early, and training might have gone on"
+    return None
+
+
+def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> bool:
+    """One input goes through dropout again and again, and the results are pooled.
+
+    Pooling outside the tensors cannot be seen, so many passes count too, if the dropping may be `on_purpose`.
+    """
+    inputs = {tuple(evidence.trace.summary(t) or t.tensor for t in given(each.call)) for each in run}
+    if len(inputs) * _FEW_SAMPLES > len(run) or all(map(_is_norm, run[0].active)):
+        return False
+    if run[0].call.for_rules.discarded:
+        return False
+    is_end_unknown = not evidence.trace.complete or run[-1].call.step in evidence.repeated
+    return (
+        _are_pooled(run, evidence)
+        or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES)
+        or is_end_unknown
+    )
+
+
+def _are_pooled(run: list[_Pass], evidence: Evidence) -> bool:
+    """Whether some op's result was made from several of these passes."""
+    sources: dict[int | None, frozenset[int]] = {}
+    for each in run:
+        sources |= {tensor.source: frozenset([each.call.step]) for tensor in tensors_in(each.call.result)}
+    for op in between(evidence.of_kind("function"), run[0].call.step, len(evidence.trace.events)):
+        if op.step not in sources and (
+            passes := [sources[t.source] for t in given(op) if t.source in sources]
+        ):
+            sources[op.step] = frozenset[int]().union(*passes)
+            if len(sources[op.step]) >= _FEW_SAMPLES:
+                return True
+    return False
+
+
+def _was_switched_back(first: _Pass, evidence: Evidence) -> bool:
+    """The model is in eval mode, and its own dropout layers were put back in training mode."""
+    modules, call = evidence.trace.modules, first.call
+    return (
+        call.training is False
+        and call.module is not None
+        and not any(map(_is_norm, first.active))
+        and all(
+            e.module is not None and modules[e.module].root == modules[call.module].root for e in first.active
+        )
+        and all(_was_told(e.module, "train", 0, e.step, evidence) for e in first.active)
+    )
+
+
+def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
+    norm = next((event.module for event in run[0].active if _is_norm(event)), None)
+    first, last = run[0].call, run[-1].call
+    if norm is None:
+        return False
+    since = _last_learning(first, evidence)
+    resets = between(evidence.methods("reset_running_stats"), since, first.step)
+    if any(event.module == norm and not evidence.nearest(event, "init") for event in resets):
+        return True
+    # Nothing looks at the result, so the pass is there for what it does to the statistics.
+    return bool(last.for_rules.discarded) and (
+        _was_told(norm, "train", last.step, len(evidence.trace.events), evidence)
+        or (len(run) > 1 and _was_told(norm, "train", since, first.step, evidence))
+    )
+
+
+def _last_learning(before: Event, evidence: Evidence) -> int:
+    return max((event.step for event in between(evidence.learning, 0, before.step)[-1:]), default=0)
+
+
+def _was_told(module: int | None, method: str, first: int, last: int, evidence: Evidence) -> bool:
+    return any(event.module == module for event in between(evidence.methods(method), first, last))

@@ -1,0 +1,136 @@
+"""Rules about the numbers themselves."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from tracer.analysis.dataflow.lineage import CASTS, MOVING, op_name
+from tracer.analysis.events import given
+from tracer.analysis.origins import Place
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.finding import Mistake
+from tracer.diagnoses.registry import rule
+from tracer.trace.events import Event
+from tracer.trace.tables import BATCH, NonFinite
+from tracer.trace.values import Summary
+
+_SPREADS = (
+    "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
+    "such a gradient spoils the weights for good."
+)
+_SAME_MASK = {*(name.strip("_") for name in MOVING | CASTS), "invert", "bool", "logical_not"}
+_GROWTH = 1000  # times the first loss
+_FIXES = {
+    "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
+    "of zero, no division by zero. Add a small number, or use clamp(min=...).",
+    "backward": "The op's result was finite, but its slope is not, as for a root at zero. Add a small number "
+    "to its operand.",
+    "met": "Look at the data before it gets here, with torch.isfinite(x).all() or numpy.isfinite. Fill in or "
+    "drop the missing values, and mind a division by a spread of zero.",
+}
+
+
+@rule("non-finite", lesson=9)
+def non_finite(evidence: Evidence) -> Iterator[Mistake]:
+    trace, birth = evidence.trace, evidence.trace.non_finite
+    losses = [(number, loss) for number, loss in enumerate(trace.losses, 1) if loss is not None]
+    first = next((place for place, (_, loss) in enumerate(losses) if not math.isfinite(loss)), None)
+    if first is None or not trace.events:
+        return
+    number, loss = losses[first]
+    message = f"The loss is {loss} in round {number}."
+    if birth is None:
+        step = next((each.until for each in reversed(trace.rounds) if each.number <= number), 1)
+        fix = (
+            "The op that made it is not in this trace. `check` looks for it when it runs the program itself."
+        )
+        yield Mistake("warning", step, None, None, message, _SPREADS, fix)
+        return
+    fix, cause, earlier = _FIXES[birth.way], None, [abs(loss) for _, loss in losses[:first]]
+    if earlier and earlier[-1] > _GROWTH * max(earlier[0], 1e-6):
+        message += f" It had grown from {losses[0][1]:.3g} to {losses[first - 1][1]:.3g}."
+        fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
+        cause = _rate(evidence)
+    message += f" {_birth(birth, evidence)}"
+    if cause is None and (masking := _masking(birth, evidence)):
+        filling, mask = masking
+        message += f" A whole row was masked by {evidence.spelled(filling)}{evidence.at(filling)}."
+        fix = "Leave each row at least one position. In a causal mask, a position may look at itself."
+        cause = evidence.place(mask)
+    yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix).caused_at(
+        cause
+    )
+
+
+@rule("diverging-loss", lesson=12)
+def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
+    """One that has not overflowed yet."""
+    trace = evidence.trace
+    losses = [trace.losses[number - 1] for number in sorted({each.round for each in trace.checkups})]
+    known = [loss for loss in losses if loss is not None]
+    if not all(math.isfinite(loss or 0) for loss in trace.losses) or len(known) < 3:
+        return
+    if min(known) <= 0 or known[-1] < _GROWTH * max(known[0], 1):
+        return
+    # One leap alone may be another loss, or another weight on it.
+    leap = max(after / before for before, after in itertools.pairwise(known))
+    if known[-1] / known[0] > 10 * leap:
+        yield evidence.mistake(
+            "warning",
+            evidence.backward_passes[-1],
+            f"The loss grew from {known[0]:.3g} to {known[-1]:.3g}.",
+            "A step that is too long lands beyond the minimum and higher up, where the next gradient is "
+            "larger still.",
+            "Lower the learning rate, or scale the data down. In an update by hand, the gradient is "
+            "subtracted.",
+        ).caused_at(_rate(evidence))
+
+
+def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:
+    """For a softmax's NaN: the op that filled in -inf, and the one that made its mask."""
+    if "softmax" not in birth.operation or not any(each.min == -math.inf for each in birth.operands):
+        return None
+    softmaxes = evidence.functions("softmax", "log_softmax")
+    ops = [op for op in softmaxes if evidence.place(op) == (birth.file, birth.line)]
+    for op, _ in (link for each in ops for link in evidence.lineage.path(given(each)[0])):
+        masks = [link for link in evidence.lineage.links(op) if link.tensor.dtype == "bool"]
+        if masks and op_name(op) in ("masked_fill", "where"):
+            return op, evidence.lineage.origin(masks[0], lambda op, _: op_name(op) in _SAME_MASK).op
+    return None
+
+
+def _rate(evidence: Evidence) -> Place | None:
+    """The line that makes the optimizer, or that updates the parameters by hand."""
+    for step in evidence.optimizer_steps[-1:]:  # gradients that pile up make any rate too high
+        is_stale = any(each.stale for each in evidence.optimizer_steps)
+        return evidence.place(step) if is_stale else evidence.optimizer_place(step.optimizer or 0)
+    start = evidence.backward_passes[0].step if evidence.backward_passes else len(evidence.trace.events)
+    updates = (w for w in evidence.trace.writes if w.step > start and w.after.tensor in evidence.in_graphs)
+    return next((evidence.place(evidence.trace.event(update.step)) for update in updates), None)
+
+
+def _birth(birth: NonFinite, evidence: Evidence) -> str:
+    name = birth.operation.strip("_").replace("truediv", "div")
+    spelled = f" in `{birth.text}`" if birth.text and len(birth.text) <= 80 else ""
+    inside = f", inside {evidence.name(birth.module)}" if birth.module is not None else ""
+    when = f", in round {birth.round}" if birth.round else ""
+    if birth.operation == BATCH:
+        return f"The first {birth.value} was already in the batch that the DataLoader gave{when}."
+    if birth.way == "met":
+        return (
+            f"The first {birth.value} was already in the data that {name}{spelled} was given{inside}{when}."
+        )
+    if birth.way == "backward":
+        return f"The first {birth.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
+    operands = " and ".join(map(_range, birth.operands))
+    were_given = operands and f", given {operands}"
+    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{were_given}."
+
+
+def _range(summary: Summary) -> str:
+    if summary.min is None or summary.max is None:
+        return "unknown values"
+    if summary.min == summary.max:
+        return f"{summary.min:.3g}"
+    zeros = ", with zeros" if summary.zeros and summary.min < 0 < summary.max else ""
+    return f"values from {summary.min:.3g} to {summary.max:.3g}{zeros}"

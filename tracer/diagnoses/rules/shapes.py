@@ -1,0 +1,161 @@
+"""An exception that the shapes explain, and the line on which the wrong size came about."""
+
+from collections.abc import Iterator
+
+from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.events import argument, first_size, given, whole_number
+from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.origins import Place, is_called_by_program
+from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.failures import Crash, crashes, link_of
+from tracer.diagnoses.finding import Mistake, Severity
+from tracer.diagnoses.registry import rule
+from tracer.diagnoses.rules.batch_axis import wrong_way_round
+from tracer.diagnoses.rules.collating import uneven_samples
+from tracer.diagnoses.shape_mismatches import Shape, ShapeMismatch, layer_misfit, op_misfit
+from tracer.trace.events import Event
+from tracer.trace.values import TensorValue, tensors_in
+
+_REGROUPING = ("view", "reshape", "flatten")
+_MAKERS = ("zeros", "ones", "full", "randn", "rand", "arange", "eye")
+MAX_TRAIL = 7
+
+
+@rule("shape-mismatch", lesson=1)
+def shape_mismatch(evidence: Evidence) -> Iterator[Mistake]:
+    reported: set[tuple[Place, Severity]] = set()
+    if uneven := uneven_samples(evidence):
+        yield uneven
+        return
+    for crash in crashes(evidence):
+        if (crash.place, crash.severity) in reported:
+            continue
+        data = [tensor for tensor in crash.tensors if not evidence.lineage.flow.is_state(tensor)]
+        data = given(crash.layer)[:1] + data if crash.layer else data
+        way = list(evidence.lineage.path(data[0])) if data else []
+        trail = _trail(way, crash, evidence)
+        misfit = crash.layer and layer_misfit(crash.layer, [shape for _, shape in trail], evidence)
+        if misfit is None and (crash.layer is None or crash.operation not in ("linear", "matmul")):
+            misfit = op_misfit(crash.operation, [operand.value for operand in crash.operands])
+        if misfit is None:
+            continue
+        reported.add((crash.place, crash.severity))
+        misfit, cause = _with_its_cause(misfit, crash, data, evidence)
+        stops = [f"{name} {shape_label(shape)}" for name, shape in trail]
+        if len(stops) > MAX_TRAIL:
+            stops[1 : 2 - MAX_TRAIL] = ["…"]
+        shapes = f" The shapes on the way: {' → '.join(stops)}." if len(stops) > 1 else ""
+        yield evidence.mistake(
+            crash.severity, crash.event, misfit.message + shapes, misfit.why, misfit.fix, crash.place
+        ).caused_at(cause)
+
+
+def _with_its_cause(
+    misfit: ShapeMismatch, crash: Crash, data: list[TensorValue], evidence: Evidence
+) -> tuple[ShapeMismatch, Place | None]:
+    """An op that lost the batch's size; else the layer that has the wrong size, if that is the advice."""
+    links = [link for tensor in data[:1] if (link := link_of(tensor, crash.op or crash.event, evidence))]
+    way = [link for start in links for link in evidence.lineage.path(start.tensor)]
+    call = crash.layer and evidence.nearest(crash.layer, "call")
+    layers = [e for e in evidence.of_kind("call") if call and e.module == call.module and not e.error]
+    if worked := layers or evidence.lineage.twins(crash.op or crash.event):
+        return _worked_before(misfit, crash, worked[-1], way, evidence)
+    is_loss = crash.operation.endswith(("loss", "entropy", "logits")) and len(data) > 1
+    if is_loss and (widening := _extra_axis(data[1], crash, evidence)):
+        return misfit, evidence.place(widening)
+    size = first_size(data[-1] if is_loss else _entry(way, data))
+    if data and size is not None and first_size(data[0]) != size:
+        for op, result in way:
+            before = evidence.lineage.flow.operands(op)[:1]
+            if before and first_size(before[0]) == size and first_size(result) != size:
+                if is_loss or op_name(op) in _REGROUPING:
+                    return _lost_the_batch(misfit, op, size, evidence)
+                break
+    return misfit, evidence.built_place(crash.layer.module) if misfit.blames_layer and crash.layer else None
+
+
+def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event | None:
+    """The user's op that gave a target an axis of size 1, if it has one too many."""
+    is_paired = crash.operation.startswith("binary")
+    link = link_of(target, crash.op, evidence)
+    if link is None or len(target.shape or ()) <= len(crash.tensors[0].shape or ()) - (not is_paired):
+        return None
+    for op, result in evidence.lineage.path(link.tensor):
+        is_own = op_name(op) in ("unsqueeze", "getitem", *_REGROUPING) and is_called_by_program(
+            evidence.trace, op
+        )
+        if is_own and (result.shape or ()).count(1) > (given(op)[0].shape or ()).count(1):
+            return op
+    return None
+
+
+def _lost_the_batch(
+    misfit: ShapeMismatch, op: Event, size: int, evidence: Evidence
+) -> tuple[ShapeMismatch, Place]:
+    if op.kind == "call" and evidence.is_a(op.module, "RNNBase"):
+        told = wrong_way_round(op, evidence)
+        return ShapeMismatch(f"{misfit.message} {told.message}", told.why, told.fix), evidence.setting_place(
+            op
+        )
+    message = f"{misfit.message} The batch of {size:,} was lost in {evidence.spelled(op)}."
+    return misfit._replace(message=message), evidence.setting_place(op)
+
+
+def _worked_before(
+    misfit: ShapeMismatch, crash: Crash, worked: Event, way: list[Link], evidence: Evidence
+) -> tuple[ShapeMismatch, Place | None]:
+    """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
+    ops = [*filter(None, [crash.op]), *[link.op for link in way]]
+    fixed = next((op for op in ops if evidence.is_users(op.caller_file) and _assumes_a_size(op)), None)
+    shapes_before = [tensor.shape for tensor in evidence.lineage.flow.operands(worked)]
+    unchanged = [tensor for tensor in crash.tensors if tensor.shape in shapes_before and not tensor.parameter]
+    links = filter(None, (link_of(tensor, crash.op, evidence) for tensor in unchanged))
+    origins = [evidence.origin_of_numbers(link).op for link in links]
+    # A Dataset makes one sample, which has no batch size.
+    batched = [op for op in origins if not any(e.namespace == "data" for e in evidence.enclosing(op))]
+    fixed = fixed or next((op for op in batched if op_name(op) in _MAKERS), None)
+    before = ", ".join(map(shape_label, shapes_before))
+    message = f"{misfit.message} It worked on {before} at step {worked.step}."
+    if fixed is None:
+        fix = "Find what is different about this input, before you change a layer."
+        return ShapeMismatch(message, misfit.why, fix), None
+    if op_name(fixed) == "squeeze":
+        fault, fix = "drops every size of 1", "Name the dimension: squeeze(-1)."
+    else:
+        fault = "has a size written into it"
+        fix = "Take the batch size from the data, as x.size(0), and leave the layers as they are."
+    why = "The last batch of an epoch is usually smaller, and an evaluation may use another size."
+    return ShapeMismatch(f"{message} {evidence.spelled(fixed)} {fault}.", why, fix), evidence.place(fixed)
+
+
+def _assumes_a_size(op: Event) -> bool:
+    """A squeeze without a dimension, or a view that fails or does not keep the number of rows."""
+    if op_name(op) == "squeeze":
+        return whole_number(argument(op, "dim")) is None
+    rows = [first_size(tensor) for tensor in (*given(op)[:1], *tensors_in(op.result))]
+    return op_name(op) in ("view", "reshape") and (op.error is not None or len(set(rows)) > 1)
+
+
+def _entry(way: list[Link], data: list[TensorValue]) -> TensorValue | None:
+    """What the model was given."""
+    return next((link.tensor for link in way if link.op.module is None), next(iter(data), None))
+
+
+def _trail(way: list[Link], crash: Crash, evidence: Evidence) -> list[tuple[str, Shape]]:
+    """The model's input, and each layer or op on the way that changed the shape."""
+    last = next((link.op for link in way if link.op.module is not None), crash.event)
+    top = evidence.outermost(last)
+    inside = [link for link in way if link.op.step >= top.step]
+    entry = evidence.lineage.flow.operands(inside[-1].op)[:1] if inside else crash.tensors[:1]
+    trail = [("input", tensor.shape) for tensor in entry if tensor.shape is not None]
+    for op, tensor in reversed(inside):
+        if tensor.shape is not None and (not trail or tensor.shape != trail[-1][1]):
+            trail.append((_stop_name(op, evidence), tensor.shape))
+    return trail
+
+
+def _stop_name(op: Event, evidence: Evidence) -> str:
+    if op.module is None or (op.kind != "call" and is_called_by_program(evidence.trace, op)):
+        return op_name(op).replace("getitem", "indexing")
+    name = evidence.labels.module(evidence.original(op.module), op.module)
+    return evidence.labels.class_of(op.module) if name[:1].isdecimal() else name
