@@ -19,6 +19,7 @@ from minitorch._integers import widen_default_integers
 Function = Callable[..., Any]
 
 _LIBRARIES = "/lib/"
+_WIDE_TYPES: dict[object, object] = {np.dtype(np.int32): np.int64, np.dtype(np.uint32): np.uint64}
 # The functions that can choose the default integer, whatever the type of the arrays that they are given.
 _CREATING = """
     array asarray asanyarray ascontiguousarray arange linspace fromiter loadtxt genfromtxt full zeros ones
@@ -47,6 +48,7 @@ def install() -> None:
     )
     np.sctypeDict.update(int32=np.intc, uint32=np.uintc, int=np.int64)  # for dtypes given as strings
     importlib.import_module("numpy._core.arrayprint")._typelessdata.append(np.int64)
+    np.__all__.remove("f2py")  # the build leaves it out, which would fail `from numpy import *`
     copies = {id(np): numpy, id(np.random): random}
     real_import = builtins.__import__
 
@@ -109,10 +111,10 @@ def _accumulating_in_int64(function: Function) -> Function:
     @functools.wraps(function)
     def call(a: Any, axis: Any = None, dtype: Any = None, *args: Any, **kwargs: Any) -> Any:
         result = function(a, axis, dtype, *args, **kwargs)
-        wide: Any = _widened(result)
-        if wide is result or dtype not in (None, int):
-            return result
-        return function(a, axis, wide.dtype, *args, **kwargs)
+        is_default = dtype is None or dtype is int
+        if is_default and isinstance(result, np.ndarray | np.generic) and result.dtype in _WIDE_TYPES:
+            return function(a, axis, _WIDE_TYPES[result.dtype], *args, **kwargs)
+        return result
 
     return call
 

@@ -17,6 +17,7 @@ from tracer.diagnoses.registry import all_rules
 from tracer.gc_tuning import collector_paused, making_lasting_objects
 from tracer.trace import Trace
 from tracer.trace.file import load
+from tracer.ui.saving import what_it_reveals
 from tracer.views.diagrams.figure import FigureKind
 from tracer.views.rows import Layout, Line
 from tracer.views.text.findings import check_lines
@@ -46,7 +47,8 @@ def open_trace(text: str) -> Answer:
     if failure and not any(finding.severity == "error" for finding in _findings):
         message = f"{failure.type}: {failure.message}"
         marks.append({"severity": "error", "file": failure.file, "line": failure.line, "message": message})
-    return {"marks": marks, "findings": [finding.severity for finding in _findings]}
+    severities = [finding.severity for finding in _findings]
+    return {"marks": marks, "findings": severities, "reveals": what_it_reveals(_trace, "The file")}
 
 
 def story(chosen: dict[str, Any], columns: int) -> Answer:
@@ -66,10 +68,10 @@ def values(chosen: dict[str, Any], columns: int) -> Answer:
 
 
 def why(question: str, columns: int) -> Answer:
-    from tracer.analysis.state import History
+    from tracer.analysis.state.registries import RegistryHistory
     from tracer.views.text.why import Why
 
-    return _text(Why(_trace, History(_trace), Layout(columns)).lines(question))
+    return _text(Why(_trace, RegistryHistory(_trace), Layout(columns)).lines(question))
 
 
 def stepper(chosen: dict[str, Any]) -> Answer:

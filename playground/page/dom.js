@@ -18,11 +18,17 @@ export function download(name, content) {
 }
 
 export function fromBase64(text) {
-  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  const characters = atob(text);
+  return new Uint8Array(characters.length).map((_, place) => characters.charCodeAt(place));
 }
 
 export function toBase64(bytes) {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  const STEP = 8192; // a call takes only so many arguments
+  let characters = "";
+  for (let place = 0; place < bytes.length; place += STEP) {
+    characters += String.fromCharCode.apply(null, bytes.subarray(place, place + STEP));
+  }
+  return btoa(characters);
 }
 
 export function piped(content, transform) {

@@ -16,7 +16,7 @@ const CHOICES = {
 const panel = byId("view");
 const controls = byId("focus").elements;
 const made = new Map(); // for each view, {key, node}: the stepper keeps its step while another tab is read
-let run = null; // {name, trace, findings, depth}
+let run = null; // {name, trace, findings, reveals, depth}
 let checks = null;
 let view = "story";
 let lastRequest = 0;
@@ -95,6 +95,7 @@ function showFrame() {
   byId("results").dataset.view = view;
   const labels = [...byId("focus").children];
   for (const each of labels) each.hidden = !each.dataset.views.split(" ").includes(view);
+  if (!run || isOutdated) byId("reveals").hidden = true;
   byId("focus").hidden = !run || labels.every((each) => each.hidden);
   for (const button of byId("downloads").children) button.disabled = !run || isOutdated;
 }
@@ -184,12 +185,17 @@ export function showProblem(text) {
   byId("problem").replaceChildren(element("span", {}, ...linked(text)));
 }
 
+function downloadResult({ name, reveals }, ending, content) {
+  download(`${name}${ending}`, content);
+  Object.assign(byId("reveals"), { hidden: false, textContent: reveals });
+}
+
 async function save(name, ending, field) {
-  const file = `${run.name}${ending}`;
+  const saved = run;
   const answer = await viewer().call(...requestFor(name)).catch(loseRun);
   if (!answer) return;
   if (answer.problem) showProblem(sentence(answer.problem));
-  else download(file, answer[field]);
+  else downloadResult(saved, ending, answer[field]);
 }
 
 export function labelResults() {
@@ -207,7 +213,7 @@ export function setUpResults() {
   byId("focus").onsubmit = (event) => event.preventDefault();
   byId("save-page").onclick = () => save("stepper", ".html", "html");
   byId("save-figure").onclick = () => save("figures", `-${controls.kind.value}.svg`, "svg");
-  byId("save-trace").onclick = () => download(`${run.name}.json`, run.trace);
+  byId("save-trace").onclick = () => downloadResult(run, ".json", run.trace);
   let timer;
   new ResizeObserver(() => {
     clearTimeout(timer);

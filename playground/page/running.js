@@ -93,7 +93,8 @@ async function show(answer, command) {
   if (command !== lastCommand) setFocus(answer);
   lastCommand = command;
   const name = project.files[0].name.replace(/^.*\/|\.\w+$/g, "");
-  await showRun({ name, trace: text, findings: opened.findings, depth: answer.focus.depth }, answer.view);
+  const { findings, reveals } = opened;
+  await showRun({ name, trace: text, findings, reveals, depth: answer.focus.depth }, answer.view);
   return answer.status === 0;
 }
 

@@ -80,7 +80,7 @@ def test_files_use_pytorchs_names_and_hold_shared_memory_once():
 
 
 def test_a_tensor_on_part_of_a_numpy_array_saves_only_that_part():
-    assert len(records(saved(torch.from_numpy(np.arange(1000)[10:12])))["data/0"]) == 16
+    assert len(records(saved(torch.from_numpy(np.arange(1000, dtype="i8")[10:12])))["data/0"]) == 16
 
 
 def test_a_whole_module_needs_trust():

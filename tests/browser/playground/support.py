@@ -1,3 +1,6 @@
+import tempfile
+from pathlib import Path
+
 from scripts.playground_link import fragment
 
 PATIENCE = 120_000  # milliseconds, for a busy machine
@@ -78,8 +81,10 @@ class Playground:
     def add_file(self, name, content):
         with self.tab.expect_file_chooser() as chooser:
             self.choose_in_menu("File actions", "Add files")
-        chooser.value.set_files({"name": name, "mimeType": "", "buffer": content})
-        self.tab.get_by_role("tab", name=name).wait_for()
+        with tempfile.TemporaryDirectory() as folder:  # Playwright takes seconds to pass megabytes itself
+            Path(folder, name).write_bytes(content)
+            chooser.value.set_files(Path(folder, name))
+            self.tab.get_by_role("tab", name=name).wait_for()
 
     def content_of(self, name):
         self.tab.get_by_role("tab", name=name).click()

@@ -87,6 +87,18 @@ def test_a_notebook_with_its_files_and_a_finding_on_its_line(play, tmp_path):
     assert play.text(".cm-lintRange-error >> xpath=..").strip() == "self.fc = nn.Linear(4, 2)"
 
 
+def test_downloads_hold_no_password_and_say_what_they_reveal(play, tmp_path):
+    play.run(
+        "import torch\nclass Net(torch.nn.Linear):\n    def forward(self, x):\n"
+        "        self.password = 'ZQ_IN_SOURCE'\n        return super().forward(x)\nNet(2, 2)(torch.ones(2))"
+    )
+    assert play.tab.locator("#reveals").is_hidden()
+    entries = ("The trace", "The stepper page", "The figure")
+    texts = [play.download(entry, tmp_path).read_text(encoding="utf-8") for entry in entries]
+    assert "self.password = " in texts[0] and not any("ZQ_IN_SOURCE" in text for text in texts)
+    assert play.text("#reveals").startswith("The file can reveal source lines")
+
+
 def test_stop_and_a_clean_start(play):
     play.open_link(
         "import js, torch\ntorch.left = js.left = 1\nopen('left', 'w').close()\nwhile True: print('again')"

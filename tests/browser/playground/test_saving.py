@@ -109,7 +109,9 @@ def test_a_full_database_is_reported_and_still_saves_code(new_tab, host):
 
     page.reload()
     assert page.code == "edited = True" and "did not keep data.bin" in page.text("#notice")
+    page.tab.get_by_role("tab", name="data.bin").click()
     page.answer_next_dialog()
+    page.choose_in_menu("File actions", "Remove this file")
     page.add_file("data.bin", DATA)
     page.tab.locator("#unsaved").wait_for()
     devtools.send("Storage.overrideQuotaForOrigin", {"origin": origin})

@@ -19,7 +19,12 @@ made += [np.bincount(torch.tensor([1, 1]).numpy()), np.digitize(scores[0], [0.5]
 made += [np.random.binomial(np.array([10, 20]), 0.5)]
 print(*[f"{each.dtype} {each.tolist()}" for each in made], sep="\n")
 print(np.arange(100_000).sum(), np.array([50_000]) ** 2, np.prod([2**20, 2**20]), np.cumsum([2**30] * 3))
+print(np.sum(np.full(3, 2**30, np.int32)), repr(np.sum(np.ones(2, np.uint8))))
 print(repr(np.random.randint(2**32)), np.random.randint(2**40, size=2), np.array([2**40], dtype=int))
+
+names = {}
+exec("from numpy import *", names)
+print(names["arange"](2).dtype)
 
 # A tensor shares their memory.
 array = np.array([1, 2])
