@@ -39,13 +39,6 @@ def is_a(trace: Trace, module: int | None, *class_names: str) -> bool:
     return any(trace.classes[n].name in class_names and trace.classes[n].origin == "backend" for n in chain)
 
 
-def is_own_module(trace: Trace, module: int | None) -> bool:
-    """Whether it is followed through `as_module`: what the backend's Module does says nothing of it."""
-    if module is None:
-        return False
-    return all(trace.classes[n].origin != "backend" for n in trace.classes[trace.modules[module].cls].mro)
-
-
 def is_users(trace: Trace, file: str | None) -> bool:
     return origin_of(trace, file) == "user" and file != COMMAND_LINE
 

@@ -1,7 +1,7 @@
 """Which of the four phases each event belongs to."""
 
+from tracer.analysis.adapters import adapter_for
 from tracer.analysis.events import short_name
-from tracer.analysis.origins import is_backend_code, is_own_module
 from tracer.trace import Phase, Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ModuleInfo
@@ -35,7 +35,7 @@ def phases(trace: Trace) -> dict[int, Phase]:
             found[event.step] = found[outer]
         elif event.namespace == DATA:
             found[event.step] = "forward"
-        elif event.kind == "method" and not is_backend_code(trace, event) and not _saves_own(trace, event):
+        elif event.kind == "method" and not adapter_for(trace, event.module).has_own_phase(trace, event):
             undecided.append(event.step)
         else:
             found[event.step] = _own_phase(event)
@@ -48,11 +48,6 @@ def phases(trace: Trace) -> dict[int, Phase]:
 def levels_down(module: ModuleInfo) -> int:
     """From its root, which is at 0."""
     return module.path.count(".") + 1 if module.path else 0
-
-
-def _saves_own(trace: Trace, event: Event) -> bool:
-    """The ops inside would make it look like a forward pass."""
-    return short_name(event).endswith("state_dict") and is_own_module(trace, event.module)
 
 
 def _own_phase(event: Event) -> Phase:

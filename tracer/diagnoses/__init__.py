@@ -2,7 +2,8 @@
 
 import re
 
-from tracer.analysis.origins import Place, is_own_module
+from tracer.analysis.adapters import adapter_for
+from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import SEVERITIES, Finding, Severity
 from tracer.diagnoses.registry import all_rules
@@ -22,7 +23,8 @@ def diagnose(trace: Trace) -> list[Finding]:
     found, is_explained = [], False
     for rule in all_rules():
         for mistake in () if rule.is_last_resort and is_explained else rule.search(evidence):
-            if _is_in_own_filing(mistake.step, trace):
+            event = trace.event(mistake.step) if mistake.step else None
+            if event and not adapter_for(trace, event.module).is_checked(event):
                 continue
             is_explained |= mistake.severity == "error"
             places = (mistake.file, mistake.line), mistake.seen_at
@@ -33,16 +35,6 @@ def diagnose(trace: Trace) -> list[Finding]:
     for finding in found:
         once.setdefault((finding.rule, finding.file, finding.line or finding.message), finding)
     return list(once.values())
-
-
-def _is_in_own_filing(step: int, trace: Trace) -> bool:
-    """The rules know how the library files attributes, and would misread a fault in a student's own way."""
-    if not step:
-        return False
-    event = trace.event(step)
-    return event.kind in ("setattr", "getattr", "add_module", "register") and is_own_module(
-        trace, event.module
-    )
 
 
 def _is_allowed(rule: str, place: Place, trace: Trace) -> bool:

@@ -1,6 +1,6 @@
-"""What the rules could look at in a trace, and what they could not. An all-clear is worth no more."""
+"""What the rules could look at in a trace, and what they could not. A report without findings says both."""
 
-from tracer.analysis.origins import is_own_module
+from tracer.analysis.adapters import adapter_for
 from tracer.trace import Trace
 
 
@@ -9,12 +9,13 @@ def coverage(trace: Trace) -> tuple[list[str], list[str]]:
     kinds = {event.kind for event in trace.events}
     no_call = None if "forward" in kinds else "no module was called"
     no_pass = None if "backward" in kinds else "there was no backward pass"
-    no_flow = "this older trace has no data flow" if trace.values is None else None
+    no_flow = None if trace.has_sources else "this older trace has no data flow"
     no_numbers = no_flow or ("no numbers were recorded" if trace.values == "none" else None)
-    is_own = any(is_own_module(trace, module) for module in range(len(trace.modules)))
-    own_way = "the program has a Module class of its own" if is_own else None
+    unchecked_modules = (adapter_for(trace, module).why_unchecked for module in range(len(trace.modules)))
     obstacles = {
-        "registration": own_way if trace.modules else "no module was built",
+        "registration": next(filter(None, unchecked_modules), None)
+        if trace.modules
+        else "no module was built",
         "modes": no_call,
         "the loop's order": no_pass or no_numbers,
         "the gradient's path": no_pass or no_flow,

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.dataflow.lineage import Link
 from tracer.analysis.events import given
+from tracer.analysis.ops import op_name
 from tracer.analysis.origins import Place, is_backend_code
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Severity
@@ -33,9 +34,9 @@ class Crash(NamedTuple):
 def crashes(evidence: Evidence) -> Iterator[Crash]:
     trace, failure = evidence.trace, evidence.trace.failure
     explained = False
-    for innermost in evidence.failures:
+    for innermost in evidence.events.failures:
         inside_library = []
-        for call in (innermost, *evidence.enclosing(innermost)):
+        for call in (innermost, *evidence.events.enclosing(innermost)):
             if not call.error or call.kind in ("call", "init") or not is_backend_code(trace, call):
                 break
             inside_library.append(call)
@@ -44,7 +45,7 @@ def crashes(evidence: Evidence) -> Iterator[Crash]:
         if (event := layer or op) is None:
             continue
         operands = op.args if op else ()
-        is_fatal = evidence.is_fatal(event)
+        is_fatal = evidence.events.is_fatal(event)
         if not is_fatal and innermost.error not in _ERRORS:
             continue
         is_native = layer is None and event.file is None
@@ -52,7 +53,9 @@ def crashes(evidence: Evidence) -> Iterator[Crash]:
             operands = _with_recorded(failure.operands, event)
         explained |= is_fatal
         severity: Severity = "error" if is_fatal else "warning"
-        yield Crash(event, severity, evidence.place(event), layer, op, op_name(op) if op else "", operands)
+        yield Crash(
+            event, severity, evidence.places.of(event), layer, op, op_name(op) if op else "", operands
+        )
     # An operator that PyTorch refuses at once is no event, and a trace that was cut short lacks its last.
     if (
         failure
@@ -61,7 +64,7 @@ def crashes(evidence: Evidence) -> Iterator[Crash]:
         and not explained
         and failure.type in (*_ERRORS, "TypeError")
     ):
-        event = next((e for e in evidence.failures if evidence.is_fatal(e)), trace.events[-1])
+        event = next((e for e in evidence.events.failures if evidence.events.is_fatal(e)), trace.events[-1])
         operands = _with_last_result(failure.operands, (failure.file, failure.line), event, evidence)
         yield Crash(event, "error", (failure.file, failure.line), None, None, failure.operation, operands)
 
@@ -74,8 +77,8 @@ def fatal_crash(evidence: Evidence, pattern: str) -> Crash | None:
 
 
 def failed_backward(evidence: Evidence, pattern: str) -> Event | None:
-    passes = (event for event in evidence.of_kind("backward") if event.namespace and event.error)
-    return next(filter(evidence.is_fatal, passes), None) if says(evidence, pattern) else None
+    passes = (event for event in evidence.events.of_kind("backward") if event.namespace and event.error)
+    return next(filter(evidence.events.is_fatal, passes), None) if says(evidence, pattern) else None
 
 
 def says(evidence: Evidence, pattern: str) -> bool:

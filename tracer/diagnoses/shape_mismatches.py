@@ -6,27 +6,13 @@ from typing import NamedTuple
 
 from tracer.analysis.events import between, first_tensor, literal, whole_number
 from tracer.analysis.labels.formatting import plural, shape_label
+from tracer.analysis.ops import op_named
 from tracer.diagnoses.evidence import Evidence
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, Value, leaves, tensors_in
 
 Shape = tuple[int, ...]
 
-_ELEMENTWISE = {
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "truediv",
-    "eq",
-    "ne",
-    "lt",
-    "gt",
-    "le",
-    "ge",
-    "maximum",
-    "minimum",
-}
 _BROADCASTING_LOSSES = {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div"}
 _SIZES_ARE_FIXED = (
     "A layer's weights get their sizes in __init__, and nothing checks them against the layer before it "
@@ -56,21 +42,21 @@ def layer_misfit(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -
     if module is None or given is None or not given.shape:
         return None
     layer = _Layer(module, forward, given.shape, evidence)
-    if evidence.is_a(module, "Linear"):
+    if evidence.modules.is_a(module, "Linear"):
         return _batch_missing(layer, forward, evidence) or _linear(layer, earlier)
-    if evidence.is_a(module, "_ConvNd"):
+    if evidence.modules.is_a(module, "_ConvNd"):
         return _convolution(layer)
-    if evidence.is_a(module, "_BatchNorm"):
+    if evidence.modules.is_a(module, "_BatchNorm"):
         return _batch_norm(layer)
-    if evidence.is_a(module, "GroupNorm"):
+    if evidence.modules.is_a(module, "GroupNorm"):
         return layer.size_misfit("num_channels", 1, "channel")
-    if evidence.is_a(module, "RNNBase", "RNNCellBase"):
+    if evidence.modules.is_a(module, "RNNBase", "RNNCellBase"):
         return layer.size_misfit("input_size", -1, "feature") or _hidden_state(layer, forward)
-    if evidence.is_a(module, "MultiheadAttention"):
+    if evidence.modules.is_a(module, "MultiheadAttention"):
         return layer.size_misfit("embed_dim", -1, "feature")
-    if evidence.is_a(module, "LayerNorm"):
+    if evidence.modules.is_a(module, "LayerNorm"):
         return _layer_norm(layer)
-    if evidence.is_a(module, "_MaxPoolNd", "_AvgPoolNd"):
+    if evidence.modules.is_a(module, "_MaxPoolNd", "_AvgPoolNd"):
         return _window(layer, layer.spatial_dimensions)
     return None
 
@@ -79,21 +65,21 @@ class _Layer:
     def __init__(self, module: int, forward: Event, shape: Shape, evidence: Evidence) -> None:
         self.shape = shape
         self.cls = evidence.labels.class_of(module)
-        self.name = evidence.name(module)
+        self.name = evidence.text.module(module)
         self.spatial_dimensions = next(
             (
                 n
                 for n in (1, 2, 3)
                 for kind in ("Conv", "ConvTranspose", "BatchNorm", "MaxPool", "AvgPool")
-                if evidence.is_a(module, f"{kind}{n}d")
+                if evidence.modules.is_a(module, f"{kind}{n}d")
             ),
             0,
         )
-        self.made_at = evidence.built_at(module)
+        self.made_at = evidence.text.module_at(module)
         self._module, self._step, self._evidence = module, forward.step, evidence
 
     def setting(self, name: str) -> Value | None:
-        return self._evidence.setting(self._module, name, self._step)
+        return self._evidence.modules.setting(self._module, name, self._step)
 
     def numbers(self, name: str, count: int = 1) -> Shape:
         """A setting such as `kernel_size`, which is one number or several; empty if it is neither."""
@@ -127,14 +113,16 @@ def _batch_missing(layer: _Layer, forward: Event, evidence: Evidence) -> ShapeMi
         or layer.numbers("in_features") != (math.prod(layer.shape),)
     ):
         return None
-    for earlier in between(evidence.of_kind("forward"), evidence.outermost(forward).step, forward.step):
+    for earlier in between(
+        evidence.events.of_kind("forward"), evidence.events.outermost(forward).step, forward.step
+    ):
         given = first_tensor(earlier)
         if given is None or not given.shape or earlier.module is None:
             continue
-        if evidence.is_a(earlier.module, f"Conv{len(given.shape) - 1}d"):
+        if evidence.modules.is_a(earlier.module, f"Conv{len(given.shape) - 1}d"):
             return ShapeMismatch(
                 f"{layer.name} takes {math.prod(layer.shape):,} features and got {layer.shape[1]:,}: the "
-                f"input {shape_label(given.shape)} of {evidence.name(earlier.module)} has no batch "
+                f"input {shape_label(given.shape)} of {evidence.text.module(earlier.module)} has no batch "
                 "dimension.",
                 "A convolution also takes a single sample, but flattening keeps the first dimension, and "
                 "here that is the channels.",
@@ -269,24 +257,25 @@ def op_misfit(name: str, operands: Sequence[Value]) -> ShapeMismatch | None:
         return None
     plain = [leaf for operand in operands for leaf in leaves(operand) if not isinstance(leaf, TensorValue)]
     numbers = [whole_number(leaf) for leaf in plain if literal(leaf) != "None"]
-    if name in ("view", "reshape"):
+    rule = op_named(name).shape
+    if rule == "reshape":
         return _view(name, shapes[0], numbers)
-    if name in ("max_pool2d", "avg_pool2d") and numbers and numbers[0] and len(shapes[0]) > 2:
+    if rule == "pooling" and name.endswith("2d") and numbers and numbers[0] and len(shapes[0]) > 2:
         sizes = shapes[0][-2:]
         return _too_small(f"F.{name}", (numbers[0],) * 2, sizes) if min(sizes) < numbers[0] else None
     if len(shapes) < 2:
         return None
     first, second = shapes[:2]
     both = f"{shape_label(first)} and {shape_label(second)}"
-    if name in ("cat", "concat", "stack") and None not in numbers[:1]:
+    if rule == "join" and None not in numbers[:1]:
         return _joining(name, shapes, next(iter(numbers), 0) or 0)
-    if name in ("conv1d", "conv2d", "conv3d"):
+    if rule == "convolution" and "transpose" not in name:
         return _filters(name, first, second)
-    if name in ("cross_entropy", "nll_loss"):
+    if rule == "classification":
         return _classification(
             first, second, tensors_in(operands[1])[0].dtype if tensors_in(operands[1]) else ""
         )
-    if name.startswith("binary_cross_entropy") and first != second:
+    if rule == "paired" and first != second:
         squeezed = first == (*second, 1)
         return ShapeMismatch(
             f"The loss got an input of {shape_label(first)} and a target of {shape_label(second)}.",
@@ -295,7 +284,7 @@ def op_misfit(name: str, operands: Sequence[Value]) -> ShapeMismatch | None:
             if squeezed
             else "Give it one prediction for each target, in the same shape.",
         )
-    if name in ("matmul", "mm", "bmm", "linear") and first and second:
+    if rule in ("product", "linear") and first and second:
         inner = second[-1] if name == "linear" or len(second) == 1 else second[-2]
         if first[-1] == inner:
             return None
@@ -306,7 +295,7 @@ def op_misfit(name: str, operands: Sequence[Value]) -> ShapeMismatch | None:
             if first[-1] in second[-2:]
             else "Change one of those two sizes.",
         )
-    if name in _ELEMENTWISE | _BROADCASTING_LOSSES and broadcast(first, second) is None:
+    if (rule == "elementwise" or name in _BROADCASTING_LOSSES) and broadcast(first, second) is None:
         return ShapeMismatch(
             f"{both} cannot be combined element by element ({name}).",
             "Shapes are lined up from the right, and each pair of sizes must be equal, or one of them 1.",

@@ -55,7 +55,8 @@ class Trace:
     optimizers: tuple[OptimizerInfo, ...] = ()
     updated_by_hand: tuple[int, ...] = ()  # parameters with gradients that changed, though in no optimizer
     files: Mapping[str, SourceFile] = field(default_factory=dict)
-    values: Values | None = None  # None for an older trace, which has none of the following
+    values: Values = "none"
+    has_sources: bool = True  # False if it lacks the data flow: sources, writes, operators, backward nodes
     summaries: tuple[Summary, ...] = ()
     writes: tuple[Write, ...] = ()
     gradients: tuple[Gradient, ...] = ()

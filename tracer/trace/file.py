@@ -12,6 +12,7 @@ from tracer.errors import TracerError
 from tracer.gc_tuning import making_lasting_objects
 from tracer.trace import Trace, event_lines, schema
 from tracer.trace.events import Event
+from tracer.trace.migration import migrate
 from tracer.trace.tables import Unsaved
 from tracer.trace.values import ModuleValue, TensorValue
 
@@ -29,7 +30,7 @@ def dumps(trace: Trace) -> str:
     trace = redact(trace)
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
     document = {"format": FORMAT, "version": VERSION, "backend": trace.backend, "complete": trace.complete}
-    document |= schema.encode_record(trace)
+    document |= schema.encode_record(trace) | {"values": trace.values}  # without that key, it is migrated
     del document["events"]
     lines = [f"{encode(key)}:{encode(value)}" for key, value in document.items()]
     events = ",\n".join(map(encode, map(event_lines.encode, trace.events)))
@@ -72,6 +73,7 @@ def _load(path: str | os.PathLike[str]) -> Trace:
         _check_references(trace, made)
     except schema.Mismatch as mismatch:
         raise TracerError(f"{name} is damaged: {mismatch}. Record it again.") from None
+    trace = trace if document.get("values") else migrate(trace)
     return dataclasses.replace(trace, unsaved=Unsaved(arguments=_arguments(trace)))
 
 

@@ -28,7 +28,7 @@ def save_trace(trace: Trace, chosen: Focus, path: str | os.PathLike[str]) -> Non
 
 
 def what_it_reveals(trace: Trace, subject: str) -> str:
-    numbers = _NUMBERS.get(trace.values or "")
+    numbers = _NUMBERS.get(trace.values)
     shown = f"plain numbers, {numbers}" if numbers else "and plain numbers, but nothing read from a tensor"
     return (
         f"{subject} can reveal source lines, names, shapes, {shown}. "

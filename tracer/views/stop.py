@@ -1,9 +1,10 @@
 """A stop in words, for the terminal stepper and the page alike."""
 
+from tracer.analysis.adapters import adapter_for
 from tracer.analysis.events import short_name
 from tracer.analysis.labels.formatting import REPLACED, plural, shorten
 from tracer.analysis.labels.names import Labels
-from tracer.analysis.origins import is_backend_code, is_own_module
+from tracer.analysis.origins import is_backend_code
 from tracer.analysis.stepping.cursor import Cursor, Excerpt
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES
@@ -77,7 +78,7 @@ class StopWords:
             return self._filing(event, event.registry)
         if event.replaced:
             return [(f"replaced {REPLACED.get(event.hook, 'the value')} with ", "hook"), (result, "shape")]
-        if event.function == "Module.__init__" and not is_own_module(self._trace, event.module):
+        if adapter_for(self._trace, event.module).makes_registries(event):
             return [("the registries now exist", "")]
         if event.file is None:
             return [("ran native code", ""), *([(", giving ", ""), (result, "shape")] if result else [])]

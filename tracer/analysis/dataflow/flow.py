@@ -4,18 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from tracer.analysis.events import given, short_name
 from tracer.analysis.labels.names import Labels
+from tracer.analysis.ops import op_facts
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 
 Version = tuple[int, int | None]  # a tensor's serial number, and the step that last wrote it
-
-# These only pick or rearrange elements, so their result is still "from" wherever their operand was.
-REARRANGING = {
-    "view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "t",
-    "transpose", "permute", "contiguous", "expand", "expand_as", "split", "chunk", "unbind", "narrow",
-    "__getitem__",
-}  # fmt: skip
 
 
 def version(tensor: TensorValue) -> Version:
@@ -68,7 +62,7 @@ class Flow:
         while True:
             yield tensor
             maker = None if tensor.source is None else self._trace.event(tensor.source)
-            if maker is None or short_name(maker) not in REARRANGING or not (before := given(maker)):
+            if maker is None or op_facts(maker).numbers != "rearranged" or not (before := given(maker)):
                 return
             if (before[0].source or 0) >= maker.step:  # only in a damaged file
                 return

@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tracer.analysis.dataflow.flow import REARRANGING, Flow
-from tracer.analysis.events import enclosing, given, short_name
+from tracer.analysis.dataflow.flow import Flow
+from tracer.analysis.events import enclosing, given
+from tracer.analysis.ops import op_facts
 from tracer.analysis.origins import is_a
 from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
-# Their result holds their operands' own numbers.
-MOVING = REARRANGING | {"stack", "cat", "concat", "clone", "detach", "cpu", "cuda", "index_select", "repeat"}
-CASTS = {"to", "type", "type_as", "float", "double", "half", "long", "int", "_to_copy"}
 _WHOLE_LAYERS = ("RNNBase", "RNNCellBase", "MultiheadAttention")  # the backends differ in their insides
 
 
@@ -22,22 +20,6 @@ class Link(NamedTuple):
 
     op: Event
     tensor: TensorValue
-
-
-def op_name(event: Event) -> str:
-    """`add` for `__iadd__`, `__radd__` and `add_`; `softmax` for `_softmax`."""
-    function = short_name(event)
-    name = function.strip("_")
-    is_variant = function.startswith("__") and name[1:] in (
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "div",
-        "pow",
-        "matmul",
-    )
-    return name[1:] if is_variant else name
 
 
 class Lineage:
@@ -85,7 +67,7 @@ class Lineage:
             )
 
     def origin(self, link: Link, passes: Callable[[Event, TensorValue], bool]) -> Link:
-        """Back through every op that `passes` one of its operands on. Past what was thinned, by a twin."""
+        """Back through every op that `passes` an operand on. An earlier call represents a thinned one."""
         while True:
             ops = [link.op] if self.links(link.op) else self.twins(link.op)[:1]
             earlier = (each for op in ops for each in self.links(op) if passes(link.op, each.tensor))
@@ -93,15 +75,22 @@ class Lineage:
                 return link
             link = before
 
+    def origin_of_numbers(self, link: Link) -> Link:
+        """Back through slicing, joining, and the casts of a round. A cast before the loop is the origin."""
+
+        def passes(op: Event, operand: TensorValue) -> bool:
+            facts = op_facts(op)
+            is_routine = self._trace.round_of(op.step) is not None or operand.dtype == link.tensor.dtype
+            is_source = operand in given(op)[:1] or facts.shape == "join"
+            return is_source and (facts.moves_numbers or (facts.numbers == "cast" and is_routine))
+
+        return self.origin(link, passes)
+
     def source(self, tensor: TensorValue) -> Event | None:
         """The op that gave it its numbers, before any reshaping or cast."""
         for link in self.path(tensor):
-            if (
-                short_name(link.op) not in REARRANGING | CASTS | {"clone", "cpu"}
-                and link.op.kind == "function"
-            ):
-                return link.op
-            if link.op.kind != "function" or len(self.flow.operands(link.op)) > 1:
+            is_passed_on = op_facts(link.op).numbers in ("rearranged", "cast", "copied")
+            if not is_passed_on or link.op.kind != "function" or len(self.flow.operands(link.op)) > 1:
                 return link.op
         return None
 

@@ -1,4 +1,4 @@
-"""Why a result has its shape. A sum is told only if it comes out as the shape that was recorded."""
+"""Why a result has its shape. A formula is given only if it yields the shape that was recorded."""
 
 import math
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tracer.analysis.events import argument, given, short_name, whole_number
 from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.ops import ShapeRule, op_facts
 from tracer.trace.events import Event
 from tracer.trace.values import GroupValue, PlainValue, Value, leaves, tensors_in
 
@@ -18,8 +19,7 @@ def shape_arithmetic(op: Event) -> list[str]:
     operands, results = [t.shape for t in given(op) if t.shape is not None], tensors_in(op.result)
     if not operands or not results or results[0].shape is None:
         return []
-    name = short_name(op).strip("_")
-    explain = next((each for pattern, each in _EXPLAINERS.items() if re.fullmatch(pattern, name)), _any_op)
+    explain = _EXPLAINERS.get(op_facts(op).shape, _any_op)
     return list(dict.fromkeys(explain(op, operands, results[0].shape)))
 
 
@@ -138,13 +138,15 @@ def _any_op(op: Event, operands: list[Shape], result: Shape) -> list[str]:
     return [f"{shape_label(result)} stays as it is"] * (operands[0] == result)
 
 
-_EXPLAINERS: dict[str, Explainer] = {
-    r"conv(_transpose)?\dd|(max|avg)_pool\dd(_with_indices)?": _window,
-    r"adaptive_\w+": _adaptive,
+_EXPLAINERS: dict[ShapeRule, Explainer] = {
+    "convolution": _window,
+    "pooling": _window,
+    "adaptive": _adaptive,
     "linear": _linear,
     "embedding": _embedding,
-    "matmul|mm|bmm": _product,
-    "cat|concat|stack": _joined,
-    "view|reshape|flatten|unflatten|view_as|reshape_as": _reshaped,
-    "r?(add|sub|mul|truediv|div|pow)|i(add|sub|mul|truediv)|eq|ne|lt|le|gt|ge": _elementwise,
+    "product": _product,
+    "join": _joined,
+    "reshape": _reshaped,
+    "flatten": _reshaped,
+    "elementwise": _elementwise,
 }

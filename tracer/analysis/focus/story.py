@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from tracer.analysis.adapters import TAUGHT_METHODS, adapter_for
 from tracer.analysis.dataflow.flow import Flow, results, version
 from tracer.analysis.events import given, is_traversal, short_name
 from tracer.analysis.focus.outline import Fold, Node, fold_over, keep, walk
@@ -9,7 +10,6 @@ from tracer.analysis.origins import (
     is_backend_code,
     is_called_by_backend,
     is_called_by_user,
-    is_own_module,
     origin_of,
 )
 from tracer.analysis.state.registries import RegistryHistory
@@ -18,12 +18,6 @@ from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import PlainValue, TensorValue, leaves
 
-# The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.
-TAUGHT_METHODS = {
-    "_call_impl", "_conv_forward", "_save_to_state_dict", "_load_from_state_dict", "_apply", "apply",
-    "reset_parameters", "train", "state_dict", "get_submodule",
-    "scatter", "replicate", "parallel_apply", "gather",
-}  # fmt: skip
 _IDLE_UNLESS_THEY_CALL = {
     "__getitem__", "__len__", "__iter__", "__contains__", "keys", "values", "items",
     "__setattr__", "__dir__", "__getstate__", "_get_name",
@@ -174,7 +168,7 @@ def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trac
     if is_backend_code(trace, event):
         is_lookup = is_traversal(event) or short_name(event).startswith("get_")
         return not is_lookup or is_direct or (parent is not None and _is_lookup(parent))
-    if is_own_module(trace, event.module) and short_name(event) in TAUGHT_METHODS:
+    if adapter_for(trace, event.module).is_taught(event):
         return True
     return is_direct if parent is None else is_computing and _made_tensor(event)
 

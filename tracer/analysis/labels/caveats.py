@@ -8,12 +8,22 @@ from tracer.trace import Trace
 from tracer.trace.tables import COMPILED, Thinned
 
 MAX_RANGES = 4
-LACKS_DATA = "This trace is from an older release, which recorded neither data flow nor numbers."
+_OLDER = "This trace is from an older release, which recorded neither data flow nor numbers."
 
 
-def need_data(trace: Trace) -> None:
-    if trace.values is None:
-        raise TracerError(f"{LACKS_DATA[0].lower()}{LACKS_DATA[1:]} Record the program again.")
+def why_no_sources(trace: Trace) -> str:
+    """Empty if the trace has its data flow."""
+    return "" if trace.has_sources else _OLDER
+
+
+def why_no_numbers(trace: Trace) -> str:
+    """Empty if the trace has numbers."""
+    return why_no_sources(trace) or "This trace was recorded with --values none." * (trace.values == "none")
+
+
+def need_sources(trace: Trace) -> None:
+    if reason := why_no_sources(trace):
+        raise TracerError(f"{reason[0].lower()}{reason[1:]} Record the program again.")
 
 
 def why_incomplete(trace: Trace) -> tuple[str, ...]:

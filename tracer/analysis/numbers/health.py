@@ -152,7 +152,7 @@ class Health:
     def is_gradient_known(self, tensor: int) -> bool:
         """Whether one would have been seen. What `autograd.grad` gives may be put into `.grad` by hand."""
         trace = self._trace
-        return trace.values not in (None, "none") and trace.complete and tensor not in self.differentiated
+        return trace.values != "none" and trace.complete and tensor not in self.differentiated
 
     def _is_fed_a_constant(self, call: Event) -> bool:
         *_, outermost = filter(is_module_call, (call, *enclosing(self._trace, call)))

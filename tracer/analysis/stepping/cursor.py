@@ -17,7 +17,7 @@ from tracer.analysis.stepping.branches import Branch, Function, deduce, parse_fu
 from tracer.analysis.stepping.stops import Route, Stop
 from tracer.trace import Detail, Trace
 from tracer.trace.events import Event
-from tracer.trace.values import Value, make
+from tracer.trace.values import Value
 
 DETAILS: tuple[Detail, ...] = typing.get_args(Detail)
 _CONTEXT_LINES = 2  # around a line of top-level code
@@ -98,7 +98,7 @@ class Cursor:
     def stops(self, detail: Detail) -> list[Stop]:
         """In the order of the call tree: a thread's calls come in one piece, as do a generator's."""
         if detail not in self._stops:
-            self._stops[detail] = [make(Stop, row) for row in zip(*self.stop_columns(detail), strict=True)]
+            self._stops[detail] = [Stop(*row) for row in zip(*self.stop_columns(detail), strict=True)]
         return self._stops[detail]
 
     def stop_columns(self, detail: Detail) -> list[list[int]]:

@@ -7,17 +7,15 @@ import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import argument, first_size, given, literal, whole_number
 from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.ops import op_facts, op_name
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
-_PERMUTING = ("t", "transpose", "permute", "movedim", "swapaxes", "einsum", "matmul", "mm", "bmm")
-_RESHAPING = ("view", "reshape", "view_as", "reshape_as")
 _MIXED = "Each sample's result then depends on the other samples of its batch, and on their order."
 
 
@@ -30,12 +28,12 @@ class _Visit(NamedTuple):
 
 @rule("batch-axis", lesson=12)
 def batch_axis(evidence: Evidence) -> Iterator[Mistake]:
-    for backward in evidence.first_of_each_line(evidence.backward_passes):
+    for backward in evidence.events.first_of_each_line(evidence.training.backward_passes):
         ops = evidence.lineage.behind(given(backward)[:1], only_graph=True)
         for visit in (each for start in _starts(ops, evidence) for each in _follow(*start, evidence)):
             if op_name(visit.op) in ("softmax", "log_softmax"):
                 yield from _softmax(visit, evidence)
-            elif op_name(visit.op) in _RESHAPING and _mixes(visit, evidence):
+            elif op_facts(visit.op).shape == "reshape" and _mixes(visit, evidence):
                 yield _mixing_view(visit.op, visit.size, evidence)
             elif _runs_along(visit.op, evidence) == visit.size:
                 yield wrong_way_round(visit.op, evidence)
@@ -48,14 +46,14 @@ def _starts(ops: list[Event], evidence: Evidence) -> Iterator[tuple[TensorValue,
     """Predictions that have one row for each sample: the loss pairs them with rows of targets."""
     for op in ops:
         tensors = [tensor for tensor in given(op) if tensor.shape]
-        if op.module is not None and not evidence.is_a(op.module, "_Loss") or len(tensors) < 2:
+        if op.module is not None and not evidence.modules.is_a(op.module, "_Loss") or len(tensors) < 2:
             continue
         learning, targets = (
             [t for t in tensors[:2] if t.requires_grad is wanted] for wanted in (True, False)
         )
         if len(learning) != 1 or not (shape := learning[0].shape) or shape[0] < 2 or len(shape) > 2:
             continue
-        is_classified = op_name(op) in ("cross_entropy", "nll_loss") and len(shape) == 2
+        is_classified = op_facts(op).shape == "classification" and len(shape) == 2
         entries = [
             link.tensor for link in evidence.lineage.path(learning[0]) if not link.tensor.requires_grad
         ]
@@ -72,17 +70,12 @@ def _follow(start: TensorValue, size: int, evidence: Evidence) -> Iterator[_Visi
             continue
         seen.add(op.step)
         yield _Visit(op, tensor, size, axis)
-        operands = lineage.flow.operands(op)[: 1 if op_name(op) in ("matmul", "mm", "linear") else None]
+        operands = lineage.flow.operands(op)[: 1 if op_facts(op).has_weight else None]
         for operand in operands:
             shape = operand.shape or ()
             if shape.count(size) == 1 == (tensor.shape or ()).count(size):
                 pending.append((operand, shape.index(size)))
-            elif (
-                shape[:1] == (size,)
-                and axis == 0
-                and len(shape) > 1
-                and op_name(op) not in (*_PERMUTING, "getitem", "sum", "mean")
-            ):
+            elif shape[:1] == (size,) and axis == 0 and len(shape) > 1 and op_facts(op).keeps_first_axis:
                 pending.append((operand, 0))
 
 
@@ -93,11 +86,11 @@ def _softmax(visit: _Visit, evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake(
             "note" if is_column else "warning",
             visit.op,
-            f"{evidence.spelled(visit.op)} runs along dimension {visit.axis} of {shape_label(shape)}, which "
+            f"{evidence.text.op(visit.op)} runs along dimension {visit.axis} of {shape_label(shape)}, which "
             f"holds the {visit.size:,} samples of the batch.",
             f"A softmax makes the numbers along its dimension add up to 1. {_MIXED}",
             "Name the dimension of the classes or positions: usually dim=1, or dim=-1.",
-        ).caused_at(evidence.setting_place(visit.op))
+        ).caused_at(evidence.places.of_settings(visit.op))
 
 
 def _mixes(visit: _Visit, evidence: Evidence) -> bool:
@@ -115,7 +108,7 @@ def _was_folded(visit: _Visit, evidence: Evidence) -> bool:
     """Whether the operand's first axis was made of the batch and another one, such as time."""
     operand = given(visit.op)[0]
     return any(
-        op_name(op) in (*_RESHAPING, "flatten")
+        op_facts(op).regroups
         and (first_size(given(op)[0]), first_size(result)) == (visit.size, first_size(operand))
         for op, result in evidence.lineage.path(operand)
     )
@@ -126,7 +119,7 @@ def _mixing_view(op: Event, size: int, evidence: Evidence) -> Mistake:
     return evidence.mistake(
         "warning",
         op,
-        f"{evidence.spelled(op)} turns {before} into {after}, and so mixes the {size:,} samples of "
+        f"{evidence.text.op(op)} turns {before} into {after}, and so mixes the {size:,} samples of "
         "the batch.",
         "view and reshape keep the elements in their order, and only cut them into new rows. They move "
         "no axis.",
@@ -139,7 +132,7 @@ def _runs_along(op: Event, evidence: Evidence) -> int | None:
     if (
         op.kind != "call"
         or op.module is None
-        or not evidence.is_a(op.module, "RNNBase", "MultiheadAttention")
+        or not evidence.modules.is_a(op.module, "RNNBase", "MultiheadAttention")
     ):
         return None
     shape = next((tensor.shape for tensor in given(op)), None) or ()
@@ -149,7 +142,7 @@ def _runs_along(op: Event, evidence: Evidence) -> int | None:
 
 
 def _is_batch_first(call: Event, evidence: Evidence) -> bool:
-    return literal(evidence.setting(call.module or 0, "batch_first", call.step)) == "True"
+    return literal(evidence.modules.setting(call.module or 0, "batch_first", call.step)) == "True"
 
 
 def _loaded_batch_size(tensor: TensorValue, evidence: Evidence) -> int | None:
@@ -157,9 +150,8 @@ def _loaded_batch_size(tensor: TensorValue, evidence: Evidence) -> int | None:
     for op, result in evidence.lineage.path(tensor):
         if op_name(op) == "stack" and op.indirect and op.parent is None:
             return first_size(result)
-        if op_name(op) in (*_RESHAPING, "getitem", "flatten") and first_size(result) != first_size(
-            given(op)[0]
-        ):
+        may_resize = op_facts(op).regroups or op_name(op) == "getitem"
+        if may_resize and first_size(result) != first_size(given(op)[0]):
             return None
     return None
 
@@ -169,9 +161,9 @@ def wrong_way_round(call: Event, evidence: Evidence) -> Mistake:
     return evidence.mistake(
         "warning",
         call,
-        f"{evidence.name(call.module or 0)} has batch_first={is_first}, so it takes {shape_label(shape)} for "
-        f"{shape[not is_first]:,} sequences of length {shape[is_first]:,}. But {shape[is_first]:,} is the "
-        "size of the batch.",
+        f"{evidence.text.module(call.module or 0)} has batch_first={is_first}, so it takes "
+        f"{shape_label(shape)} for {shape[not is_first]:,} sequences of length {shape[is_first]:,}. "
+        f"But {shape[is_first]:,} is the size of the batch.",
         f"It then runs across the samples instead of along each one. {_MIXED}",
         f"Make it with batch_first={not is_first}, or swap the first two axes of its input.",
-    ).caused_at(evidence.setting_place(call))
+    ).caused_at(evidence.places.of_settings(call))

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from tracer.analysis.dataflow.flow import results
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import argument, between, given, short_name
 from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.ops import op_name
 from tracer.analysis.origins import is_called_by_user
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
@@ -23,7 +23,7 @@ _PAIRING = ("__sub__", "__rsub__", "sub", "__mul__", "mul", "__add__", "add")
 
 @rule("broadcast-loss", lesson=10)
 def broadcast_loss(evidence: Evidence) -> Iterator[Mistake]:
-    for event in evidence.losses(*_REGRESSION_LOSSES, *_LENIENT_LOSSES):
+    for event in evidence.training.losses(*_REGRESSION_LOSSES, *_LENIENT_LOSSES):
         scores, target = (argument(event, name) for name in ("input", "target"))
         if not isinstance(scores, TensorValue) or not isinstance(target, TensorValue) or event.error:
             continue
@@ -33,40 +33,44 @@ def broadcast_loss(evidence: Evidence) -> Iterator[Mistake]:
         grown = [math.prod(both or ()) > tensor.numel for tensor in (scores, target)]
         if both and (all(grown) or (any(grown) and short_name(event) in _REGRESSION_LOSSES)):
             shapes = f"an input of {shape_label(scores.shape)} and a target of {shape_label(target.shape)}"
-            message = f"{evidence.loss_name(event)} got {shapes}, and broadcast them to {shape_label(both)}."
+            message = f"{evidence.text.loss(event)} got {shapes}, and broadcast them to {shape_label(both)}."
             yield _broadcast(event, message, scores.shape, target.shape, evidence)
     yield from _written_by_hand(evidence)
 
 
 def _written_by_hand(evidence: Evidence) -> Iterator[Mistake]:
     """A column of N meets a row of N, after the model, and a backward pass goes through the N×N result."""
-    for op in evidence.first_of_each_line(evidence.functions(*_PAIRING)):
+    for op in evidence.events.first_of_each_line(evidence.events.functions(*_PAIRING)):
         pair = sorted(given(op), key=lambda tensor: not tensor.requires_grad)
         if len(pair) != 2 or pair[1].requires_grad or not is_called_by_user(evidence.trace, op):
             continue
         (first, second), size = [tensor.shape or () for tensor in pair], pair[0].numel
-        if size < 2 or {first, second} != {(size,), (size, 1)} or op.step not in evidence.in_training:
+        if (
+            size < 2
+            or {first, second} != {(size,), (size, 1)}
+            or op.step not in evidence.training.steps_in_graphs
+        ):
             continue
         if _is_in_a_model(op, evidence) or _is_against_itself(pair[0], pair[1], evidence):
             continue
         message = (
-            f"{evidence.spelled(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
+            f"{evidence.text.op(op)} pairs {shape_label(first)} with {shape_label(second)}, and they "
             f"broadcast to {shape_label((size, size))}."
         )
         column = pair[0] if first == (size, 1) else pair[1]
-        reductions = between(evidence.functions("mean", "sum"), op.step, len(evidence.trace.events))
+        reductions = between(evidence.events.functions("mean", "sum"), op.step, len(evidence.trace.events))
         yield _broadcast(op, message, first, second, evidence)._replace(
             severity="note" if _is_made_for(op, column, evidence) else "warning",
-            seen_at=evidence.place(reductions[0] if reductions else op),
+            seen_at=evidence.places.of(reductions[0] if reductions else op),
         )
 
 
 def _is_in_a_model(op: Event, evidence: Evidence) -> bool:
     """It runs in a module that has parameters, or its result is still to meet some."""
-    if op.module is not None and evidence.tensors_below(op.module, "_parameters"):
+    if op.module is not None and evidence.modules.tensors_below(op.module, "_parameters"):
         return True
     lineage, made = evidence.lineage, results([op])
-    backward = between(evidence.backward_passes, op.step, len(evidence.trace.events))[:1]
+    backward = between(evidence.training.backward_passes, op.step, len(evidence.trace.events))[:1]
     later = lineage.behind([loss for each in backward for loss in given(each)[:1]], True, op.step)
     users = [each for each in later if any(lineage.flow.comes_from(t, made, op.step) for t in given(each))]
     return bool(lineage.parameters(users))
@@ -81,7 +85,7 @@ def _is_against_itself(prediction: TensorValue, target: TensorValue, evidence: E
 def _is_made_for(op: Event, column: TensorValue, evidence: Evidence) -> bool:
     """`a[:, None] - b` asks for every pair."""
     maker = evidence.lineage.maker(column)
-    if maker is None or evidence.place(maker) != evidence.place(op):
+    if maker is None or evidence.places.of(maker) != evidence.places.of(op):
         return False
     return any(len(tensor.shape or ()) == 1 for tensor in given(maker)[:1])
 

@@ -31,10 +31,10 @@ def missing_super_init(evidence: Evidence) -> Iterator[Mistake]:
         if event.kind != "getattr":
             message = f"{cls} was given {event.name} before Module.__init__ had run."
         else:
-            verb = "called" if evidence.nearest(event, "call") else "used"
+            verb = "called" if evidence.events.nearest(event, "call") else "used"
             message = f"{cls} was {verb}, but its __init__ never ran Module.__init__."
-        init = evidence.built.get(event.module)
-        where = f" ({init.file}:{init.line})" if init and evidence.is_users(init.file) else ""
+        init = evidence.modules.built.get(event.module)
+        where = f" ({init.file}:{init.line})" if init and evidence.places.is_users(init.file) else ""
         yield evidence.mistake(
             "error",
             event,
@@ -54,11 +54,11 @@ def _needs_registries(event: Event, evidence: Evidence) -> bool:
 
 @rule("direct-forward", lesson=3)
 def direct_forward(evidence: Evidence) -> Iterator[Mistake]:
-    for event in evidence.of_kind("forward"):
+    for event in evidence.events.of_kind("forward"):
         # Only a forward outside any call of its module has `hooks`, so super().forward(x) has none.
-        if not event.hooks or event.module is None or not evidence.is_users(event.caller_file):
+        if not event.hooks or event.module is None or not evidence.places.is_users(event.caller_file):
             continue
-        name, written = evidence.name(event.module), evidence.spelling(event.module)
+        name, written = evidence.text.module(event.module), evidence.text.variable(event.module)
         yield evidence.mistake(
             "warning",
             event,
@@ -74,12 +74,14 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
     if not evidence.ran_in_full:
         return
     called = {
-        evidence.original(event.module)
-        for event in evidence.of_kind("forward")
+        evidence.modules.original(event.module)
+        for event in evidence.events.of_kind("forward")
         if event.module is not None and event.error is None
     }
     used = called | _used_without_a_call(evidence) | _compiled(evidence)
-    used |= {evidence.original(module) for stretch in evidence.trace.thinned for module in stretch.modules}
+    used |= {
+        evidence.modules.original(module) for stretch in evidence.trace.thinned for module in stretch.modules
+    }
     filed = {
         change.value.module: evidence.trace.event(change.step)
         for change in evidence.trace.changes
@@ -91,13 +93,13 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
             continue
         first_pass = next(
             e
-            for e in evidence.of_kind("forward")
-            if e.module is not None and evidence.original(e.module) == parent
+            for e in evidence.events.of_kind("forward")
+            if e.module is not None and evidence.modules.original(e.module) == parent
         )
         yield evidence.mistake(
             "note",
             filed.get(idle[0], first_pass),
-            f"{listed(map(evidence.name, idle))} {'is' if len(idle) == 1 else 'are'} registered in "
+            f"{listed(map(evidence.text.module, idle))} {'is' if len(idle) == 1 else 'are'} registered in "
             f"{evidence.labels.class_of(parent)} but never ran.",
             "Assigning a layer only registers it. It runs only if forward calls it; otherwise it is saved "
             "and counted with the rest, and learns nothing.",
@@ -114,12 +116,14 @@ def _compiled(evidence: Evidence) -> set[int]:
 
 def _used_without_a_call(evidence: Evidence) -> set[int]:
     """As in `x @ self.embedding.weight.T` or `self.decoder.sample(z)`."""
-    used = {owner for tensor in evidence.in_graphs for owner in evidence.owners.get(tensor, ())}
-    for event in (*evidence.of_kind("getattr"), *evidence.of_kind("method")):
+    used = {
+        owner for tensor in evidence.training.in_graphs for owner in evidence.modules.owners.get(tensor, ())
+    }
+    for event in (*evidence.events.of_kind("getattr"), *evidence.events.of_kind("method")):
         if event.module is None or event.module in used or event.registry == "_modules":
             continue
-        is_own = evidence.is_users(event.caller_file if event.kind == "getattr" else event.file)
-        if is_own and evidence.nearest(event, "forward"):
+        is_own = evidence.places.is_users(event.caller_file if event.kind == "getattr" else event.file)
+        if is_own and evidence.events.nearest(event, "forward"):
             used.add(event.module)
     return used
 
@@ -131,11 +135,11 @@ def _idle_children(parent: int, used: set[int], evidence: Evidence) -> list[int]
     idle, holders = [], [parent]
     for holder in holders:
         for name, child in evidence.history.children(holder).items():
-            if evidence.is_a(child, "ParameterList", "ParameterDict") or name == "parametrizations":
+            if evidence.modules.is_a(child, "ParameterList", "ParameterDict") or name == "parametrizations":
                 continue
-            below = evidence.tree(child)
+            below = evidence.modules.tree(child)
             if used.isdisjoint(below):
-                idle += [child] if len(below) > 1 or not evidence.is_a(child, *_CONTAINERS) else []
-            elif evidence.is_a(child, *_CONTAINERS) and child not in holders:
+                idle += [child] if len(below) > 1 or not evidence.modules.is_a(child, *_CONTAINERS) else []
+            elif evidence.modules.is_a(child, *_CONTAINERS) and child not in holders:
                 holders.append(child)
     return idle

@@ -25,15 +25,17 @@ def misplaced_method(evidence: Evidence) -> Iterator[Mistake]:
     for module, info in enumerate(trace.modules):
         for found in (each for cls in trace.classes[info.cls].mro for each in trace.classes[cls].lookalikes):
             was_needed = failure.type == "NotImplementedError" and last.module == module
-            is_empty = not evidence.history.children(module) and not evidence.tensors_below(
+            is_empty = not evidence.history.children(module) and not evidence.modules.tensors_below(
                 module, "_parameters"
             )
-            was_run = any(event.module == module for event in evidence.methods(found.name))
+            was_run = any(event.module == module for event in evidence.events.methods(found.name))
             if was_needed if found.wanted == "forward" else is_empty and not was_run:
                 words, fix = _told(found, evidence.labels.class_of(module))
                 mistake = evidence.mistake("error", last, words, _FOUND_BY_NAME, fix, place)
                 yield mistake.caused_at((found.file, found.line))
-    forwards = [e for e in evidence.of_kind("forward") if e.result == NONE and evidence.is_users(e.file)]
+    forwards = [
+        e for e in evidence.events.of_kind("forward") if e.result == NONE and evidence.places.is_users(e.file)
+    ]
     if forwards and says(evidence, r"None"):
         yield evidence.mistake(
             "error",

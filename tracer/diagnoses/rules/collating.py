@@ -2,8 +2,8 @@
 
 import re
 
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import failing_calls
+from tracer.analysis.ops import op_name
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 
@@ -27,7 +27,11 @@ def uneven_samples(evidence: Evidence) -> Mistake | None:
     is_loaders = all(op_name(call) == "stack" and call.indirect for call in calls)
     if not is_loaders or failure.operation or "in __getitem__" in failure.message:
         return None
-    own = [e for e in evidence.methods("__getitem__") if e.namespace == "data" and evidence.is_users(e.file)]
+    own = [
+        e
+        for e in evidence.events.methods("__getitem__")
+        if e.namespace == "data" and evidence.places.is_users(e.file)
+    ]
     return evidence.mistake(
         "error",
         calls[-1] if calls else trace.events[-1],

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.dataflow.lineage import Link
 from tracer.analysis.events import between, first_size, given
 from tracer.analysis.labels.formatting import number, shape_label
+from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
@@ -12,13 +13,7 @@ from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
-_STEPWISE = ("round", "floor", "ceil", "sign", "trunc", "heaviside")
-_FLATTENING = (
-    "relu", "relu6", "clamp", "clip", "clamp_min", "hardtanh", "softmax", "log_softmax", "sigmoid", "tanh",
-    "layer_norm", "normalize", "dropout",
-)  # fmt: skip
-_WEIGHING = ("linear", "conv1d", "conv2d", "conv3d", "matmul", "mm")
-_LOOKS = 3  # at a gradient, in a row
+_MIN_ROUNDS = 3  # in a row, before either rule reports
 
 
 @rule("dead-gradient", lesson=12)
@@ -26,8 +21,10 @@ def dead_gradient(evidence: Evidence) -> Iterator[Mistake]:
     norms: dict[int, list[float | None]] = {}
     for checkup in evidence.trace.checkups:
         norms.setdefault(checkup.tensor, []).append(checkup.gradient_norm)
-    dead = {tensor for tensor, seen in norms.items() if seen[-_LOOKS:] == [0] * _LOOKS}
-    for backward in evidence.first_of_each_line(evidence.backward_passes[::-1]) if dead else ():
+    dead = {tensor for tensor, seen in norms.items() if seen[-_MIN_ROUNDS:] == [0] * _MIN_ROUNDS}
+    for backward in (
+        evidence.events.first_of_each_line(evidence.training.backward_passes[::-1]) if dead else ()
+    ):
         loss = evidence.trace.summary(given(backward)[0]) if given(backward) else None
         if loss is None or not loss.mean or _symmetric_layer(backward, evidence):
             continue  # a hinge that is met has no gradient either
@@ -41,14 +38,14 @@ def dead_gradient(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _blocks(link: Link, evidence: Evidence) -> bool:
-    summary, name = evidence.trace.summary(link.tensor), op_name(link.op)
-    return name in _STEPWISE or (name in _FLATTENING and summary is not None and summary.std == 0)
+    summary, flat = evidence.trace.summary(link.tensor), op_facts(link.op).flat
+    return flat == "between steps" or (flat == "in places" and summary is not None and summary.std == 0)
 
 
 def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) -> Mistake:
     op, name, lineage = link.op, op_name(link.op), evidence.lineage
-    summary, cause = evidence.trace.summary(link.tensor), evidence.line_of_use(op)
-    spelled = evidence.spelled(op)
+    summary, cause = evidence.trace.summary(link.tensor), evidence.places.of_use(op)
+    spelled = evidence.text.op(op)
     message = (
         f"{spelled} gives {number(summary.min if summary else None)} for every element of "
         f"{shape_label(link.tensor.shape)}"
@@ -56,7 +53,7 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
     is_last = not lineage.parameters(e for e in lineage.behind(given(backward)[:1], True, op.step))
     first = next(iter(lineage.twins(op)), op)
     was_alive = isinstance(first.result, TensorValue) and not _blocks(Link(first, first.result), evidence)
-    if name in _STEPWISE:
+    if op_facts(op).flat == "between steps":
         message, fix = f"{spelled} is flat between its steps", "Give the loss the value before that op."
     elif "softmax" in name or "norm" in name:
         fix = (
@@ -65,13 +62,13 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
         )
     elif is_last:
         fix = "Remove it from the model's output, or use something that always has a slope, such as softplus."
-    elif was_alive and (step := next(iter(evidence.optimizer_steps), None)):
+    elif was_alive and (step := next(iter(evidence.training.optimizer_steps), None)):
         message += ", though it did not at first"
         fix = (
             "Large steps have pushed all its inputs to where it is flat. Lower the learning rate, or scale "
             "the data down."
         )
-        cause = evidence.optimizer_place(step.optimizer or 0) or cause
+        cause = evidence.places.of_optimizer(step.optimizer or 0) or cause
     else:
         fix = (
             "Its inputs start where it is flat. Look at the initialisation before it, and at the scale of "
@@ -81,7 +78,7 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
     return evidence.mistake(
         "warning",
         op,
-        f"{message}, so the gradient of {evidence.tensor_names(before)} is zero.",
+        f"{message}, so the gradient of {evidence.text.tensors(before)} is zero.",
         "Where an op is flat, a small change of its input changes nothing. No gradient passes it, so no "
         "step can bring the layers before it back.",
         fix,
@@ -92,38 +89,42 @@ def _initialisation_before(op: Event, evidence: Evidence) -> Place | None:
     """The user's own line that filled a parameter of the layer before an op."""
     lineage = evidence.lineage
     writers = map(lineage.maker, lineage.parameters(link.op for link in lineage.links(op)))
-    own = (each for each in writers if each and evidence.is_users(each.caller_file) and not each.indirect)
-    return next(map(evidence.place, own), None)
+    own = (
+        each for each in writers if each and evidence.places.is_users(each.caller_file) and not each.indirect
+    )
+    return next(map(evidence.places.of, own), None)
 
 
 @rule("identical-units", lesson=12)
 def identical_units(evidence: Evidence) -> Iterator[Mistake]:
-    for backward in evidence.first_of_each_line(evidence.backward_passes):
+    for backward in evidence.events.first_of_each_line(evidence.training.backward_passes):
         found = _symmetric_layer(backward, evidence)
-        steps = between(evidence.learning, backward.step - 1, len(evidence.trace.events))
-        if found is None or len(steps) < _LOOKS:
+        steps = between(evidence.training.updates, backward.step - 1, len(evidence.trace.events))
+        if found is None or len(steps) < _MIN_ROUNDS:
             continue
         op, weight = found
         summary, writer = evidence.trace.summary(weight), evidence.lineage.maker(weight)
         yield evidence.mistake(
             "warning",
             op,
-            f"Every element of {evidence.tensor_names([weight.tensor])} starts as "
+            f"Every element of {evidence.text.tensors([weight.tensor])} starts as "
             f"{number(summary.min if summary else None)}, and the layer after it is uniform too.",
             "Units with the same weights compute the same, get the same gradient, and so stay the same. "
             "The layer works as a single unit, or with zeros as none.",
             "Start the weights at random, as the layer does by itself. Only biases, or a last layer, can "
             "start at zero.",
-        ).caused_at(writer and evidence.place(writer))
+        ).caused_at(writer and evidence.places.of(writer))
 
 
 def _symmetric_layer(backward: Event, evidence: Evidence) -> tuple[Event, TensorValue] | None:
     """A layer with uniform weights that feeds another such layer, in the first pass from this line."""
-    first = next(e for e in evidence.backward_passes if evidence.place(e) == evidence.place(backward))
+    first = next(
+        e for e in evidence.training.backward_passes if evidence.places.of(e) == evidence.places.of(backward)
+    )
     way = [link.op for tensor in given(first)[:1] for link in evidence.lineage.path(tensor)]
     before = None
     for op in reversed(way):
-        if op_name(op) in _WEIGHING:
+        if op_facts(op).has_weight:
             weight = _uniform_weight(op, evidence)
             if weight and before:
                 return before
@@ -136,6 +137,11 @@ def _symmetric_layer(backward: Event, evidence: Evidence) -> tuple[Event, Tensor
 def _uniform_weight(layer: Event, evidence: Evidence) -> TensorValue | None:
     for weight in given(layer)[1:2]:
         summary = evidence.trace.summary(weight)
-        if weight.requires_grad and weight.tensor in evidence.in_graphs and summary and summary.std == 0:
+        if (
+            weight.requires_grad
+            and weight.tensor in evidence.training.in_graphs
+            and summary
+            and summary.std == 0
+        ):
             return weight
     return None

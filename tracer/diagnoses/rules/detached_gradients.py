@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import between, given
+from tracer.analysis.ops import op_name
 from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import failed_backward
@@ -33,8 +33,10 @@ class _Cut(NamedTuple):
 @rule("cut-gradient", lesson=12)
 def cut_gradient(evidence: Evidence) -> Iterator[Mistake]:
     failed = failed_backward(evidence, "does not require grad")
-    reached = evidence.reached(0, len(evidence.trace.events)) | evidence.health.differentiated
-    for backward in [failed] if failed else evidence.first_of_each_line(evidence.backward_passes):
+    reached = evidence.training.reached(0, len(evidence.trace.events)) | evidence.health.differentiated
+    for backward in (
+        [failed] if failed else evidence.events.first_of_each_line(evidence.training.backward_passes)
+    ):
         unreached = set[int]() if failed else _stepped_after(backward, evidence) - reached
         for cut in _cuts(backward, evidence) if failed or unreached else ():
             lost = [
@@ -42,12 +44,16 @@ def cut_gradient(evidence: Evidence) -> Iterator[Mistake]:
                 for each in evidence.lineage.parameters(cut.before)
                 if each.requires_grad and (failed or each.tensor in unreached)
             ]
-            if lost and (not failed or not evidence.optimized or not evidence.optimized.isdisjoint(lost)):
-                is_partial = not reached.isdisjoint(evidence.optimized)
+            if lost and (
+                not failed
+                or not evidence.training.optimized
+                or not evidence.training.optimized.isdisjoint(lost)
+            ):
+                is_partial = not reached.isdisjoint(evidence.training.optimized)
                 yield evidence.mistake(
                     "error" if failed else "note" if cut.may_be_meant and is_partial else "warning",
                     backward,
-                    f"{cut.words}, so no gradient gets back to {evidence.tensor_names(lost)}.",
+                    f"{cut.words}, so no gradient gets back to {evidence.text.tensors(lost)}.",
                     _WHY,
                     cut.fix,
                 ).caused_at(cut.place)
@@ -57,8 +63,8 @@ def cut_gradient(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _stepped_after(backward: Event, evidence: Evidence) -> set[int]:
-    steps = between(evidence.optimizer_steps, backward.step, len(evidence.trace.events))
-    steps = [*steps, *[e for e in evidence.enclosing(backward) if e.optimizer is not None]]
+    steps = between(evidence.training.optimizer_steps, backward.step, len(evidence.trace.events))
+    steps = [*steps, *[e for e in evidence.events.enclosing(backward) if e.optimizer is not None]]
     return {
         t
         for number in {step.optimizer or 0 for step in steps}
@@ -70,9 +76,11 @@ def _cuts(backward: Event, evidence: Evidence) -> Iterator[_Cut]:
     """From the loss backwards."""
     lineage, crossings = evidence.lineage, evidence.trace.crossings
     ops = lineage.behind(given(backward)[:1])
-    since = max([each.step for each in between(evidence.backward_passes, 0, backward.step - 1)], default=0)
+    since = max(
+        [each.step for each in between(evidence.training.backward_passes, 0, backward.step - 1)], default=0
+    )
     entries = {crossing.step for crossing in crossings if crossing.way.startswith("from")}
-    calls = between(evidence.of_kind("call"), since, backward.step)
+    calls = between(evidence.events.of_kind("call"), since, backward.step)
     made_anew = [op for op in ops if op.step in entries and calls and op.step > calls[0].step]
     entry = max(made_anew, key=lambda op: _any_gradient(tensors_in(op.result)), default=None)
     # The trace cannot follow numbers outside the tensors. Those that left just before are what it has.
@@ -94,8 +102,10 @@ def _cuts(backward: Event, evidence: Evidence) -> Iterator[_Cut]:
         ):
             yield _by_op(op, entry, evidence)
     if entry is not None and entry.module is None and lineage.parameters(ops) == []:
-        words = f"The loss starts anew at {evidence.spelled(entry)}, which copies numbers and no graph"
-        yield _Cut(evidence.place(entry), words, f"{_STAY} To join tensors, use torch.stack.", list(calls))
+        words = f"The loss starts anew at {evidence.text.op(entry)}, which copies numbers and no graph"
+        yield _Cut(
+            evidence.places.of(entry), words, f"{_STAY} To join tensors, use torch.stack.", list(calls)
+        )
 
 
 def _any_gradient(tensors: Iterable[TensorValue]) -> bool:
@@ -105,19 +115,19 @@ def _any_gradient(tensors: Iterable[TensorValue]) -> bool:
 def _by_data(user: Event, tensor: TensorValue, evidence: Evidence) -> _Cut:
     """`.data` is no op. It shows in a tensor that has its maker's numbers and no gradient."""
     return _Cut(
-        evidence.line_before(user, r"\.data\b") or evidence.place(user),
-        f"{evidence.spelled(user)} got a tensor's numbers without its graph, as .data gives them",
+        evidence.places.matching_before(user, r"\.data\b") or evidence.places.of(user),
+        f"{evidence.text.op(user)} got a tensor's numbers without its graph, as .data gives them",
         "Use the tensor itself.",
         evidence.lineage.behind([tensor]),
     )
 
 
 def _by_op(op: Event, entry: Event | None, evidence: Evidence) -> _Cut:
-    before, spelled = [op, *evidence.lineage.behind(given(op))], evidence.spelled(op)
-    results, place = tensors_in(op.result), evidence.place(op)
+    before, spelled = [op, *evidence.lineage.behind(given(op))], evidence.text.op(op)
+    results, place = tensors_in(op.result), evidence.places.of(op)
     if not results or op_name(op) in ("detach", "tensor"):
         anew = (
-            f", and {evidence.spelled(entry)}{evidence.at(entry)} makes a new tensor"
+            f", and {evidence.text.op(entry)}{evidence.text.at(entry)} makes a new tensor"
             if entry and entry.step > op.step
             else ""
         )
@@ -134,27 +144,33 @@ def _by_op(op: Event, entry: Event | None, evidence: Evidence) -> _Cut:
             "Give the loss the scores themselves, as cross_entropy takes them. Keep such ops for reporting.",
             before,
         )
-    calls = [call for call in (op, *evidence.enclosing(op)) if call is op or call.grad_enabled is not None]
-    switch = next(filter(None, (evidence.line_before(call, _NO_GRAD) for call in calls)), None)
+    calls = [
+        call for call in (op, *evidence.events.enclosing(op)) if call is op or call.grad_enabled is not None
+    ]
+    switch = next(filter(None, (evidence.places.matching_before(call, _NO_GRAD) for call in calls)), None)
     fix = "Move the forward pass and the loss out of no_grad. It is for evaluation, and for updates by hand."
     return _Cut(
-        switch or place, f"{spelled}{evidence.at(op)} ran with gradients switched off", fix, before, True
+        switch or place, f"{spelled}{evidence.text.at(op)} ran with gradients switched off", fix, before, True
     )
 
 
 def _all_frozen(backward: Event, evidence: Evidence) -> Iterator[Mistake]:
     used = evidence.lineage.parameters(evidence.lineage.behind(given(backward)[:1]))
-    held = {parameter.tensor for parameter in used} | set(evidence.owners)
+    held = {parameter.tensor for parameter in used} | set(evidence.modules.owners)
     if (
         used
         and not _any_gradient(used)
-        and (backward.error or evidence.optimized <= held and not evidence.in_graphs & evidence.optimized)
+        and (
+            backward.error
+            or evidence.training.optimized <= held
+            and not evidence.training.in_graphs & evidence.training.optimized
+        )
     ):
-        freezes = evidence.lines(r"\.requires_grad(\s*=\s*False|_\(\s*False)")
+        freezes = evidence.places.matching(r"\.requires_grad(\s*=\s*False|_\(\s*False)")
         yield evidence.mistake(
             "error" if backward.error else "warning",
             backward,
-            f"Every parameter behind the loss is frozen: {evidence.tensor_names([p.tensor for p in used])}.",
+            f"Every parameter behind the loss is frozen: {evidence.text.tensors([p.tensor for p in used])}.",
             _WHY,
             "Leave something to train: freeze first and then add the new head, or call "
             "requires_grad_() on it.",

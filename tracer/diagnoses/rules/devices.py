@@ -32,9 +32,9 @@ def device_mismatch(evidence: Evidence) -> Iterator[Mistake]:
         name, why, fix = _left_behind(behind, crash, evidence)
         message = f"{name} is on {behind.device}, and met a tensor on {device}."
         *_, whole = evidence.lineage.flow.before_rearranging(behind)
-        maker = None if whole.tensor in evidence.owners else evidence.lineage.maker(whole)
+        maker = None if whole.tensor in evidence.modules.owners else evidence.lineage.maker(whole)
         mistake = evidence.mistake(crash.severity, crash.event, message, why, fix, crash.place)
-        yield mistake.caused_at(evidence.place(maker) if maker and maker.module is not None else None)
+        yield mistake.caused_at(evidence.places.of(maker) if maker and maker.module is not None else None)
 
 
 def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple[str, str, str]:
@@ -42,10 +42,10 @@ def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple
     trace = evidence.trace
     *_, root_tensor = evidence.lineage.flow.before_rearranging(tensor)
     source = root_tensor.tensor
-    for owner in evidence.owners.get(source, ())[:1]:
+    for owner in evidence.modules.owners.get(source, ())[:1]:
         name, root = evidence.labels.tensor_name(source) or "A parameter", trace.modules[owner].root
-        if trace.modules[root].holder is not None or evidence.nearest(
-            evidence.built.get(root, crash.event), "init"
+        if trace.modules[root].holder is not None or evidence.events.nearest(
+            evidence.modules.built.get(root, crash.event), "init"
         ):
             return (
                 name,
@@ -56,11 +56,11 @@ def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple
             name,
             "to() moves the parameters and buffers that a model has at that moment. This one was made "
             "later, or its model was never moved.",
-            f"Make every layer in __init__, then call {evidence.spelling(root)}.to(device).",
+            f"Make every layer in __init__, then call {evidence.text.variable(root)}.to(device).",
         )
     for change in reversed(trace.changes):
         if change.registry == ATTRIBUTES and any(t.tensor == source for t in tensors_in(change.value)):
-            where = evidence.at(trace.event(change.step)) if change.step else ""
+            where = evidence.text.at(trace.event(change.step)) if change.step else ""
             return (
                 f"self.{change.name} of {evidence.labels.class_of(change.module)}",
                 "to() moves what is in _parameters and _buffers. This tensor is a plain attribute, so it "
@@ -70,7 +70,7 @@ def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple
     written = trace.failure.operands if trace.failure and crash.severity == "error" else ()
     spelled = next((a.name for a in written if tensor in tensors_in(a.value) and a.name), None)
     label = spelled or f"A tensor of {shape_label(tensor.shape)}"
-    top = evidence.outermost(crash.event)
+    top = evidence.events.outermost(crash.event)
     if (
         top is crash.event
         and top.kind != "forward"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracer.analysis.dataflow.flow import Version, version
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import between, given
+from tracer.analysis.ops import op_name
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import failed_backward
 from tracer.diagnoses.finding import Mistake
@@ -36,12 +36,12 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
     user, write = found
     writer = evidence.trace.event(write.after.source or write.step)
     name = evidence.labels.tensor_name(write.after.tensor) or "a tensor"
-    needs = f"{evidence.spelled(user)}{evidence.at(user)} had saved for its gradient"
+    needs = f"{evidence.text.op(user)}{evidence.text.at(user)} had saved for its gradient"
     why = (
         "Many ops keep their input or their result for the backward pass. Each tensor counts its changes, "
         "and backward() refuses one that is no longer what was saved."
     )
-    step = next((e for e in (writer, *evidence.enclosing(writer)) if e.optimizer is not None), None)
+    step = next((e for e in (writer, *evidence.events.enclosing(writer)) if e.optimizer is not None), None)
     if step is not None and _reused(backward, evidence, must_be_old=True):
         return  # freed-graph names the cause
     if step is not None:
@@ -51,17 +51,17 @@ def changed_in_place(evidence: Evidence) -> Iterator[Mistake]:
             "after the step."
         )
     else:
-        message = f"{evidence.spelled(writer)} changed in place {name} that {needs}."
+        message = f"{evidence.text.op(writer)} changed in place {name} that {needs}."
         fix = "Make a new tensor instead: y = y + x for y += x, no inplace=True, or change a clone()."
     yield evidence.mistake("error", backward, message, why, fix).caused_at(
-        evidence.setting_place(step or writer)
+        evidence.places.of_settings(step or writer)
     )
 
 
 def _overwritten(backward: Event, evidence: Evidence) -> tuple[Event, Write] | None:
     """An op of the graph, and a later write to its operand or result: the best fit to the failing node."""
     trace, lineage = evidence.trace, evidence.lineage
-    node = next((e for e in reversed(evidence.failures) if e.kind == "backward" and e.name), None)
+    node = next((e for e in reversed(evidence.events.failures) if e.kind == "backward" and e.name), None)
     wanted = (node.name or "").partition("Backward")[0].lower() if node else ""
     shape = re.search(r"\[([\d, ]*)\]", trace.failure.message if trace.failure else "")
     sizes = sorted(map(int, re.findall(r"\d+", shape[1]))) if shape else None
@@ -99,9 +99,9 @@ def freed_graph(evidence: Evidence) -> Iterator[Mistake]:
         return
     first, maker, tensor, user = found
     ops = evidence.lineage.behind(given(backward)[:1], only_graph=True, since=first.step)
-    is_loop = evidence.place(first) == evidence.place(backward)
-    made = f"{evidence.spelled(maker)}{evidence.at(maker)}"
-    if is_loop and any(evidence.place(op) == evidence.place(maker) for op in ops):
+    is_loop = evidence.places.of(first) == evidence.places.of(backward)
+    made = f"{evidence.text.op(maker)}{evidence.text.at(maker)}"
+    if is_loop and any(evidence.places.of(op) == evidence.places.of(maker) for op in ops):
         cause = _handed_over(tensor, user, evidence)
         message = (
             f"A result of {made} is carried over from the previous round, together with that round's graph."
@@ -111,20 +111,22 @@ def freed_graph(evidence: Evidence) -> Iterator[Mistake]:
             "retain_graph=True is no cure."
         )
     elif is_loop:
-        cause = evidence.outermost(maker)
+        cause = evidence.events.outermost(maker)
         message = f"The result of {made} was computed once, but every round goes backward through it."
         fix = "Compute it inside the loop; or detach() it, if it is not meant to learn."
     else:
         cause, fix = _shared_by_two(first, backward, evidence)
-        message = f"This backward pass goes through {made}, and so did an earlier one{evidence.at(first)}."
-    yield evidence.mistake("error", backward, message, _FREES, fix).caused_at(evidence.place(cause))
+        message = (
+            f"This backward pass goes through {made}, and so did an earlier one{evidence.text.at(first)}."
+        )
+    yield evidence.mistake("error", backward, message, _FREES, fix).caused_at(evidence.places.of(cause))
 
 
 def _reused(backward: Event, evidence: Evidence, must_be_old: bool) -> _Reuse | None:
     lineage = evidence.lineage
     ops = [backward, *lineage.behind(given(backward)[:1], only_graph=True)]
-    for first in reversed(between(evidence.backward_passes, 0, backward.step - 1)[-8:]):
-        if must_be_old and evidence.place(first) != evidence.place(backward):
+    for first in reversed(between(evidence.training.backward_passes, 0, backward.step - 1)[-8:]):
+        if must_be_old and evidence.places.of(first) != evidence.places.of(backward):
             continue
         old = {op.step for op in lineage.behind(given(first)[:1], only_graph=True)}
         for user in reversed([op for op in ops if op.step not in old]):
@@ -142,8 +144,8 @@ def _handed_over(tensor: TensorValue, user: Event, evidence: Evidence) -> Event:
     """The assignment that kept it on a module, or else the outermost call that was given it."""
     calls = [
         user,
-        *evidence.enclosing(user),
-        *between(evidence.of_kind("setattr"), tensor.source or 0, user.step),
+        *evidence.events.enclosing(user),
+        *between(evidence.events.of_kind("setattr"), tensor.source or 0, user.step),
     ]
     return next((c for c in reversed(calls) if version(tensor) in map(version, given(c))), user)
 
@@ -153,7 +155,7 @@ def _shared_by_two(first: Event, second: Event, evidence: Evidence) -> tuple[Eve
     lineage = evidence.lineage
     if version(given(first)[0]) == version(given(second)[0]):
         return second, "Call backward() once for each loss."
-    steps = between(evidence.optimizer_steps, first.step, second.step)
+    steps = between(evidence.training.optimizer_steps, first.step, second.step)
     stepped = {t for step in steps for t in evidence.trace.optimizers[step.optimizer or 0].parameters}
     shared = {op.step: op for op in lineage.behind(given(second)[:1], only_graph=True)}
     for op in reversed(lineage.behind(given(first)[:1], only_graph=True)) if steps else ():
@@ -171,31 +173,35 @@ def kept_graph(evidence: Evidence) -> Iterator[Mistake]:
     lineage = evidence.lineage
     totals = [
         op
-        for op in evidence.functions("__add__", "__iadd__", "__radd__", "add", "add_")
+        for op in evidence.events.functions("__add__", "__iadd__", "__radd__", "add", "add_")
         if op.module is None and any(t.requires_grad and t.numel == 1 for t in tensors_in(op.result))
     ]
     trained = {
         op.step
-        for each in evidence.backward_passes
+        for each in evidence.training.backward_passes
         for op in filter(None, map(lineage.maker, given(each)[:1]))
     }
-    for total in (op for op in totals if op.step not in evidence.in_training):
+    for total in (op for op in totals if op.step not in evidence.training.steps_in_graphs):
         ancestors = [
             maker
             for link in lineage.links(total)
             for maker in (link.op, *[e.op for e in lineage.links(link.op)])
         ]
         earlier = next(
-            (op for op in ancestors if evidence.place(op) == evidence.place(total) and op_name(op) == "add"),
+            (
+                op
+                for op in ancestors
+                if evidence.places.of(op) == evidence.places.of(total) and op_name(op) == "add"
+            ),
             None,
         )
-        if earlier is None or not between(evidence.backward_passes, earlier.step, total.step):
+        if earlier is None or not between(evidence.training.backward_passes, earlier.step, total.step):
             continue
         if any(op.step in trained for op in ancestors) and not failed_backward(evidence, ""):
             yield evidence.mistake(
                 "warning",
                 total,
-                f"{evidence.spelled(total)} adds up the loss as a tensor, so the total keeps every "
+                f"{evidence.text.op(total)} adds up the loss as a tensor, so the total keeps every "
                 "round's graph.",
                 "A tensor that requires gradients holds on to the nodes behind it. Memory then grows with "
                 "every round, though the numbers are right.",

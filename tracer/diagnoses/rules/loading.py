@@ -19,7 +19,7 @@ _BY_NAME = (
 
 @rule("load-mismatch", lesson=6)
 def load_mismatch(evidence: Evidence) -> Iterator[Mistake]:
-    loads = [event for event in evidence.methods("load_state_dict") if event.load is not None]
+    loads = [event for event in evidence.events.methods("load_state_dict") if event.load is not None]
     for event in loads:
         load, module = event.load, event.module
         if load is None or module is None:
@@ -44,11 +44,13 @@ def load_mismatch(evidence: Evidence) -> Iterator[Mistake]:
         if resized and not (is_strict and load.missing):
             message, why, fix = _other_sizes(resized)
         else:
-            message, why, fix = _other_keys(event, load, own, evidence.spelling(module))
+            message, why, fix = _other_keys(event, load, own, evidence.text.variable(module))
         if not event.error:
-            message = f"With strict=False, nothing at all was loaded into {evidence.name(module)}. {message}"
+            message = (
+                f"With strict=False, nothing at all was loaded into {evidence.text.module(module)}. {message}"
+            )
             why += " strict=False skips what does not match without a word, so the weights stay as they were."
-        severity = evidence.severity_of_failure(event) if event.error else "warning"
+        severity = evidence.events.severity_of_failure(event) if event.error else "warning"
         yield evidence.mistake(severity, event, message, why, fix)
 
 
@@ -58,7 +60,7 @@ def _loaded_nothing(load: Load) -> bool:
 
 def _is_retried(event: Event, loads: Sequence[Event], evidence: Evidence) -> bool:
     """The program caught the error and went on to load the model in another way."""
-    if evidence.is_fatal(event):
+    if evidence.events.is_fatal(event):
         return False
     again = next((e for e in loads if e.step > (event.end or event.step)), None)
     if again is None or again.load is None:
@@ -70,7 +72,7 @@ def _own_shapes(top: int, event: Event, evidence: Evidence) -> dict[str, Shape |
     history, moment = evidence.history, evidence.history.before(event.step)
     shapes: dict[str, Shape | None] = {}
     prefixes = {top: ""}
-    for module in evidence.tree(top, moment):
+    for module in evidence.modules.tree(top, moment):
         for registry in ("_parameters", "_buffers"):
             tensors = history.tensors(module, registry, moment)
             shapes |= {prefixes[module] + name: tensor.shape for name, tensor in tensors.items()}

@@ -1,11 +1,11 @@
-"""What a loss is fed: probabilities where logits or their logarithms belong, and squashing twice."""
+"""What a loss is fed: probabilities where logits or their logarithms belong, and a softmax applied twice."""
 
 from collections.abc import Iterator
 
 from tracer.analysis.dataflow.flow import results, version
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import argument, between, given, literal, whole_number
 from tracer.analysis.labels.formatting import number
+from tracer.analysis.ops import op_name
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import fatal_crash, link_of
 from tracer.diagnoses.finding import Mistake
@@ -24,55 +24,51 @@ _LOGARITHMS = "takes no logarithm itself: it expects log-probabilities, which ar
 
 @rule("double-softmax", lesson=10)
 def double_softmax(evidence: Evidence) -> Iterator[Mistake]:
-    for loss in evidence.losses("cross_entropy", "nll_loss"):
+    for loss in evidence.training.losses("cross_entropy", "nll_loss"):
         source = _source(loss, evidence)
         if op_name(loss) == "nll_loss":
             source = source and (_source(source, evidence) if op_name(source) == "log_softmax" else None)
-        # An older trace has no sources, only the names of the last nodes.
-        is_older = evidence.trace.values is None and op_name(loss) == "cross_entropy"
-        if (source and op_name(source) == "softmax") or (
-            is_older and loss.input_from[:1] == ("SoftmaxBackward0",)
-        ):
+        if source and op_name(source) == "softmax":
             yield evidence.mistake(
                 "warning",
                 loss,
-                f"{evidence.loss_name(loss)} was given the output of a softmax, so softmax is applied twice.",
+                f"{evidence.text.loss(loss)} was given the output of a softmax, so softmax is applied twice.",
                 "Cross-entropy is log_softmax followed by nll_loss, so it expects raw scores (logits). "
                 f"{_TWICE}",
                 "Remove that softmax and give the loss the last layer's output. Apply softmax only "
                 "where you want to read probabilities.",
-            ).caused_at(source and evidence.line_of_use(source))
+            ).caused_at(evidence.places.of_use(source))
 
 
 @rule("loss-input", lesson=12)
 def loss_input(evidence: Evidence) -> Iterator[Mistake]:
     yield from _outside_zero_and_one(evidence)
-    for loss in evidence.losses("cross_entropy", _WITH_LOGITS):
+    for loss in evidence.training.losses("cross_entropy", _WITH_LOGITS):
         source = _source(loss, evidence)
         if source and op_name(source) in (_SQUASHES if op_name(loss) == _WITH_LOGITS else ("sigmoid",)):
-            yield _squashed_twice(source, loss, evidence.loss_name(loss), evidence)
-        elif source and op_name(source) == "relu" and loss.step in evidence.in_training:
+            yield _squashed_twice(source, loss, evidence.text.loss(loss), evidence)
+        elif source and op_name(source) == "relu" and loss.step in evidence.training.steps_in_graphs:
             yield evidence.mistake(
                 "warning",
                 loss,
-                f"{evidence.loss_name(loss)} takes raw scores, and was given the output of a relu.",
+                f"{evidence.text.loss(loss)} takes raw scores, and was given the output of a relu.",
                 "A score below 0 is how a model says no. ReLU turns each into 0, and passes no "
                 "gradient there.",
                 "Remove the ReLU after the last layer.",
-            ).caused_at(evidence.line_of_use(source))
-    for loss in evidence.losses("nll_loss", "kl_div"):
+            ).caused_at(evidence.places.of_use(source))
+    for loss in evidence.training.losses("nll_loss", "kl_div"):
         yield from _no_logarithms(loss, evidence)
-    squashes = evidence.first_of_each_line(evidence.functions(*_SQUASHES))
+    squashes = evidence.events.first_of_each_line(evidence.events.functions(*_SQUASHES))
     pairs = [
         (first, op) for op in squashes if (first := _source(op, evidence)) and op_name(first) == op_name(op)
     ]
     for first, op in pairs:
         if (
-            op.step in evidence.in_training
+            op.step in evidence.training.steps_in_graphs
             and evidence.lineage.op_of(op.step) is op
             and _same_axis(first, op)
         ):
-            yield _squashed_twice(first, op, evidence.spelled(op), evidence)
+            yield _squashed_twice(first, op, evidence.text.op(op), evidence)
 
 
 def _same_axis(first: Event, second: Event) -> bool:
@@ -90,7 +86,7 @@ def _squashed_twice(first: Event, second: Event, name: str, evidence: Evidence) 
         _TWICE,
         "Remove one of the two. A loss that takes logits wants the last layer's output, without "
         f"{op_name(first)}.",
-    ).caused_at(evidence.line_of_use(first))
+    ).caused_at(evidence.places.of_use(first))
 
 
 def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
@@ -99,18 +95,18 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
     is_picking = op_name(loss) == "nll_loss" and literal(argument(loss, "reduction")) == "'none'"
     if source is None or summary is None or not (summary.max or 0) > 1e-4 or is_picking or loss.error:
         return
-    if "log" in op_name(source) or loss.step not in evidence.in_training:
+    if "log" in op_name(source) or loss.step not in evidence.training.steps_in_graphs:
         return
     if op_name(loss) == "nll_loss" and _is_made_whole(loss, source, evidence):
         return
-    name, span = evidence.loss_name(loss), f"{number(summary.min)} to {number(summary.max)}"
+    name, span = evidence.text.loss(loss), f"{number(summary.min)} to {number(summary.max)}"
     if op_name(source) in _SQUASHES:
-        what, cause = f"probabilities from a {op_name(source)}", evidence.line_of_use(source)
+        what, cause = f"probabilities from a {op_name(source)}", evidence.places.of_use(source)
         fix = f"Use log_softmax in place of that {op_name(source)}."
     else:
-        what = f"the raw scores of {evidence.spelled(source)}{evidence.at(source)}"
+        what = f"the raw scores of {evidence.text.op(source)}{evidence.text.at(source)}"
         other_way = ", or use cross-entropy, which does" if op_name(loss) == "nll_loss" else ""
-        fix, cause = f"Apply log_softmax first{other_way}.", evidence.setting_place(loss)
+        fix, cause = f"Apply log_softmax first{other_way}.", evidence.places.of_settings(loss)
     message = f"{name} was given {what}, from {span}."
     yield evidence.mistake("warning", loss, message, f"{name} {_LOGARITHMS}", fix).caused_at(cause)
 
@@ -122,7 +118,7 @@ def _is_made_whole(loss: Event, source: Event, evidence: Evidence) -> bool:
     `nll_loss(z) + z.logsumexp(1).mean()` is cross-entropy.
     """
     lineage, picked = evidence.lineage, results([loss])
-    passes = between(evidence.backward_passes, loss.step, len(evidence.trace.events))[:1]
+    passes = between(evidence.training.backward_passes, loss.step, len(evidence.trace.events))[:1]
     formula = lineage.behind([t for each in passes for t in given(each)[:1]], True, source.step)
     if op_name(source) not in _SQUASHES:
         return any(op_name(op) == "logsumexp" and _source(op, evidence) is source for op in formula)
@@ -146,22 +142,22 @@ def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
         summary, link = evidence.trace.summary(tensor), link_of(tensor, crash.op, evidence)
         if summary is None or summary.nonfinite or 0 <= (summary.min or 0) <= (summary.max or 0) <= 1:
             continue
-        origin = link and evidence.origin_of_numbers(link).op
-        made = f", from {evidence.spelled(origin)}{evidence.at(origin)}" if origin else ""
+        origin = link and evidence.lineage.origin_of_numbers(link).op
+        made = f", from {evidence.text.op(origin)}{evidence.text.at(origin)}" if origin else ""
         is_squashed = origin is not None and op_name(origin) in ("tanh", "relu")
         yield evidence.mistake(
             "error",
             crash.event,
-            f"{evidence.loss_name(crash.op)} got {'targets' if place else 'predictions'} from "
+            f"{evidence.text.loss(crash.op)} got {'targets' if place else 'predictions'} from "
             f"{number(summary.min)} to {number(summary.max)}{made}.",
             "Binary cross-entropy takes logarithms of p and 1 − p, so both its arguments are probabilities.",
             "Scale the targets to between 0 and 1."
             if place
             else "Use BCEWithLogitsLoss on raw scores, or end the model with a sigmoid.",
         ).caused_at(
-            evidence.line_of_use(origin)
+            evidence.places.of_use(origin)
             if origin and (place or is_squashed)
-            else evidence.setting_place(crash.op)
+            else evidence.places.of_settings(crash.op)
         )
         return
 

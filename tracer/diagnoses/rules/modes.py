@@ -25,11 +25,11 @@ def functional_dropout(evidence: Evidence) -> Iterator[Mistake]:
     in_eval = [
         event
         for event in _active(evidence, *_DROPOUTS)
-        if (forward := evidence.nearest(event, "forward")) and forward.training is False
+        if (forward := evidence.events.nearest(event, "forward")) and forward.training is False
     ]
     for run in _runs(_passes(in_eval, evidence), evidence):
         was_cut = not evidence.trace.complete and not between(
-            evidence.of_kind("call"),
+            evidence.events.of_kind("call"),
             run[-1].call.end or len(evidence.trace.events),
             len(evidence.trace.events),
         )
@@ -41,7 +41,7 @@ def functional_dropout(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 event,
-                f"{function} dropped values although {evidence.name(event.module)} is in eval mode.",
+                f"{function} dropped values although {evidence.text.module(event.module)} is in eval mode.",
                 f"eval() only sets each module's training flag. {function} is a plain function that cannot "
                 "see the flag: it follows its own training argument, which was True here.",
                 f"Pass the flag on, as in {function}(x, p, training=self.training), or use an nn.Dropout "
@@ -60,14 +60,16 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
     previous: _Pass | None = None
     runs = [(run, False) for run in _runs(_passes(without_grad, evidence), evidence)]
     runs += [
-        (run, True) for run, _ in runs if any(p.call.step in evidence.repeated_after_learning for p in run)
+        (run, True)
+        for run, _ in runs
+        if any(p.call.step in evidence.training.repeated_after_learning for p in run)
     ]
     for run, is_after_learning in runs:
         call, active = run[0]
         excuse = _excuse(run, evidence, is_after_learning)
         if (
             excuse is None
-            and (*evidence.place(call), False) in reported
+            and (*evidence.places.of(call), False) in reported
             and _is_a_generator(run[0], evidence)
         ):
             continue  # the last of the samples that were drawn all through training
@@ -75,7 +77,7 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
         previous = None if excuse else run[0]
         if is_repeat:
             continue
-        if call.module is None or (key := (*evidence.place(call), excuse is None)) in reported:
+        if call.module is None or (key := (*evidence.places.of(call), excuse is None)) in reported:
             continue
         reported.add(key)
         layers = list(dict.fromkeys(event.module for event in active if event.module is not None))
@@ -85,8 +87,10 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
             else "Dropout zeroes values at random"
             for event in active
         }
-        model = evidence.spelling(evidence.trace.modules[layers[0]].root if call.training else call.module)
-        model = "self" if evidence.nearest(call, "init") else model
+        model = evidence.text.variable(
+            evidence.trace.modules[layers[0]].root if call.training else call.module
+        )
+        model = "self" if evidence.events.nearest(call, "init") else model
         fix = (
             f"Call {model}.eval() before this pass, and {model}.train() before training goes on."
             if call.training or call.grad_enabled
@@ -105,12 +109,15 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
 
 def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
     """In training it feeds a model of another optimizer. Its BatchNorm is usually left as it is."""
-    own = {tensor.tensor for tensor in evidence.tensors_below(sampled.call.module or 0, "_parameters")}
+    own = {
+        tensor.tensor for tensor in evidence.modules.tensors_below(sampled.call.module or 0, "_parameters")
+    }
     others = {
         t for each in evidence.trace.optimizers if own.isdisjoint(each.parameters) for t in each.parameters
     }
     passes = (
-        evidence.reached(e.step - 1, e.step) for e in evidence.first_of_each_line(evidence.backward_passes)
+        evidence.training.reached(e.step - 1, e.step)
+        for e in evidence.events.first_of_each_line(evidence.training.backward_passes)
     )
     return all(map(_is_norm, sampled.active)) and any(
         own & reached and others & reached for reached in passes
@@ -126,12 +133,12 @@ def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
 
 
 def _trains_without_grad(event: Event, evidence: Evidence) -> bool:
-    call = next((outer for outer in evidence.enclosing(event) if outer.grad_enabled is not None), None)
+    call = next((outer for outer in evidence.events.enclosing(event) if outer.grad_enabled is not None), None)
     return call is not None and call.training is True and not call.grad_enabled
 
 
 def _with_class(module: int, evidence: Evidence) -> str:
-    name, cls = evidence.name(module), evidence.labels.class_of(module)
+    name, cls = evidence.text.module(module), evidence.labels.class_of(module)
     return name if name.startswith(cls) else f"{name} ({cls})"
 
 
@@ -147,7 +154,7 @@ def _active(evidence: Evidence, *names: str) -> list[Event]:
 
     return [
         event
-        for event in evidence.functions(*names)
+        for event in evidence.events.functions(*names)
         if literal(argument(event, "training")) == "True" and has_an_effect(event)
     ]
 
@@ -155,7 +162,7 @@ def _active(evidence: Evidence, *names: str) -> list[Event]:
 def _passes(active: list[Event], evidence: Evidence) -> list[_Pass]:
     passes: dict[int, _Pass] = {}
     for event in active:
-        call = evidence.outermost(event)
+        call = evidence.events.outermost(event)
         passes.setdefault(call.step, _Pass(call, [])).active.append(event)
     return list(passes.values())
 
@@ -167,8 +174,8 @@ def _runs(passes: list[_Pass], evidence: Evidence) -> list[list[_Pass]]:
         last = runs[-1][-1].call if runs else None
         if (
             last is not None
-            and evidence.place(last) == evidence.place(each.call)
-            and not between(evidence.learning, last.step, each.call.step)
+            and evidence.places.of(last) == evidence.places.of(each.call)
+            and not between(evidence.training.updates, last.step, each.call.step)
         ):
             runs[-1].append(each)
         else:
@@ -182,11 +189,11 @@ def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> st
     With `is_after_learning` they stand for their last repeat, which was thinned.
     """
     call = run[-1].call
-    if any(e.grad_enabled for event in run[0].active for e in evidence.enclosing(event)):
+    if any(e.grad_enabled for event in run[0].active for e in evidence.events.enclosing(event)):
         return "It is inside a call that has gradients on"
-    if evidence.nearest(call, "init"):
+    if evidence.events.nearest(call, "init"):
         return "The model is still being built"
-    if not is_after_learning and evidence.learning and evidence.learning[-1].step > call.step:
+    if not is_after_learning and evidence.training.updates and evidence.training.updates[-1].step > call.step:
         return "Training goes on afterwards"
     first = run[0].call
     was_asked_for = _was_told(first.module, "train", _last_learning(first, evidence), first.step, evidence)
@@ -209,7 +216,7 @@ def _is_sampling(run: list[_Pass], evidence: Evidence, *, on_purpose: bool) -> b
         return False
     if run[0].call.for_rules.discarded:
         return False
-    is_end_unknown = not evidence.trace.complete or run[-1].call.step in evidence.repeated
+    is_end_unknown = not evidence.trace.complete or run[-1].call.step in evidence.training.repeated
     return (
         _are_pooled(run, evidence)
         or (on_purpose and len(run) >= len(inputs) * _MANY_SAMPLES)
@@ -222,7 +229,7 @@ def _are_pooled(run: list[_Pass], evidence: Evidence) -> bool:
     sources: dict[int | None, frozenset[int]] = {}
     for each in run:
         sources |= {tensor.source: frozenset([each.call.step]) for tensor in tensors_in(each.call.result)}
-    for op in between(evidence.of_kind("function"), run[0].call.step, len(evidence.trace.events)):
+    for op in between(evidence.events.of_kind("function"), run[0].call.step, len(evidence.trace.events)):
         if op.step not in sources and (
             passes := [sources[t.source] for t in given(op) if t.source in sources]
         ):
@@ -252,8 +259,8 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
     if norm is None:
         return False
     since = _last_learning(first, evidence)
-    resets = between(evidence.methods("reset_running_stats"), since, first.step)
-    if any(event.module == norm and not evidence.nearest(event, "init") for event in resets):
+    resets = between(evidence.events.methods("reset_running_stats"), since, first.step)
+    if any(event.module == norm and not evidence.events.nearest(event, "init") for event in resets):
         return True
     # Nothing looks at the result, so the pass is there for what it does to the statistics.
     return bool(last.for_rules.discarded) and (
@@ -263,8 +270,8 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
 
 
 def _last_learning(before: Event, evidence: Evidence) -> int:
-    return max((event.step for event in between(evidence.learning, 0, before.step)[-1:]), default=0)
+    return max((event.step for event in between(evidence.training.updates, 0, before.step)[-1:]), default=0)
 
 
 def _was_told(module: int | None, method: str, first: int, last: int, evidence: Evidence) -> bool:
-    return any(event.module == module for event in between(evidence.methods(method), first, last))
+    return any(event.module == module for event in between(evidence.events.methods(method), first, last))

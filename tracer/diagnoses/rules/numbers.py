@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from tracer.analysis.dataflow.lineage import CASTS, MOVING, op_name
 from tracer.analysis.events import given
+from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
@@ -18,7 +18,6 @@ _SPREADS = (
     "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
     "such a gradient spoils the weights for good."
 )
-_SAME_MASK = {*(name.strip("_") for name in MOVING | CASTS), "invert", "bool", "logical_not"}
 _GROWTH = 1000  # times the first loss
 _FIXES = {
     "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
@@ -54,9 +53,9 @@ def non_finite(evidence: Evidence) -> Iterator[Mistake]:
     message += f" {_birth(birth, evidence)}"
     if cause is None and (masking := _masking(birth, evidence)):
         filling, mask = masking
-        message += f" A whole row was masked by {evidence.spelled(filling)}{evidence.at(filling)}."
+        message += f" A whole row was masked by {evidence.text.op(filling)}{evidence.text.at(filling)}."
         fix = "Leave each row at least one position. In a causal mask, a position may look at itself."
-        cause = evidence.place(mask)
+        cause = evidence.places.of(mask)
     yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix).caused_at(
         cause
     )
@@ -77,7 +76,7 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
     if known[-1] / known[0] > 10 * leap:
         yield evidence.mistake(
             "warning",
-            evidence.backward_passes[-1],
+            evidence.training.backward_passes[-1],
             f"The loss grew from {known[0]:.3g} to {known[-1]:.3g}.",
             "A step that is too long lands beyond the minimum and higher up, where the next gradient is "
             "larger still.",
@@ -90,29 +89,39 @@ def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None
     """For a softmax's NaN: the op that filled in -inf, and the one that made its mask."""
     if "softmax" not in birth.operation or not any(each.min == -math.inf for each in birth.operands):
         return None
-    softmaxes = evidence.functions("softmax", "log_softmax")
-    ops = [op for op in softmaxes if evidence.place(op) == (birth.file, birth.line)]
+    softmaxes = evidence.events.functions("softmax", "log_softmax")
+    ops = [op for op in softmaxes if evidence.places.of(op) == (birth.file, birth.line)]
     for op, _ in (link for each in ops for link in evidence.lineage.path(given(each)[0])):
         masks = [link for link in evidence.lineage.links(op) if link.tensor.dtype == "bool"]
         if masks and op_name(op) in ("masked_fill", "where"):
-            return op, evidence.lineage.origin(masks[0], lambda op, _: op_name(op) in _SAME_MASK).op
+            return op, evidence.lineage.origin(masks[0], lambda op, _: _keeps_mask(op)).op
     return None
+
+
+def _keeps_mask(op: Event) -> bool:
+    return op_facts(op).numbers != "computed" or op_name(op) in ("invert", "bool", "logical_not")
 
 
 def _rate(evidence: Evidence) -> Place | None:
     """The line that makes the optimizer, or that updates the parameters by hand."""
-    for step in evidence.optimizer_steps[-1:]:  # gradients that pile up make any rate too high
-        is_stale = any(each.stale for each in evidence.optimizer_steps)
-        return evidence.place(step) if is_stale else evidence.optimizer_place(step.optimizer or 0)
-    start = evidence.backward_passes[0].step if evidence.backward_passes else len(evidence.trace.events)
-    updates = (w for w in evidence.trace.writes if w.step > start and w.after.tensor in evidence.in_graphs)
-    return next((evidence.place(evidence.trace.event(update.step)) for update in updates), None)
+    for step in evidence.training.optimizer_steps[-1:]:  # gradients that pile up make any rate too high
+        is_stale = any(each.for_rules.stale for each in evidence.training.optimizer_steps)
+        return evidence.places.of(step) if is_stale else evidence.places.of_optimizer(step.optimizer or 0)
+    start = (
+        evidence.training.backward_passes[0].step
+        if evidence.training.backward_passes
+        else len(evidence.trace.events)
+    )
+    updates = (
+        w for w in evidence.trace.writes if w.step > start and w.after.tensor in evidence.training.in_graphs
+    )
+    return next((evidence.places.of(evidence.trace.event(update.step)) for update in updates), None)
 
 
 def _birth(birth: NonFinite, evidence: Evidence) -> str:
     name = birth.operation.strip("_").replace("truediv", "div")
     spelled = f" in `{birth.text}`" if birth.text and len(birth.text) <= 80 else ""
-    inside = f", inside {evidence.name(birth.module)}" if birth.module is not None else ""
+    inside = f", inside {evidence.text.module(birth.module)}" if birth.module is not None else ""
     when = f", in round {birth.round}" if birth.round else ""
     if birth.operation == BATCH:
         return f"The first {birth.value} was already in the batch that the DataLoader gave{when}."

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.dataflow.lineage import Link
 from tracer.analysis.events import failing_calls, given
 from tracer.analysis.labels.formatting import listed, number, shape_label, shorten, tensor_label
+from tracer.analysis.ops import op_name
 from tracer.analysis.origins import Place, is_backend_code
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import Crash, fatal_crash, link_of, says
@@ -92,7 +93,7 @@ def out_of_range(evidence: Evidence) -> Iterator[Mistake]:
     if index.dtype != "int64" or (table is not None and not table.shape):
         return
     link = link_of(index, crash.op, evidence)
-    origin = link and evidence.origin_of_numbers(link)
+    origin = link and evidence.lineage.origin_of_numbers(link)
     seen = [evidence.trace.summary(each) for each in ([index, origin.tensor] if origin else [index])]
     numbers = next((each for each in reversed(seen) if each and each.min is not None), Summary())
     unit, size = _INDEXED[crash.operation][1], None
@@ -111,7 +112,7 @@ def out_of_range(evidence: Evidence) -> Iterator[Mistake]:
     if origin:
         message += f" They were made by {_made_by(origin, evidence)}."
     if (layer := _sizing_layer(crash, table, evidence) if size else None) is not None:
-        message += f" {evidence.name(layer)}{evidence.built_at(layer)} sets that size."
+        message += f" {evidence.text.module(layer)}{evidence.text.module_at(layer)} sets that size."
 
     cause = origin and _line_of(origin, evidence)
     if layer is not None and ((unit == "row" and (numbers.min or 0) >= 0) or _are_classes(numbers)):
@@ -119,7 +120,7 @@ def out_of_range(evidence: Evidence) -> Iterator[Mistake]:
         fix = (
             f"Give that layer {needed} {'rows' if unit == 'row' else 'outputs'}, if those numbers are right."
         )
-        cause = evidence.built_place(layer)
+        cause = evidence.places.of_module(layer)
     elif numbers.min == 1 and numbers.max == size:
         fix = "They start at 1. Subtract 1 from them."
     else:
@@ -145,7 +146,9 @@ def _sizing_layer(crash: Crash, table: TensorValue | None, evidence: Evidence) -
     tensors = [table] if table and table.parameter else []
     if table and not tensors and (link := link_of(table, crash.op, evidence)):
         tensors = evidence.lineage.parameters(each.op for each in evidence.lineage.path(link.tensor))
-    return next((evidence.owners[t.tensor][0] for t in tensors if t.tensor in evidence.owners), None)
+    return next(
+        (evidence.modules.owners[t.tensor][0] for t in tensors if t.tensor in evidence.modules.owners), None
+    )
 
 
 def _index(crash: Crash) -> TensorValue | None:
@@ -175,7 +178,7 @@ def failed_call(evidence: Evidence) -> Iterator[Mistake]:
     fix = next((fix for pattern, fix in _ADVICE.items() if says(evidence, pattern)), _GENERAL_ADVICE)
     loss = links[0][1] if links and says(evidence, _UNREDUCED) else None
     mistake = evidence.mistake("error", event, message, why, fix, (failure.file, failure.line))
-    yield mistake.caused_at(loss and evidence.setting_place(loss.op))
+    yield mistake.caused_at(loss and evidence.places.of_settings(loss.op))
 
 
 def _operand(tensor: TensorValue, link: Link | None, evidence: Evidence) -> str:
@@ -185,7 +188,7 @@ def _operand(tensor: TensorValue, link: Link | None, evidence: Evidence) -> str:
 
 def _subject(crash: Crash, evidence: Evidence) -> str:
     if crash.layer is not None and crash.layer.module is not None:
-        return evidence.name(crash.layer.module)
+        return evidence.text.module(crash.layer.module)
     return evidence.labels.function(crash.op) if crash.op else crash.operation
 
 
@@ -195,16 +198,18 @@ def _sample_behind(link: Link, evidence: Evidence) -> Event | None:
     if not op.indirect or op.parent is not None or op_name(op) not in ("tensor", "as_tensor", "to_copy"):
         return None
     samples = (
-        e for e in reversed(evidence.methods("__getitem__")) if e.namespace == "data" and e.step < op.step
+        e
+        for e in reversed(evidence.events.methods("__getitem__"))
+        if e.namespace == "data" and e.step < op.step
     )
-    return next((sample for sample in samples if evidence.is_users(sample.file)), None)
+    return next((sample for sample in samples if evidence.places.is_users(sample.file)), None)
 
 
 def _line_of(link: Link, evidence: Evidence) -> Place:
     sample = _sample_behind(link, evidence)
-    return (sample.file, sample.return_line) if sample else evidence.place(link.op)
+    return (sample.file, sample.return_line) if sample else evidence.places.of(link.op)
 
 
 def _made_by(link: Link, evidence: Evidence) -> str:
     sample, (file, line) = _sample_behind(link, evidence), _line_of(link, evidence)
-    return (sample.function if sample else evidence.spelled(link.op)) + (f" ({file}:{line})" if file else "")
+    return (sample.function if sample else evidence.text.op(link.op)) + (f" ({file}:{line})" if file else "")

@@ -39,15 +39,16 @@ def unregistered_module(evidence: Evidence) -> Iterator[Mistake]:
 def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
     """The top of each stray tree, the module whose forward ran it, and that first run."""
     modules, found = evidence.trace.modules, set()
-    for event in evidence.of_kind("forward"):
+    for event in evidence.events.of_kind("forward"):
         if event.module is None or (stray := modules[event.module].root) in found:
             continue
         caller = next(
-            (e for e in evidence.enclosing(event) if e.kind != "call" and e.module != event.module), None
+            (e for e in evidence.events.enclosing(event) if e.kind != "call" and e.module != event.module),
+            None,
         )
         if caller is None or caller.module is None or modules[caller.module].root == stray:
             continue
-        callers = [e for e in evidence.enclosing(event) if e.kind in ("forward", "method")]
+        callers = [e for e in evidence.events.enclosing(event) if e.kind in ("forward", "method")]
         trees = {
             modules[e.module].root
             for e in callers
@@ -61,13 +62,13 @@ def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
         misses_eval = (
             event.training
             and caller.training is False
-            and evidence.is_a(event.module, "_DropoutNd")
-            and literal(evidence.setting(event.module, "p", event.step)) not in ("0", "0.0")
+            and evidence.modules.is_a(event.module, "_DropoutNd")
+            and literal(evidence.modules.setting(event.module, "p", event.step)) not in ("0", "0.0")
         )
         if misses_eval or _has_lost_state(event.module, trees, evidence):
             found.add(stray)
             holder = modules[stray].holder
-            yield stray, evidence.original(caller.module if holder is None else holder), event
+            yield stray, evidence.modules.original(caller.module if holder is None else holder), event
 
 
 def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
@@ -77,13 +78,13 @@ def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]
         for change in reversed(evidence.trace.changes)
         if change.registry == "_modules" and isinstance(change.value, ModuleValue)
     }
-    for event in evidence.of_kind("forward"):
+    for event in evidence.events.of_kind("forward"):
         if event.module is None or joined.get(event.module, 0) < event.step:
             continue
-        caller, maker = evidence.nearest(event, "forward"), _maker(event.module, evidence)
-        if caller is None or maker is None or caller.module is None or evidence.nearest(event, "init"):
+        caller, maker = evidence.events.nearest(event, "forward"), _maker(event.module, evidence)
+        if caller is None or maker is None or caller.module is None or evidence.events.nearest(event, "init"):
             continue
-        parameters = evidence.tensors_below(event.module, "_parameters")
+        parameters = evidence.modules.tensors_below(event.module, "_parameters")
         if (
             maker.kind == "init"
             and maker.module == caller.module
@@ -101,20 +102,20 @@ def _moment_of(event: Event, evidence: Evidence) -> int | None:
 def _belongs_with(stray: int, trees: set[int], evidence: Evidence) -> bool:
     """False for a model of its own that these merely use, such as a teacher or a global."""
     modules = evidence.trace.modules
-    if any(modules[module].replica_of is not None for module in evidence.tree(stray)):
+    if any(modules[module].replica_of is not None for module in evidence.modules.tree(stray)):
         return False
     maker = _maker(stray, evidence)
     if maker is not None and maker.module is not None and modules[maker.module].root in trees:
         return True
     if modules[stray].holder is None:
         return False
-    parameters = {tensor.tensor for tensor in evidence.tensors_below(stray, "_parameters")}
-    return not parameters or not parameters <= evidence.optimized
+    parameters = {tensor.tensor for tensor in evidence.modules.tensors_below(stray, "_parameters")}
+    return not parameters or not parameters <= evidence.training.optimized
 
 
 def _is_kept_from_learning(stray: int, run: Event, evidence: Evidence) -> bool:
     """A model that was handed in, and runs under no_grad or in eval mode while its holder does not."""
-    calls = [event for event in evidence.enclosing(run) if event.kind == "call"]
+    calls = [event for event in evidence.events.enclosing(run) if event.kind == "call"]
     if not calls or _maker(stray, evidence) is not None:
         return False
     own, holders = calls[0], calls[-1]
@@ -125,8 +126,8 @@ def _is_kept_from_learning(stray: int, run: Event, evidence: Evidence) -> bool:
 
 def _maker(module: int, evidence: Evidence) -> Event | None:
     """The `__init__` or `forward` that built a module."""
-    init = evidence.built.get(module)
-    return init and evidence.nearest(init, "init", "forward")
+    init = evidence.modules.built.get(module)
+    return init and evidence.events.nearest(init, "init", "forward")
 
 
 def _is_made_in_forward(module: int, evidence: Evidence) -> bool:
@@ -138,13 +139,13 @@ def _has_lost_state(module: int, trees: set[int], evidence: Evidence) -> bool:
     """A slice of a Sequential loses nothing, as its layers are registered. Nor does a frozen helper."""
 
     def is_lost(tensor: TensorValue) -> bool:
-        owners = evidence.owners.get(tensor.tensor, ())
-        return all(evidence.ever_below(top).isdisjoint(owners) for top in trees)
+        owners = evidence.modules.owners.get(tensor.tensor, ())
+        return all(evidence.modules.ever_below(top).isdisjoint(owners) for top in trees)
 
-    if parameters := evidence.tensors_below(module, "_parameters"):
+    if parameters := evidence.modules.tensors_below(module, "_parameters"):
         return any(tensor.requires_grad and is_lost(tensor) for tensor in parameters)
-    return evidence.is_a(module, "_NormBase") and any(
-        map(is_lost, evidence.tensors_below(module, "_buffers"))
+    return evidence.modules.is_a(module, "_NormBase") and any(
+        map(is_lost, evidence.modules.tensors_below(module, "_buffers"))
     )
 
 
@@ -153,13 +154,15 @@ def _strays_that_could_not_run(evidence: Evidence) -> Iterator[tuple[int, int, E
     if not evidence.trace.complete:
         return
     modules = evidence.trace.modules
-    active = {modules[e.module].root for e in evidence.of_kind("forward") if e.module is not None}
-    refused = any(e.namespace == "optim" and e.error == "ValueError" for e in evidence.methods("__init__"))
-    for stray, init in reversed(evidence.built.items()):
+    active = {modules[e.module].root for e in evidence.events.of_kind("forward") if e.module is not None}
+    refused = any(
+        e.namespace == "optim" and e.error == "ValueError" for e in evidence.events.methods("__init__")
+    )
+    for stray, init in reversed(evidence.modules.built.items()):
         maker = _maker(stray, evidence) if modules[stray].root == stray and stray not in active else None
         if maker is None or maker.module is None or maker.error or modules[maker.module].root in active:
             continue
-        is_empty = refused and not evidence.tensors_below(maker.module, "_parameters")
+        is_empty = refused and not evidence.modules.tensors_below(maker.module, "_parameters")
         is_kept = is_empty or _attribute_holding(stray, maker.module, evidence)
         if is_kept and _has_lost_state(stray, {modules[maker.module].root}, evidence):
             yield stray, maker.module, init
@@ -178,7 +181,7 @@ def _kept_outside_modules(
 ) -> Mistake:
     stray, event = members[0]
     change = evidence.history.entries(owner, ATTRIBUTES, _moment_of(event, evidence)).get(attribute)
-    cause = evidence.built.get(stray, event)
+    cause = evidence.modules.built.get(stray, event)
     if change and change.step:
         cause = _assignment_behind(change, evidence.trace.event(change.step), evidence)
     holder = change.value.type if change and isinstance(change.value, GroupValue) else None
@@ -199,7 +202,7 @@ def _kept_outside_modules(
         "__setattr__ registers a value only if that value is itself a Module; it does not look inside a "
         f"list, a dict or anything else. {_NOT_WALKED}",
         fix,
-        evidence.place(cause),
+        evidence.places.of(cause),
     )
 
 
@@ -207,16 +210,16 @@ def _made_in_forward(stray: int, owner: int, evidence: Evidence) -> Mistake:
     layer, cls = evidence.labels.class_of(stray), evidence.labels.class_of(owner)
     loss = (
         "A new module starts in training mode, and the model's eval() cannot reach it"
-        if evidence.is_a(stray, "_DropoutNd")
+        if evidence.modules.is_a(stray, "_DropoutNd")
         else "Each call builds a new layer with fresh state and then drops it, so it never learns anything"
     )
     return evidence.mistake(
         "warning",
-        evidence.built[stray],
+        evidence.modules.built[stray],
         f"{cls}.forward makes a new {layer} while it runs, and that layer is in no _modules.",
         f"{loss}: only layers that are assigned to self are registered.",
         f"Make it once in __init__, as in self.layer = nn.{layer}(...), and only call it in forward."
-        if evidence.is_a(stray, layer)
+        if evidence.modules.is_a(stray, layer)
         else f"Make it once in __init__, as in self.layer = {layer}(...), and only call it in forward.",
     )
 
@@ -228,7 +231,9 @@ def _remade_in_forward(evidence: Evidence) -> Iterator[Mistake]:
         if change.registry != "_modules" or not change.step or not isinstance(change.value, ModuleValue):
             continue
         layer = change.value.module
-        if not _is_made_in_forward(layer, evidence) or not evidence.tensors_below(layer, "_parameters"):
+        if not _is_made_in_forward(layer, evidence) or not evidence.modules.tensors_below(
+            layer, "_parameters"
+        ):
             continue
         if (change.module, change.name) in earlier:
             yield evidence.mistake(
@@ -249,7 +254,7 @@ def unregistered_tensor(evidence: Evidence) -> Iterator[Mistake]:
         if change.registry != ATTRIBUTES or not change.step or not tensors_in(change.value):
             continue
         event = _assignment_behind(change, evidence.trace.event(change.step), evidence)
-        if event.kind != "setattr" or evidence.nearest(event, "call", "forward", "hook", "backward"):
+        if event.kind != "setattr" or evidence.events.nearest(event, "call", "forward", "hook", "backward"):
             continue  # an activation or a hidden state that is kept for later
         if evidence.history.entries(change.module, ATTRIBUTES).get(change.name) is None:
             continue
@@ -268,7 +273,7 @@ def _assignment_behind(change: Change, made_by: Event, evidence: Evidence) -> Ev
     """A list that `__init__` filled after assigning it is read again when `__init__` ends."""
     if made_by.kind != "init":
         return made_by
-    inside = between(evidence.of_kind("setattr"), made_by.step, made_by.end or made_by.step)
+    inside = between(evidence.events.of_kind("setattr"), made_by.step, made_by.end or made_by.step)
     return next((e for e in reversed(inside) if (e.module, e.name) == (change.module, change.name)), made_by)
 
 
@@ -283,23 +288,28 @@ def _keeps_inputs(change: Change, evidence: Evidence) -> bool:
 def _is_running_state(first: Change, evidence: Evidence) -> bool:
     """Whether forward assigns the attribute again, as with a recurrent layer's hidden state."""
     return any(
-        (event.module, event.name) == (first.module, first.name) and evidence.nearest(event, "forward")
-        for event in evidence.of_kind("setattr")
+        (event.module, event.name) == (first.module, first.name) and evidence.events.nearest(event, "forward")
+        for event in evidence.events.of_kind("setattr")
     )
 
 
 def _is_meant_to_learn(tensor: TensorValue, assignment: Event, evidence: Evidence) -> bool:
-    if tensor.tensor in evidence.owners:
+    if tensor.tensor in evidence.modules.owners:
         return False  # registered after all: tied weights, weight_norm, an LSTM's flat list
     if tensor.parameter:
-        return tensor.requires_grad and tensor.tensor not in evidence.optimized
-    init = evidence.nearest(assignment, "init")
-    if init is None or init.module != assignment.module or tensor.tensor in evidence.optimized:
+        return tensor.requires_grad and tensor.tensor not in evidence.training.optimized
+    init = evidence.events.nearest(assignment, "init")
+    if init is None or init.module != assignment.module or tensor.tensor in evidence.training.optimized:
         return False
     given = (
-        t.tensor for outer in evidence.enclosing(assignment) for a in outer.args for t in tensors_in(a.value)
+        t.tensor
+        for outer in evidence.events.enclosing(assignment)
+        for a in outer.args
+        for t in tensors_in(a.value)
     )
-    return (tensor.requires_grad or tensor.tensor in evidence.in_graphs) and tensor.tensor not in given
+    return (
+        tensor.requires_grad or tensor.tensor in evidence.training.in_graphs
+    ) and tensor.tensor not in given
 
 
 def _plain_attribute(change: Change, event: Event, lost: TensorValue, evidence: Evidence) -> Mistake:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.dataflow.lineage import Link, op_name
+from tracer.analysis.dataflow.lineage import Link
 from tracer.analysis.events import argument, first_size, given, whole_number
 from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import Place, is_called_by_program
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import Crash, crashes, link_of
@@ -16,8 +17,6 @@ from tracer.diagnoses.shape_mismatches import Shape, ShapeMismatch, layer_misfit
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 
-_REGROUPING = ("view", "reshape", "flatten")
-_MAKERS = ("zeros", "ones", "full", "randn", "rand", "arange", "eye")
 MAX_TRAIL = 7
 
 
@@ -56,22 +55,24 @@ def _with_its_cause(
     """An op that lost the batch's size; else the layer that has the wrong size, if that is the advice."""
     links = [link for tensor in data[:1] if (link := link_of(tensor, crash.op or crash.event, evidence))]
     way = [link for start in links for link in evidence.lineage.path(start.tensor)]
-    call = crash.layer and evidence.nearest(crash.layer, "call")
-    layers = [e for e in evidence.of_kind("call") if call and e.module == call.module and not e.error]
+    call = crash.layer and evidence.events.nearest(crash.layer, "call")
+    layers = [e for e in evidence.events.of_kind("call") if call and e.module == call.module and not e.error]
     if worked := layers or evidence.lineage.twins(crash.op or crash.event):
         return _worked_before(misfit, crash, worked[-1], way, evidence)
     is_loss = crash.operation.endswith(("loss", "entropy", "logits")) and len(data) > 1
     if is_loss and (widening := _extra_axis(data[1], crash, evidence)):
-        return misfit, evidence.place(widening)
+        return misfit, evidence.places.of(widening)
     size = first_size(data[-1] if is_loss else _entry(way, data))
     if data and size is not None and first_size(data[0]) != size:
         for op, result in way:
             before = evidence.lineage.flow.operands(op)[:1]
             if before and first_size(before[0]) == size and first_size(result) != size:
-                if is_loss or op_name(op) in _REGROUPING:
+                if is_loss or op_facts(op).regroups:
                     return _lost_the_batch(misfit, op, size, evidence)
                 break
-    return misfit, evidence.built_place(crash.layer.module) if misfit.blames_layer and crash.layer else None
+    return misfit, evidence.places.of_module(
+        crash.layer.module
+    ) if misfit.blames_layer and crash.layer else None
 
 
 def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event | None:
@@ -81,9 +82,8 @@ def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event 
     if link is None or len(target.shape or ()) <= len(crash.tensors[0].shape or ()) - (not is_paired):
         return None
     for op, result in evidence.lineage.path(link.tensor):
-        is_own = op_name(op) in ("unsqueeze", "getitem", *_REGROUPING) and is_called_by_program(
-            evidence.trace, op
-        )
+        may_add_axis = op_facts(op).regroups or op_name(op) in ("unsqueeze", "getitem")
+        is_own = may_add_axis and is_called_by_program(evidence.trace, op)
         if is_own and (result.shape or ()).count(1) > (given(op)[0].shape or ()).count(1):
             return op
     return None
@@ -92,13 +92,13 @@ def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event 
 def _lost_the_batch(
     misfit: ShapeMismatch, op: Event, size: int, evidence: Evidence
 ) -> tuple[ShapeMismatch, Place]:
-    if op.kind == "call" and evidence.is_a(op.module, "RNNBase"):
+    if op.kind == "call" and evidence.modules.is_a(op.module, "RNNBase"):
         told = wrong_way_round(op, evidence)
-        return ShapeMismatch(f"{misfit.message} {told.message}", told.why, told.fix), evidence.setting_place(
-            op
-        )
-    message = f"{misfit.message} The batch of {size:,} was lost in {evidence.spelled(op)}."
-    return misfit._replace(message=message), evidence.setting_place(op)
+        return ShapeMismatch(
+            f"{misfit.message} {told.message}", told.why, told.fix
+        ), evidence.places.of_settings(op)
+    message = f"{misfit.message} The batch of {size:,} was lost in {evidence.text.op(op)}."
+    return misfit._replace(message=message), evidence.places.of_settings(op)
 
 
 def _worked_before(
@@ -106,14 +106,14 @@ def _worked_before(
 ) -> tuple[ShapeMismatch, Place | None]:
     """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
     ops = [*filter(None, [crash.op]), *[link.op for link in way]]
-    fixed = next((op for op in ops if evidence.is_users(op.caller_file) and _assumes_a_size(op)), None)
+    fixed = next((op for op in ops if evidence.places.is_users(op.caller_file) and _assumes_a_size(op)), None)
     shapes_before = [tensor.shape for tensor in evidence.lineage.flow.operands(worked)]
     unchanged = [tensor for tensor in crash.tensors if tensor.shape in shapes_before and not tensor.parameter]
     links = filter(None, (link_of(tensor, crash.op, evidence) for tensor in unchanged))
-    origins = [evidence.origin_of_numbers(link).op for link in links]
+    origins = [evidence.lineage.origin_of_numbers(link).op for link in links]
     # A Dataset makes one sample, which has no batch size.
-    batched = [op for op in origins if not any(e.namespace == "data" for e in evidence.enclosing(op))]
-    fixed = fixed or next((op for op in batched if op_name(op) in _MAKERS), None)
+    batched = [op for op in origins if not any(e.namespace == "data" for e in evidence.events.enclosing(op))]
+    fixed = fixed or next((op for op in batched if op_facts(op).shape == "factory"), None)
     before = ", ".join(map(shape_label, shapes_before))
     message = f"{misfit.message} It worked on {before} at step {worked.step}."
     if fixed is None:
@@ -125,7 +125,7 @@ def _worked_before(
         fault = "has a size written into it"
         fix = "Take the batch size from the data, as x.size(0), and leave the layers as they are."
     why = "The last batch of an epoch is usually smaller, and an evaluation may use another size."
-    return ShapeMismatch(f"{message} {evidence.spelled(fixed)} {fault}.", why, fix), evidence.place(fixed)
+    return ShapeMismatch(f"{message} {evidence.text.op(fixed)} {fault}.", why, fix), evidence.places.of(fixed)
 
 
 def _assumes_a_size(op: Event) -> bool:
@@ -144,7 +144,7 @@ def _entry(way: list[Link], data: list[TensorValue]) -> TensorValue | None:
 def _trail(way: list[Link], crash: Crash, evidence: Evidence) -> list[tuple[str, Shape]]:
     """The model's input, and each layer or op on the way that changed the shape."""
     last = next((link.op for link in way if link.op.module is not None), crash.event)
-    top = evidence.outermost(last)
+    top = evidence.events.outermost(last)
     inside = [link for link in way if link.op.step >= top.step]
     entry = evidence.lineage.flow.operands(inside[-1].op)[:1] if inside else crash.tensors[:1]
     trail = [("input", tensor.shape) for tensor in entry if tensor.shape is not None]
@@ -157,5 +157,5 @@ def _trail(way: list[Link], crash: Crash, evidence: Evidence) -> list[tuple[str,
 def _stop_name(op: Event, evidence: Evidence) -> str:
     if op.module is None or (op.kind != "call" and is_called_by_program(evidence.trace, op)):
         return op_name(op).replace("getitem", "indexing")
-    name = evidence.labels.module(evidence.original(op.module), op.module)
+    name = evidence.labels.module(evidence.modules.original(op.module), op.module)
     return evidence.labels.class_of(op.module) if name[:1].isdecimal() else name

@@ -1,11 +1,11 @@
-"""The round as a protocol: clear, forward, backward, step. And the rate at which it steps."""
+"""A training loop that never updates its weights: its calls are missing or out of order."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from tracer.analysis.dataflow.lineage import op_name
 from tracer.analysis.events import argument, between, given, literal
+from tracer.analysis.ops import op_name
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
@@ -21,15 +21,17 @@ _FEW = 3  # rounds: fewer may be a trial
 @rule("never-updated", lesson=12)
 def never_updated(evidence: Evidence) -> Iterator[Mistake]:
     trace = evidence.trace
-    if trace.values in (None, "none"):
+    if trace.values == "none":
         return
     for optimizer, info in enumerate(trace.optimizers):
         held = set(info.parameters)
         if not held or not held.isdisjoint(evidence.health.changed):
             continue
-        steps = [step for step in evidence.optimizer_steps if step.optimizer == optimizer]
+        steps = [step for step in evidence.training.optimizer_steps if step.optimizer == optimizer]
         passes = [
-            e for e in evidence.backward_passes if not held.isdisjoint(evidence.reached(e.step - 1, e.step))
+            e
+            for e in evidence.training.backward_passes
+            if not held.isdisjoint(evidence.training.reached(e.step - 1, e.step))
         ]
         if len(steps) >= _FEW - 1:
             yield from _steps_do_nothing(steps, passes, held, evidence)
@@ -37,19 +39,19 @@ def never_updated(evidence: Evidence) -> Iterator[Mistake]:
             yield _not_called(
                 "step",
                 passes[0],
-                f"{info.name}{evidence.optimizer_at(optimizer)} never steps, so "
-                f"{evidence.tensor_names(sorted(held))} never change, though backward() fills their "
+                f"{info.name}{evidence.text.optimizer_at(optimizer)} never steps, so "
+                f"{evidence.text.tensors(sorted(held))} never change, though backward() fills their "
                 "gradients.",
                 "Call step() on this optimizer after backward().",
                 evidence,
             )
     yield from _step_outside_the_loop(evidence)
-    if not trace.optimizers and len(evidence.backward_passes) >= _FEW:
+    if not trace.optimizers and len(evidence.training.backward_passes) >= _FEW:
         yield from _updates_a_copy(evidence)
 
 
 def _not_called(method: str, event: Event, message: str, fix: str, evidence: Evidence) -> Mistake:
-    mentioned = next(iter(evidence.lines(rf"\.{method}$")), None)
+    mentioned = next(iter(evidence.places.matching(rf"\.{method}$")), None)
     if mentioned:
         fix = f"Without its brackets, {method} is not called: write {method}()."
     return evidence.mistake("warning", event, message, _ORDER, fix).caused_at(mentioned)
@@ -57,7 +59,7 @@ def _not_called(method: str, event: Event, message: str, fix: str, evidence: Evi
 
 def _should_have_stepped(optimizer: int, passes: Sequence[Event], evidence: Evidence) -> bool:
     """Gradients may be adding up for a later step, or be a by-product of another optimizer's pass."""
-    clears = between(evidence.methods("zero_grad"), passes[0].step, passes[-1].step)
+    clears = between(evidence.events.methods("zero_grad"), passes[0].step, passes[-1].step)
     is_cleared = sum(clear.optimizer in (optimizer, None) for clear in clears) >= _FEW - 1
     if (batches := evidence.trace.batches_per_pass) is not None:  # one clearing for each epoch must not count
         is_cleared &= batches > 1 and _are_each_cleared(passes, evidence)
@@ -69,23 +71,29 @@ def _should_have_stepped(optimizer: int, passes: Sequence[Event], evidence: Evid
 
 
 def _are_each_cleared(passes: Sequence[Event], evidence: Evidence) -> bool:
-    return all(between(evidence.methods("zero_grad"), a.step, b.step) for a, b in itertools.pairwise(passes))
+    return all(
+        between(evidence.events.methods("zero_grad"), a.step, b.step) for a, b in itertools.pairwise(passes)
+    )
 
 
 def _are_looked_at(passes: Sequence[Event], evidence: Evidence) -> bool:
     """The program reads the gradients itself, or wants those of an input."""
     first, last = passes[0].step, passes[-1].step
-    ops = between(evidence.of_kind("function"), first, last)
+    ops = between(evidence.events.of_kind("function"), first, last)
     sources = (t.source for op in ops if op.namespace != "nn.utils" and op.parent is None for t in given(op))
     is_read = any(source and evidence.trace.event(source).kind == "backward" for source in sources)
-    return is_read or not evidence.reached(first - 1, last) <= set(evidence.owners) | evidence.optimized
+    return (
+        is_read
+        or not evidence.training.reached(first - 1, last)
+        <= set(evidence.modules.owners) | evidence.training.optimized
+    )
 
 
 def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
     """Gradients are made and cleared several times, unread, and only the last are used."""
-    for step in evidence.optimizer_steps[:1]:
-        passes = between(evidence.backward_passes, 0, step.step)
-        passes = [each for each in passes if evidence.place(each) == evidence.place(passes[-1])]
+    for step in evidence.training.optimizer_steps[:1]:
+        passes = between(evidence.training.backward_passes, 0, step.step)
+        passes = [each for each in passes if evidence.places.of(each) == evidence.places.of(passes[-1])]
         if (
             len(passes) >= _FEW
             and _are_each_cleared(passes, evidence)
@@ -94,8 +102,8 @@ def _step_outside_the_loop(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 step,
-                f"{step.function} comes only after many backward passes{evidence.at(passes[0])}, and the "
-                "gradients of all but the last were cleared unused.",
+                f"{step.function} comes only after many backward passes{evidence.text.at(passes[0])}, and "
+                "the gradients of all but the last were cleared unused.",
                 _ORDER,
                 "Indent the step into the loop, so that it follows each backward().",
             )
@@ -106,7 +114,7 @@ def _steps_do_nothing(
 ) -> Iterator[Mistake]:
     step, optimizer = steps[-1], steps[0].optimizer or 0
     start = f"{step.function} changes nothing"
-    if not evidence.backward_passes and not evidence.health.differentiated:
+    if not evidence.training.backward_passes and not evidence.health.differentiated:
         message = f"{start}: there is no backward pass, so there are no gradients."
         yield _not_called("backward", step, message, "Call loss.backward() before it.", evidence)
         return
@@ -114,22 +122,24 @@ def _steps_do_nothing(
     if not last:
         return  # the cause is a cut, or another model
     sizes = [evidence.health.gradients.get(tensor, (0, 0.0))[1] for tensor in held]
-    made = evidence.creation(optimizer)
+    made = evidence.training.creation(optimizer)
     rate = literal(argument(made, "lr")) if made else None
-    clears = between(evidence.methods("zero_grad"), last[0].step, step.step)
+    clears = between(evidence.events.methods("zero_grad"), last[0].step, step.step)
     if clears and steps[0].step < passes[0].step:
         message = (
-            f"{start}: it comes before backward(){evidence.at(last[0])}, and finds the gradients just "
+            f"{start}: it comes before backward(){evidence.text.at(last[0])}, and finds the gradients just "
             "cleared."
         )
         yield evidence.mistake("warning", step, message, _ORDER, "Call step() after backward().")
     elif clears:
         message = (
-            f"{start}: zero_grad() clears the gradients between backward(){evidence.at(last[0])} and "
+            f"{start}: zero_grad() clears the gradients between backward(){evidence.text.at(last[0])} and "
             "the step."
         )
         fix = "Call zero_grad() before backward(), or after step()."
-        yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(evidence.place(clears[-1]))
+        yield evidence.mistake("warning", step, message, _ORDER, fix).caused_at(
+            evidence.places.of(clears[-1])
+        )
     elif (
         any(sizes)
         and all(map(math.isfinite, sizes))
@@ -142,7 +152,9 @@ def _steps_do_nothing(
             "rounding."
         )
         fix = "Raise the learning rate, and see that no scheduler sets it to 0."
-        yield evidence.mistake("warning", step, message, why, fix).caused_at(made and evidence.place(made))
+        yield evidence.mistake("warning", step, message, why, fix).caused_at(
+            made and evidence.places.of(made)
+        )
 
 
 def _has_converged(evidence: Evidence) -> bool:
@@ -152,10 +164,13 @@ def _has_converged(evidence: Evidence) -> bool:
 
 def _updates_a_copy(evidence: Evidence) -> Iterator[Mistake]:
     """`p = p - lr * p.grad`, in a loop over the parameters."""
-    reached, first = evidence.reached(0, len(evidence.trace.events)), evidence.backward_passes[0]
+    reached, first = (
+        evidence.training.reached(0, len(evidence.trace.events)),
+        evidence.training.backward_passes[0],
+    )
     if not reached.isdisjoint(evidence.health.changed):
         return
-    ops = between(evidence.of_kind("function"), first.step, evidence.backward_passes[1].step)
+    ops = between(evidence.events.of_kind("function"), first.step, evidence.training.backward_passes[1].step)
     used = {tensor.source for op in ops for tensor in given(op)}
     for op in ops:
         if op_name(op) not in ("sub", "add") or op.module is not None or op.step in used:
@@ -165,7 +180,7 @@ def _updates_a_copy(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake(
                 "warning",
                 op,
-                f"{evidence.spelled(op)} makes a new tensor, and {evidence.tensor_names([target.tensor])} "
+                f"{evidence.text.op(op)} makes a new tensor, and {evidence.text.tensors([target.tensor])} "
                 "never changes.",
                 "An assignment gives a variable another tensor. The model still holds the old one.",
                 "Change it in place, under torch.no_grad(): p -= lr * p.grad.",

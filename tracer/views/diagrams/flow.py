@@ -9,7 +9,7 @@ from tracer.analysis.dataflow.passes import forward_pass, others_of_round
 from tracer.analysis.dataflow.wiring import Node, Wire, Wirer, Wiring
 from tracer.analysis.events import given, is_module_call
 from tracer.analysis.focus import Focused
-from tracer.analysis.labels.caveats import need_data, no_call
+from tracer.analysis.labels.caveats import need_sources, no_call
 from tracer.analysis.labels.formatting import plural, round_label, shorten, tensor_label
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_a
@@ -62,7 +62,7 @@ class FlowFigure:
 
 class FlowWriter:
     def __init__(self, shown: Focused, at: int | None = None, ascii: bool = False) -> None:
-        need_data(shown)
+        need_sources(shown)
         self._shown, self._trace, self._ascii = shown, shown.whole, ascii
         self._wirer, self._labels = Wirer(shown.whole, shown.history), Labels(shown.whole)
         modules = None if shown.tops is None else shown.history.below(shown.tops)

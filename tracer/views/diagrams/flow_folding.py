@@ -8,9 +8,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tracer.analysis.dataflow.flow import REARRANGING
 from tracer.analysis.dataflow.wiring import Node, Wirer, Wiring
-from tracer.analysis.events import given, is_module_call, short_name
+from tracer.analysis.events import given, is_module_call
+from tracer.analysis.ops import op_facts
 from tracer.analysis.origins import is_a, is_backend_code
 from tracer.trace.events import Event
 from tracer.trace.values import tensors_in
@@ -132,7 +132,9 @@ class Folder:
                 w.maker is last or w.maker not in users for w in node.takes
             )
             follows_op = last.event and last.event.kind == "function" and last.blocks == node.blocks
-            is_reshaping = node.event and short_name(node.event) in REARRANGING and not node.event.error
+            is_reshaping = (
+                node.event and op_facts(node.event).numbers == "rearranged" and not node.event.error
+            )
             if is_alone and follows_op and is_reshaping and last not in ends and _is_minor(last):
                 bundles[-1].nodes.append(node)
             else:

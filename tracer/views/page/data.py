@@ -5,6 +5,7 @@ import operator
 from collections.abc import Hashable, Iterator, Sequence
 
 from tracer.analysis.focus import Focus
+from tracer.analysis.labels.caveats import why_no_numbers
 from tracer.analysis.labels.formatting import PHASE_TITLES, printable, round_label
 from tracer.analysis.origins import is_called_by_user
 from tracer.analysis.state.tree import HOOK_REGISTRIES
@@ -21,7 +22,7 @@ from tracer.views.diagrams.sequence_layout import layout_sequence
 from tracer.views.diagrams.shapes import Drawing
 from tracer.views.page.marks import Marks
 from tracer.views.page.notices import Notices
-from tracer.views.page.numbers import NumberTables, loss_curve, why_no_numbers
+from tracer.views.page.numbers import NumberTables, loss_curve
 from tracer.views.page.pool import Json, Pool
 from tracer.views.source import highlighted
 from tracer.views.stop import StopWords

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
 
-from tracer.analysis.labels.caveats import LACKS_DATA
 from tracer.analysis.labels.formatting import number, printable, tensor_label
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.numbers.call_values import CallValue, CallValues
@@ -23,14 +22,13 @@ _ROW_FIELDS = ("name", "form", "now", "before", "maker")
 class NumberTables:
     def __init__(self, trace: Trace, labels: Labels, pool: Pool) -> None:
         self._readings, self._pool = CallValues(trace, labels), pool
-        self._has_numbers = trace.values is not None
         self._rows: list[CallValue] = []
         self._ends = [0]  # of the tables, among the rows; table 0 is empty
         self._tables: dict[Hashable, int] = {}
 
     def tables(self, event: Event) -> tuple[int, int]:
         """The numbers of the tables of what a call got, and of what came of it."""
-        if not self._has_numbers or event.kind in _NO_NUMBERS:
+        if event.kind in _NO_NUMBERS:
             return 0, 0
         readings, tables = self._readings, self._tables
         if readings.has_own(event):
@@ -70,10 +68,6 @@ def _cells(summary: Summary) -> list[str]:
         return [numbers.summary_words(summary)]
     mean, std, low, high, zeros, *_ = summary
     return [number(low), number(high), number(mean), number(std), _share(zeros or 0)]
-
-
-def why_no_numbers(trace: Trace) -> str:
-    return {None: LACKS_DATA, "none": "This trace was recorded with --values none."}.get(trace.values, "")
 
 
 def loss_curve(trace: Trace) -> Json | None:

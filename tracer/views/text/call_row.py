@@ -206,10 +206,10 @@ class CallRows:
         return not event.thread and self._shown.failure is None and self._shown.complete
 
     def _native_graph(self, event: Event) -> list[Item]:
-        """An older trace of PyTorch has no steps for the backward nodes, so name them from the graph."""
+        """Where PyTorch's backward nodes are no steps, their names are taken from the graph."""
         if event.kind != "backward" or event.graph is None or event.node is not None:
             return []
-        if "minitorch" in self._shown.backend or self._shown.values or event.step in self._shown.closed:
+        if "minitorch" in self._shown.backend or self._shown.has_sources or event.step in self._shown.closed:
             return []
         names = [
             node.name for node in _in_running_order(self._shown.graphs[event.graph]) if node.tensor is None

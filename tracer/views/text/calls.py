@@ -7,6 +7,7 @@ from tracer.analysis.dataflow.flow import results, version
 from tracer.analysis.events import given, short_name
 from tracer.analysis.focus import Focused
 from tracer.analysis.labels.formatting import PHASE_TITLES, round_label, shorten
+from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import is_backend_code, is_called_by_program, is_users
 from tracer.trace.events import DATA, Event
 from tracer.trace.values import ModuleValue
@@ -238,12 +239,11 @@ class _CallTrace:
     def _goes_on(self, run: list[Event], op: Event) -> bool:
         """A row shows one shape, so its ops must lead to one result. A matrix product ends a row."""
         last, contains = run[-1], self._call_rows.contains
-        if "matmul" in short_name(last) or short_name(last) in ("mm", "bmm", "einsum"):
+        if op_facts(last).shape == "product" or op_name(last) == "einsum":
             return False
         if contains(op, last):
             return True
-        is_unknown = self._shown.values is None or last.result is None
-        takes_its_result = is_unknown or not results([last]).isdisjoint(map(version, given(op)))
+        takes_its_result = last.result is None or not results([last]).isdisjoint(map(version, given(op)))
         width = width_of(self._call_rows.listed([*run, op]))
         return takes_its_result and len(run) < MAX_LISTED and width <= MAX_JOINED
 

@@ -96,7 +96,7 @@ class DataNotes:
     def running_mean(self, event: Event) -> Line:
         """The first time that a norm changes it, and the first time that one leaves it alone."""
         before = next((a.value for a in event.args if a.name == "running_mean"), None)
-        if not isinstance(before, TensorValue) or self._trace.values is None or event.error:
+        if not isinstance(before, TensorValue) or not self._trace.has_sources or event.error:
             return []
         after = self._writes.get(event.step, {}).get(before.tensor)
         if not self._phrases.first_time(f"running mean, {after is None}", event):

@@ -1,12 +1,13 @@
 """One event in words, for the call trace."""
 
+from tracer.analysis.adapters import adapter_for
 from tracer.analysis.events import is_traversal, short_name
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
 from tracer.analysis.focus.story import FirstTimes, accessories
 from tracer.analysis.labels.formatting import REPLACED, plural, shape_label, shorten
 from tracer.analysis.labels.names import Labels
-from tracer.analysis.origins import is_backend_code, is_called_by_program, is_own_module
+from tracer.analysis.origins import is_backend_code, is_called_by_program
 from tracer.analysis.state.settings import settings
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
@@ -199,9 +200,9 @@ class EventLabels:
 
     def new_registries(self, event: Event) -> Line:
         """What the first `Module.__init__` of a model leaves behind; nothing for any other event."""
-        if event.function != "Module.__init__" or event.module is None or event.error:
+        if event.module is None or event.error or event.module in self.accessories:
             return []
-        if is_own_module(self._shown, event.module) or event.module in self.accessories:
+        if not adapter_for(self._shown, event.module).makes_registries(event):
             return []
         if not self.first_time("empty registries", event):
             return []
@@ -223,8 +224,8 @@ class EventLabels:
             return [(f"__setattr__ {event.name}", ""), *self._changes(event)]
         if event.name == "training":
             return [(f"training = {self.labels.value(value)}", "")]
-        is_own = is_own_module(self._shown, event.module)
-        line = [(f"{self.labels.function(event) if is_own else short_name(event)} {event.name}", "")]
+        is_known = adapter_for(self._shown, event.module).has_known_setattr
+        line = [(f"{short_name(event) if is_known else self.labels.function(event)} {event.name}", "")]
         if isinstance(value, TensorValue):
             line.append((f" {self.labels.value(value)}", "shape"))
         if value == NONE:
@@ -232,7 +233,7 @@ class EventLabels:
         elif (
             event.kind == "setattr"
             and isinstance(value, ModuleValue)
-            and not is_own
+            and is_known
             and self.first_time("type tests", event)
         ):
             line.append((": not a Parameter, but a Module", ""))

@@ -63,7 +63,7 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
 def _hides_operators(shown: Focused) -> bool:
     forwards = (event for event in shown.events if event.kind == "forward")
     return (
-        shown.values is None
+        not shown.has_sources
         and shown.backend == "torch"
         and not all(is_backend_code(shown, event) for event in forwards)
     )

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tracer.analysis.labels.caveats import LACKS_DATA
+from tracer.analysis.adapters import adapter_for
+from tracer.analysis.labels.caveats import why_no_numbers
 from tracer.analysis.labels.formatting import PHASE_TITLES, round_label
 from tracer.analysis.numbers.call_values import CallValue
-from tracer.analysis.origins import is_own_module
 from tracer.analysis.state.tree import HOOK_REGISTRIES
 from tracer.analysis.stepping.branches import Branch
 from tracer.analysis.stepping.cursor import Cursor, Entry, Frame
@@ -74,10 +74,8 @@ class StopScreen:
             words = reading_words(CallValue(own, tensor, trace.summary(tensor)))
             words += [(", requires grad" * tensor.requires_grad, ""), *[remark] * (tensor is found.value)]
             yield from self.text([(f"{own} ", "registry"), *words], 2 * (tensor is not found.value))
-        if tensors and trace.values in (None, "none"):
-            yield from self.text(
-                [(LACKS_DATA if trace.values is None else "It was recorded with --values none.", "quiet")]
-            )
+        if tensors and (reason := why_no_numbers(trace)):
+            yield from self.text([(reason, "quiet")])
 
     def source(self, frame: Frame, limit: int | None = None) -> Iterator[Line]:
         """With a limit, it leaves out documentation and what did not run, and then what is far away."""
@@ -134,8 +132,8 @@ class StopScreen:
         labels = self._words.labels
         for module in self._cursor.modules_in_view(stop.step):
             name = [(labels.own_name(module), "module"), (f" {labels.classes_of(module)}", "")]
-            is_own = is_own_module(self._cursor.trace, module)  # its registries are known by their entries
-            if self._cursor.history.training(module, stop.moment) is None and not is_own:
+            adapter = adapter_for(self._cursor.trace, module)
+            if not adapter.has_registries(self._cursor.history, module, stop.moment):
                 yield from self.text(
                     [*name, (": no registries yet, as Module.__init__ has not made them", "quiet")], 2
                 )
@@ -148,7 +146,7 @@ class StopScreen:
                 entries = [entry for entry in visible if entry.registry == registry]
                 if registry == ATTRIBUTES and limit is not None:
                     entries = [e for e in entries if e.sign(stop) and not e.name.startswith("_")][-1:]
-                if entries or (not is_own and (registry in REGISTRIES or limit is None)):
+                if entries or (adapter.has_all_registries and (registry in REGISTRIES or limit is None)):
                     parts.append(self._registry(registry, entries, stop, limit))
             line, indent = name, 2
             for part in parts or [

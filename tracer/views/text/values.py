@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
-from tracer.analysis.labels.caveats import caveats, need_data, no_call
+from tracer.analysis.labels.caveats import caveats, need_sources, no_call
 from tracer.analysis.labels.formatting import backend_label, number, plural, round_label, shorten, size
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.numbers.health import DEAD_SHARE, HUGE, TINY, Health, Output, Parameter
@@ -36,7 +36,7 @@ class _Entry(NamedTuple):
 
 class ValuesView:
     def __init__(self, shown: Focused) -> None:
-        need_data(shown)
+        need_sources(shown)
         self._trace, self._focus, self._labels = shown.whole, shown.focus, Labels(shown.whole)
         self._health = health = Health(shown.whole, shown.history, self._labels)
         levels: dict[int | None, int] = {None: 0} | {n: levels_down(m) for n, m in enumerate(shown.modules)}

@@ -7,7 +7,7 @@ from tracer.analysis.dataflow.flow import Flow, version
 from tracer.analysis.dataflow.shape_arithmetic import shape_arithmetic
 from tracer.analysis.dataflow.wiring import Wirer
 from tracer.analysis.events import enclosing, given, is_module_call
-from tracer.analysis.labels.caveats import LACKS_DATA, caveats
+from tracer.analysis.labels.caveats import caveats, why_no_sources
 from tracer.analysis.labels.formatting import number, plural, round_label, shorten, tensor_label
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.numbers.call_values import CallValue, CallValues
@@ -49,7 +49,7 @@ class Why:
             lines = list(self._step(trace.event(int(digits))))
         else:
             raise TracerError(f"there is no step {shorten(question, 40)}: the last is {len(trace.events):,}.")
-        notes = caveats(trace) + [LACKS_DATA] * (trace.values is None)
+        notes = caveats(trace) + list(filter(None, [why_no_sources(trace)]))
         return (
             lines
             + [[]] * bool(notes)
