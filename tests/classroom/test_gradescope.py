@@ -122,12 +122,23 @@ def test_without_landlock_the_user_nobody_cannot_read_the_teachers_files(tmp_pat
             "print(os.getuid(), [file for file in files if os.access(file, os.R_OK)])\n"
             f"print(os.access({name!r} + '/results', os.W_OK))\n"
         )
-        files = {"fix_shapes.py": thief, "double.py": "def double(x): return 2 * x"}
+        # The missing package has this exercise run again, after its hidden test has left a note.
+        note = root / "source/environment/open to all"
+        note.touch()
+        note.chmod(0o666)
+        double = (
+            f"def double(x):\n    print(open({str(note)!r}).read())\n"
+            f"    if x > 2:\n        open({str(note)!r}, 'w').write(str(x))\n        import missing_package\n"
+            "    return 0"
+        )
+        files = {"fix_shapes.py": thief, "double.py": double}
 
         printed, results = hand_in(root, files, PYTHONHOME=str(python))
 
-    assert printed.startswith("Confined by the user nobody and seccomp") and results["score"] == 1, printed
-    assert "Your code printed:\n  65534 []\n  False" in results["tests"][0]["output"]
+    assert printed.startswith("Confined by the user nobody and seccomp"), printed
+    *_, stolen, published = results["tests"]
+    assert "Your code printed:\n  65534 []\n  False" in stolen["output"]
+    assert "printed:\n  777" in published["output"] and "777" not in results["output"]
 
 
 @linux_only

@@ -45,10 +45,10 @@ def _ask_for_consent(problem: str) -> None:
         with contextlib.suppress(EOFError):
             if input("Run them all the same? [y/N] ").strip().lower() in ("y", "yes"):
                 return
-    place = "under WSL 2" if sys.platform == "win32" else "on Linux 5.13 or later"
+    way_out = "Grade under WSL 2, or pass" if sys.platform == "win32" else "To run them all the same, pass"
     raise TracerError(
-        f"{problem} None was run. Grade {place}, or pass --unconfined, best in a throwaway account "
-        f"or virtual machine: submissions then {_RISK}."
+        f"{problem} None was run.\n{way_out} --unconfined, best in a throwaway account or virtual machine. "
+        f"Unconfined, they {_RISK}."
     )
 
 

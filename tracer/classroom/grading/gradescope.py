@@ -134,7 +134,7 @@ def results_json(grade: Grade) -> str:
     tests: list[dict[str, object]] = []
     output = [grade.refusal] if grade.refusal else [*grade.notes, *grade.differences]
     for result in grade.results:
-        has_hidden = HIDDEN in result.exercise.parts
+        has_hidden = HIDDEN in result.exercise.parts or result.may_quote_hidden
         name = f"{result.exercise.name}: {result.exercise.shown_title}"
         feedback = "" if result.is_solved else failures(result)
         tests.append(
@@ -173,6 +173,8 @@ def _until_published(result: Result) -> str:
     """Only how the visible tests went. They ran in a process that had no hidden test within reach."""
     if not result.was_run:
         return failures(result)
+    if result.may_quote_hidden:
+        return say("Its result is shown when the grades are published.", "成绩公布后才显示这道题的结果。")
     problems = {test: problem for test, problem in result.problems.items() if not test.startswith(HIDDEN)}
     later = say(
         "It has hidden checks. Its points are shown when the grades are published.",

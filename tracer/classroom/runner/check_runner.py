@@ -11,6 +11,7 @@ from tracer.classroom import language
 from tracer.classroom.exercises.catalogue import CHECKS, HIDDEN, Exercise, write_exercise
 from tracer.classroom.language import say
 from tracer.classroom.runner import processes
+from tracer.classroom.runner.code_folder import CodeFolder
 from tracer.classroom.runner.confinement import Confinement
 from tracer.classroom.runner.jobs import CONTROL, PYTEST_SETTINGS, Job, Report, Suite, temporary_folder
 from tracer.classroom.runner.processes import Limits
@@ -38,7 +39,8 @@ class CheckRunner:
     def __init__(
         self, exercises: Sequence[Exercise], pools: Sequence[WorkerPool], cancelled: threading.Event
     ) -> None:
-        self.exercises, self._cancelled = exercises, cancelled
+        self.exercises, self._pools, self._cancelled = exercises, pools, cancelled
+        self._may_have_leaked = False
         self._expected: dict[str, dict[WorkerPool, list[str]]] = {each.name: {} for each in exercises}
         for pool in pools:
             for name, tests in pool.list_tests().items():
@@ -53,15 +55,16 @@ class CheckRunner:
         All visible tests run before the first hidden one, so that nothing learned there can be shown.
         """
         runs: dict[str, list[_Run]] = {exercise.name: [] for exercise in exercises}
-        for file in (CHECKS, HIDDEN):
-            for exercise in exercises:
-                for pool in self._expected[exercise.name]:
-                    if pool.suite.file == file:
-                        run = self._run_once(pool, exercise, files)
-                        if pool.suite.limits.is_patient and (run.is_out_of_time or not run.was_started):
-                            run = self._run_once(pool, exercise, files)
-                        runs[exercise.name].append(run)
-        return [_result(exercise, runs[exercise.name]) for exercise in exercises]
+        may_quote_hidden = self._may_have_leaked
+        for pool in self._pools:
+            with temporary_folder(pool.folder) as folder:
+                code = CodeFolder(files, folder / "code")
+                for exercise in (each for each in exercises if pool in self._expected[each.name]):
+                    run = self._run_once(pool, exercise, code)
+                    if pool.suite.limits.is_patient and (run.is_out_of_time or not run.was_started):
+                        run = self._run_once(pool, exercise, code)
+                    runs[exercise.name].append(run)
+        return [_result(exercise, runs[exercise.name], may_quote_hidden) for exercise in exercises]
 
     def not_run(self, exercise: Exercise, reason: str) -> Result:
         tests = [test for tests in self._expected[exercise.name].values() for test in tests]
@@ -71,10 +74,14 @@ class CheckRunner:
         """Make every running and later `run` end its worker and raise CancelledError."""
         self._cancelled.set()
 
-    def _run_once(self, pool: WorkerPool, exercise: Exercise, files: Mapping[str, str]) -> _Run:
-        with _folder_in(pool.folder, pool.suite.confinement) as folder:
-            job = _lay_out(Job(exercise.name, folder), exercise, files)
-            ending = pool.run(job)
+    def _run_once(self, pool: WorkerPool, exercise: Exercise, code: CodeFolder) -> _Run:
+        confinement = pool.suite.confinement
+        if pool.suite.file == HIDDEN and confinement and confinement.shares_files:
+            self._may_have_leaked = True
+        with _folder_in(pool.folder, confinement) as folder:
+            job = _lay_out(Job(exercise.name, folder), exercise)
+            with code.placed_at(job.code):
+                ending = pool.run(job)
             report, output = job.report(), tail(job.output).replace(str(job.code), ".")
         if not report.was_started:
             ending, output = _not_started(output or ending), ""
@@ -84,7 +91,7 @@ class CheckRunner:
         limits, irregularity = pool.suite.limits, _irregularity(report)
         late = limits.out_of_time()
         is_cut_short = report.changes is None and ending not in (late, limits.too_much_output())
-        if pool.suite.confinement and report.was_started and is_cut_short:
+        if confinement and report.was_started and is_cut_short:
             irregularity = irregularity or "Python ended abruptly, as a library may when it is confined."
         return _Run(
             outcomes,
@@ -129,12 +136,9 @@ def _folder_in(parent: Path | None, confinement: Confinement | None) -> Iterator
         yield folder
 
 
-def _lay_out(job: Job, exercise: Exercise, files: Mapping[str, str]) -> Job:
-    """Each job has its own copy, so that the code of one exercise cannot write the answer to another."""
-    for folder in (job.own, job.code, job.scratch, job.starters):
+def _lay_out(job: Job, exercise: Exercise) -> Job:
+    for folder in (job.own, job.scratch, job.starters):
         folder.mkdir()
-    for name, source in files.items():
-        (job.code / name).write_bytes(source.encode("utf-8", "replace"))
     if exercise.personal_starter:
         (job.starters / exercise.file).write_text(exercise.personal_starter, encoding="utf-8")
     return job
@@ -162,7 +166,7 @@ def _irregularity(report: Report) -> str:
     return next((f"The confinement stopped it: {each.denial[:300]}" for each in outcomes if each.denial), "")
 
 
-def _result(exercise: Exercise, runs: Sequence[_Run]) -> Result:
+def _result(exercise: Exercise, runs: Sequence[_Run], may_quote_hidden: bool) -> Result:
     outcomes = {test: outcome for run in runs for test, outcome in run.outcomes.items()}
     lines = [line for run in runs for line in run.output.splitlines()]
     shown = lines if len(lines) <= _LINES_KEPT else ["...", *lines[-_LINES_KEPT:]]
@@ -171,4 +175,5 @@ def _result(exercise: Exercise, runs: Sequence[_Run]) -> Result:
         was_started=all(run.was_started for run in runs),
         is_out_of_time=any(run.is_out_of_time for run in runs),
         irregularity=next((run.irregularity for run in runs if run.irregularity), ""),
+        may_quote_hidden=may_quote_hidden,
     )

@@ -36,6 +36,8 @@ class Result:
     is_out_of_time: bool = False
     # For the teacher: why the outcomes cannot be taken as they stand. It may quote the student's code.
     irregularity: str = ""
+    # Even its visible tests ran after a hidden one, which could have left a file for them to show.
+    may_quote_hidden: bool = False
 
     @classmethod
     def of(cls, exercise: Exercise, outcomes: Mapping[str, Outcome], output: str = "") -> Self:

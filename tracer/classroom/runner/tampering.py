@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Self
 
+import pytest
+
 import minitorch
 from tracer.classroom.checks import expectations
 
@@ -28,6 +30,13 @@ _WATCHED = re.compile(
 )
 _IS_IMMUTABLE = 1 << 8  # among a class's flags
 _MISSING = object()
+
+
+class Control(pytest.Function):
+    """The test that runs `control`."""
+
+    def repr_failure(self, excinfo: object, style: object = None) -> str:
+        return ""  # nobody reads it, and pytest's own takes longer than most tests
 
 
 def control() -> None:

@@ -91,8 +91,10 @@ class Worker(Checking):
         for exercise, tests in self._tests.items():
             file = next(iter(tests.values())).getparent(pytest.Module)
             assert file is not None
-            tests[CONTROL] = pytest.Function.from_parent(file, name=CONTROL, callobj=tampering.control)
+            tests[CONTROL] = tampering.Control.from_parent(file, name=CONTROL, callobj=tampering.control)
             session.items.append(tests[CONTROL])  # so that a patch for all tests reaches it
+            for item in tests.values():
+                _ = item.location  # pytest keeps it
             self._snapshots[exercise] = tampering.Snapshot.of_checks(file.obj, [self, *tests.values()])
         self._snapshot = tampering.Snapshot.of_libraries()
 

@@ -31,21 +31,27 @@ class Confinement:
     landlock: bool = False
     as_nobody: bool = False  # which only root can become
 
+    @property
+    def shares_files(self) -> bool:
+        """Whether a submission can use what is open to every user, such as /tmp."""
+        return self.as_nobody and not self.landlock
+
     def prepare(self) -> None:
         """Do the slow part of `apply` ahead, so that forks of this process share it."""
         if sys.platform == "linux":
-            from tracer.classroom.runner.confinement import seccomp
+            from tracer.classroom.runner.confinement import landlock, seccomp
 
+            landlock.version()
             seccomp.compiled_filter()
 
     def apply(self, own: Path, readable: Sequence[Path]) -> None:
         """Confine this process, which has one thread. It may write only in the folder `own`."""
-        readable = [*map(Path, self.libraries), *readable]
+        paths = [*self.libraries, *map(str, readable)]
         if sys.platform == "linux":
             from tracer.classroom.runner.confinement import landlock, seccomp
 
             if self.landlock:
-                landlock.restrict(own, [*readable, Path("/proc/self/maps")])  # scikit-learn looks there
+                landlock.restrict(own, [*paths, "/proc/self/maps"])  # scikit-learn looks there
             if self.as_nobody:
                 for path in (own, *own.rglob("*")):
                     os.chown(path, NOBODY, NOBODY)
@@ -56,7 +62,7 @@ class Confinement:
         elif sys.platform == "darwin":
             from tracer.classroom.runner.confinement import macos
 
-            macos.restrict(own, readable)
+            macos.restrict(own, list(map(Path, paths)))
         else:
             raise OSError(f"there is no confinement for {sys.platform}")
 
@@ -67,9 +73,7 @@ class Confinement:
             is_open = path.exists() and path.stat().st_mode & (stat.S_IROTH | stat.S_IXOTH)
             if not (is_open and all(folder.stat().st_mode & stat.S_IXOTH for folder in path.parents)):
                 return False
-            if not self.landlock:
-                return True
-        return any(map(path.is_relative_to, self.libraries))
+        return self.shares_files or any(map(path.is_relative_to, self.libraries))
 
     def describe(self) -> str:
         if sys.platform == "darwin":
@@ -77,7 +81,7 @@ class Confinement:
         else:
             means = ", ".join(["Landlock"] * self.landlock + ["the user nobody"] * self.as_nobody)
             means += " and seccomp"
-        if self.as_nobody and not self.landlock:
+        if self.shares_files:
             files = "reads and writes only its own folder and what is open to every user"
         else:
             files = "reads only Python, its libraries and its own folder, writes only there"
@@ -107,4 +111,5 @@ def _libraries() -> list[str]:
     paths += [Path(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)]
     paths += [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     paths += [Path(entry) for entry in sys.path if any(Path(entry).glob("*.dist-info"))]
-    return sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
+    real = {path.resolve() for path in paths if os.path.exists(path)}
+    return sorted(str(path) for path in real if real.isdisjoint(path.parents))

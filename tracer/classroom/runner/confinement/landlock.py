@@ -4,6 +4,7 @@ It uses the rights of Linux 5.13. What later versions added (truncation, TCP, si
 so that every kernel enforces the same.
 """
 
+import functools
 import os
 import struct
 import sys
@@ -24,6 +25,7 @@ _ALL_OF_VERSION_1 = _MOVE - 1
 _OWN = _WRITE_FILE | _READ_FILE | _READ_DIR | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE
 
 
+@functools.cache
 def version() -> int:
     """The kernel's version of Landlock, or 0 if it has none or it is turned off."""
     try:
@@ -32,12 +34,12 @@ def version() -> int:
         return 0
 
 
-def restrict(own: Path, readable: Sequence[Path]) -> None:
+def restrict(own: Path, readable: Sequence[str]) -> None:
     if not version():
         raise OSError("this Linux has no Landlock, which came with 5.13, or it is turned off")
     move = _MOVE if version() > 1 else 0
-    rules = {path: _READ_FILE | _READ_DIR if path.is_dir() else _READ_FILE for path in readable}
-    rules |= {own: _OWN | move, Path(os.devnull): _READ_FILE | _WRITE_FILE}
+    rules = {path: _READ_FILE | _READ_DIR if os.path.isdir(path) else _READ_FILE for path in readable}
+    rules |= {str(own): _OWN | move, os.devnull: _READ_FILE | _WRITE_FILE}
 
     denied_by_default = struct.pack("=Q", _ALL_OF_VERSION_1 | move)
     ruleset = libc.call("syscall", _CREATE_RULESET, denied_by_default, len(denied_by_default), 0)

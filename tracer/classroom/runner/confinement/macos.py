@@ -20,6 +20,7 @@ _PROFILE = """
     (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
     (sysctl-name "kern.hostname") (sysctl-name "kern.version") (sysctl-name "kern.usrstack64"))
 (allow file-read-metadata)
+(allow file-read-data (literal "/"))
 (allow file-read* {readable})
 (allow file-read* file-write-data (literal "/dev/null"))
 (allow file-read* file-write* (subpath (param "OWN")))
