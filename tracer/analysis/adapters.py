@@ -9,7 +9,7 @@ from tracer.analysis.state.registries import RegistryHistory
 from tracer.trace import Trace
 from tracer.trace.events import Event
 
-# The library's own steps that the walkthroughs stop at. Its other inner methods are plumbing.
+# The library's own steps that the walkthroughs stop at. Its other inner methods are hidden.
 TAUGHT_METHODS = {
     "_call_impl", "_conv_forward", "_save_to_state_dict", "_load_from_state_dict", "_apply", "apply",
     "reset_parameters", "train", "state_dict", "get_submodule",

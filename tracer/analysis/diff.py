@@ -21,7 +21,7 @@ from tracer.trace.values import ModuleValue, PlainValue, TensorValue, Value, lea
 Aspect = Literal["class", "input", "mode", "grad mode", "output", "error"]
 
 # Within one backend these count too, where the program itself calls them: most fixes add or remove one.
-_TELLING_CALLS = {"backward", "step", "zero_grad", "load_state_dict", "softmax", "log_softmax", "sigmoid"}
+_COMPARED_CALLS = {"backward", "step", "zero_grad", "load_state_dict", "softmax", "log_softmax", "sigmoid"}
 _FUSED_LAYER = "TransformerEncoderLayer"
 _ANCHOR = 3  # this many equal events in a row show that two traces have met again
 _SMALL_GAP = 200
@@ -146,7 +146,7 @@ def _counts(event: Event, trace: Trace, detail: Detail | None) -> bool:
         return False
     if event.parent and is_backend_code(trace, trace.event(event.parent)):
         return False
-    return detail == "calls" or event.namespace == "F" or short_name(event) in _TELLING_CALLS
+    return detail == "calls" or event.namespace == "F" or short_name(event) in _COMPARED_CALLS
 
 
 def _key(event: Event) -> Hashable:

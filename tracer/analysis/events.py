@@ -19,7 +19,7 @@ def is_traversal(event: Event) -> bool:
 
 
 def is_module_call(event: Event) -> bool:
-    """A `forward` counts where it was called directly."""
+    """Whether it is a call of a module, or of a `forward` outside any such call."""
     return event.kind == "call" or (event.kind == "forward" and event.grad_enabled is not None)
 
 

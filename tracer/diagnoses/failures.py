@@ -70,7 +70,7 @@ def crashes(evidence: Evidence) -> Iterator[Crash]:
 
 
 def fatal_crash(evidence: Evidence, pattern: str) -> Crash | None:
-    """The one that ended the program, if its message matches. Either backend words it in its own way."""
+    """The crash that ended the program, if its message matches. The pattern must fit both backends."""
     if not says(evidence, pattern):
         return None
     return next((crash for crash in crashes(evidence) if crash.severity == "error"), None)
@@ -87,19 +87,28 @@ def says(evidence: Evidence, pattern: str) -> bool:
 
 
 def link_of(tensor: TensorValue, op: Event | None, evidence: Evidence) -> Link | None:
-    """With its maker. In a thinned round that is unknown, and the same operand of a recorded twin serves."""
+    """A tensor with its maker. If that was thinned, the same operand of an earlier call represents it."""
     lineage = evidence.lineage
     if maker := lineage.maker(tensor):
         return Link(maker, tensor)
     if op is None or tensor not in given(op):
         return None
     place = given(op).index(tensor)
-    twins = (twin for each in lineage.twins(op) for twin in given(each)[place : place + 1])
-    return next((Link(maker, twin) for twin in twins if (maker := lineage.maker(twin))), None)
+    earlier_calls = (
+        earlier_call for each in lineage.earlier_calls(op) for earlier_call in given(each)[place : place + 1]
+    )
+    return next(
+        (
+            Link(maker, earlier_call)
+            for earlier_call in earlier_calls
+            if (maker := lineage.maker(earlier_call))
+        ),
+        None,
+    )
 
 
 def _shows_its_operands(native: Event) -> bool:
-    """One that fails before its main operator has run shows only its tensors, if any."""
+    """Whether a native call's arguments are all known. If it failed early, only its tensors are."""
     return len(native.args) > 1 and all(argument.name for argument in native.args)
 
 
@@ -123,7 +132,7 @@ def _with_last_result(
     unknown = [operand for operand in operands if operand.value == UNKNOWN]
     if last is None or last.result is None or len(unknown) != 1 or not evidence.trace.complete:
         return operands
-    if any(stretch.after >= last.step for stretch in evidence.trace.thinned):
+    if any(span.after >= last.step for span in evidence.trace.thinned):
         return operands
     if (last.caller_file, last.caller_line) != place or not (unknown[0].name or "").endswith(")"):
         return operands

@@ -35,7 +35,7 @@ def broadcast(first: Shape, second: Shape) -> Shape | None:
     return tuple(b if a == 1 else a for a, b in pairs)
 
 
-def layer_misfit(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -> ShapeMismatch | None:
+def layer_mismatch(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -> ShapeMismatch | None:
     """`earlier` are the shapes on the way to this layer, the latest last."""
     module = forward.module
     given = first_tensor(forward)
@@ -49,11 +49,11 @@ def layer_misfit(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -
     if evidence.modules.is_a(module, "_BatchNorm"):
         return _batch_norm(layer)
     if evidence.modules.is_a(module, "GroupNorm"):
-        return layer.size_misfit("num_channels", 1, "channel")
+        return layer.size_mismatch("num_channels", 1, "channel")
     if evidence.modules.is_a(module, "RNNBase", "RNNCellBase"):
-        return layer.size_misfit("input_size", -1, "feature") or _hidden_state(layer, forward)
+        return layer.size_mismatch("input_size", -1, "feature") or _hidden_state(layer, forward)
     if evidence.modules.is_a(module, "MultiheadAttention"):
-        return layer.size_misfit("embed_dim", -1, "feature")
+        return layer.size_mismatch("embed_dim", -1, "feature")
     if evidence.modules.is_a(module, "LayerNorm"):
         return _layer_norm(layer)
     if evidence.modules.is_a(module, "_MaxPoolNd", "_AvgPoolNd"):
@@ -87,7 +87,7 @@ class _Layer:
         known = tuple(number for number in numbers if number is not None)
         return () if len(known) < len(numbers) else known * count if len(known) == 1 else known
 
-    def size_misfit(self, setting: str, dimension: int, unit: str) -> ShapeMismatch | None:
+    def size_mismatch(self, setting: str, dimension: int, unit: str) -> ShapeMismatch | None:
         wanted = whole_number(self.setting(setting))
         if (
             not wanted
@@ -132,8 +132,8 @@ def _batch_missing(layer: _Layer, forward: Event, evidence: Evidence) -> ShapeMi
 
 
 def _linear(layer: _Layer, earlier: Sequence[Shape]) -> ShapeMismatch | None:
-    misfit = layer.size_misfit("in_features", -1, "feature")
-    if misfit is None:
+    mismatch = layer.size_mismatch("in_features", -1, "feature")
+    if mismatch is None:
         return None
     shape, wanted = layer.shape, layer.numbers("in_features")[0]
     if len(shape) > 2 and (len(shape) > 3 or math.prod(shape[1:]) == wanted):
@@ -142,7 +142,7 @@ def _linear(layer: _Layer, earlier: Sequence[Shape]) -> ShapeMismatch | None:
             "" if flat == wanted else f" That gives {flat} features, so it also needs in_features={flat}."
         )
         return ShapeMismatch(
-            f"{misfit.message[:-1]}: its input {shape_label(shape)} was not flattened.",
+            f"{mismatch.message[:-1]}: its input {shape_label(shape)} was not flattened.",
             "Linear works on the last dimension only, and treats all the others as the batch.",
             f"Flatten each sample before {layer.name}: x = x.flatten(1), or an nn.Flatten() layer.{resize}",
         )
@@ -150,16 +150,16 @@ def _linear(layer: _Layer, earlier: Sequence[Shape]) -> ShapeMismatch | None:
         (s for s in reversed(earlier) if len(s) > 2 and shape[-1] in (math.prod(s[1:]), math.prod(s))), None
     )
     if source and math.prod(source[1:]) == shape[-1]:
-        return misfit._replace(message=f"{misfit.message[:-1]} = {_product(source[1:])}.")
+        return mismatch._replace(message=f"{mismatch.message[:-1]} = {_product(source[1:])}.")
     if source:
         return ShapeMismatch(
-            f"{misfit.message[:-1]} = {_product(source)}: the batch dimension was flattened too.",
+            f"{mismatch.message[:-1]} = {_product(source)}: the batch dimension was flattened too.",
             "flatten() and view(-1) merge every dimension unless they are told to keep the first.",
             f"Keep the batch: x.flatten(1). Each sample then has {math.prod(source[1:])} features.",
         )
     if len(shape) == 1 and wanted == 1:
-        return misfit._replace(blames_layer=False, fix="Give each sample a row of its own: x.unsqueeze(1).")
-    return misfit
+        return mismatch._replace(blames_layer=False, fix="Give each sample a row of its own: x.unsqueeze(1).")
+    return mismatch
 
 
 def _convolution(layer: _Layer) -> ShapeMismatch | None:
@@ -168,28 +168,28 @@ def _convolution(layer: _Layer) -> ShapeMismatch | None:
         return None
     if len(shape) - dimensions not in (1, 2):
         return _rank(layer, dimensions)
-    misfit = layer.size_misfit("in_channels", -dimensions - 1, "channel")
-    if misfit is None:
+    mismatch = layer.size_mismatch("in_channels", -dimensions - 1, "channel")
+    if mismatch is None:
         return None if literal(layer.setting("transposed")) == "True" else _window(layer, dimensions)
     wanted = layer.numbers("in_channels")[0]
     why = f"{layer.cls} reads its input as {_layout(dimensions)}, and got {shape_label(shape)}."
     if len(shape) == dimensions + 1 and wanted == 1:
-        return misfit._replace(
+        return mismatch._replace(
             blames_layer=False, why=why, fix="Add the missing channel dimension: x.unsqueeze(1)."
         )
     if shape[-1] == wanted and len(shape) == dimensions + 2:
         order = ", ".join(map(str, (0, dimensions + 1, *range(1, dimensions + 1))))
-        return misfit._replace(
+        return mismatch._replace(
             blames_layer=False, why=why, fix=f"The channels seem to be last. Move them: x.permute({order})."
         )
-    return misfit
+    return mismatch
 
 
 def _batch_norm(layer: _Layer) -> ShapeMismatch | None:
     dimensions = layer.spatial_dimensions
     if dimensions and len(layer.shape) not in ((2, 3) if dimensions == 1 else (dimensions + 2,)):
         return _rank(layer, dimensions)
-    return layer.size_misfit("num_features", 1, "channel")
+    return layer.size_mismatch("num_features", 1, "channel")
 
 
 def _rank(layer: _Layer, dimensions: int) -> ShapeMismatch:
@@ -249,7 +249,7 @@ def _hidden_state(layer: _Layer, forward: Event) -> ShapeMismatch | None:
     )
 
 
-def op_misfit(name: str, operands: Sequence[Value]) -> ShapeMismatch | None:
+def op_mismatch(name: str, operands: Sequence[Value]) -> ShapeMismatch | None:
     """`name` is a function's or an operator's, such as `view` or `matmul`."""
     tensors = [tensor.shape for operand in operands for tensor in tensors_in(operand)]
     shapes = [shape for shape in tensors if shape is not None]

@@ -2,6 +2,7 @@
 
 A speed trick for reading: the lines of a loop differ in a few numbers and values, and a value is mentioned by
 several calls. So each line is cut into pieces, and a piece is decoded only once.
+Parsing the lines with `json` alone takes twice as long, and misses the target in docs/performance.md.
 """
 
 import json

@@ -48,7 +48,7 @@ class Event(NamedTuple):
     function: str
     parent: int | None = None
     end: int | None = None  # the last step entered before this call returned; None if it never did
-    namespace: str | None = None  # how users spell a function's home: "F", "nn.init", "Tensor", ...
+    namespace: str | None = None  # how users spell where a function is from: "F", "nn.init", "Tensor", ...
 
     module: int | None = None  # the module concerned; for an op, the one that it ran in
     path: str | None = None

@@ -166,15 +166,15 @@ def _check_references(trace: Trace, made: schema.Made) -> None:
             check(f"graphs[{index}]", len(graph.nodes), *node.inputs)
             check(f"graphs[{index}]", modules, node.module)
     check("expressions", steps, *[step for each in trace.expressions for step in each.steps], first=1)
-    check("unheard", steps, *[stretch.inside for stretch in trace.unheard], first=1)
+    check("unheard", steps, *[span.inside for span in trace.unheard], first=1)
     check("rounds", len(trace.losses) + 1, *[each.number for each in trace.rounds], first=1)
     check("evaluations", len(trace.losses) + 1, *trace.evaluations, first=1)
     check("rounds", steps, *[count for each in trace.rounds for count in (each.after, each.until)])
-    for stretch in trace.thinned:
-        check("thinned", steps, stretch.after)
-        check("thinned", len(trace.losses) + 1, stretch.first_round, stretch.last_round, first=1)
-        check("thinned", steps, *[repeat.like for repeat in stretch.repeats], first=1)
-        check("thinned", modules, *stretch.modules)
+    for span in trace.thinned:
+        check("thinned", steps, span.after)
+        check("thinned", len(trace.losses) + 1, span.first_round, span.last_round, first=1)
+        check("thinned", steps, *[repeat.like for repeat in span.repeats], first=1)
+        check("thinned", modules, *span.modules)
     if trace.non_finite:
         check("non_finite", steps, trace.non_finite.after)
         check("non_finite", modules, trace.non_finite.module)

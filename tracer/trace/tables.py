@@ -11,7 +11,7 @@ Values = Literal["none", "summary", "full"]
 
 REGISTRIES = ("_parameters", "_buffers", "_modules")
 ATTRIBUTES = "__dict__"
-COMPILED = "torch.compile"  # the reason of a stretch in which calls went unheard too
+COMPILED = "torch.compile"  # the reason of an `Untraced` range in which calls were not traced either
 BATCH = "DataLoader"  # the operation of a non-finite value that was first seen in a batch
 
 
@@ -149,7 +149,7 @@ class Expression(NamedTuple):
 
 
 class Untraced(NamedTuple):
-    """A stretch in which the recorder did not listen to PyTorch's operators, so as not to change them."""
+    """A range of steps in which PyTorch's operators were not traced, since that would change them."""
 
     reason: str
     after: int  # how many steps had been entered when it began ...
@@ -158,7 +158,7 @@ class Untraced(NamedTuple):
 
 
 class Round(NamedTuple):
-    """The steps of one turn of a training or evaluation loop."""
+    """The steps of one iteration of a training or evaluation loop."""
 
     number: int  # from 1
     after: int  # how many steps had been entered when it began ...
@@ -174,7 +174,7 @@ class Repeat(NamedTuple):
 
 
 class Thinned(NamedTuple):
-    """A stretch that was left out because it repeats what is recorded, with the tensor ops in it."""
+    """A range of the run that was left out because it repeats what is recorded, with the tensor ops in it."""
 
     after: int  # how many steps had been entered when it began
     first_round: int | None = None  # either may have recorded steps too
@@ -191,11 +191,11 @@ class ParameterStats(NamedTuple):
     round: int
     tensor: int
     gradient_norm: float | None = None
-    changed: bool | None = None  # since its previous checkup
+    changed: bool | None = None  # since its previous stats
 
 
 class NonFinite(NamedTuple):
-    """The birth of the first NaN or infinity that reached a loss."""
+    """The origin of the first NaN or infinity that reached a loss."""
 
     operation: str
     way: Literal["forward", "backward", "met"]  # "met": the op was given it, from beyond what was watched

@@ -48,7 +48,7 @@ def check_figure_options(kind: FigureKind, at: int | None, direction: Direction 
 
 
 def check_tools(kind: FigureKind, format: Format) -> None:
-    """Refuse early, before a long program has run for nothing."""
+    """Raise if Graphviz is needed and missing, before a long program has run for nothing."""
     needs_graphviz = format in ("png", "pdf") or (format == "svg" and kind not in PLACED_BY_US)
     if needs_graphviz and not shutil.which("dot") and not importlib.util.find_spec("pygraphviz"):
         raise TracerError(

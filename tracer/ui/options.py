@@ -161,7 +161,7 @@ def check_values_options(options: argparse.Namespace) -> None:
 
 
 def check_json_output(options: argparse.Namespace) -> None:
-    """Before the program runs."""
+    """Raise for a wrong `-o`, before the program runs."""
     output = options.output
     if output is None:
         return

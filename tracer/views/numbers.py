@@ -32,19 +32,19 @@ def summary_words(summary: Summary | None) -> str:
     return f"{span}, mean {number(summary.mean)}, std {number(summary.std)}{zeros}"
 
 
-def reading_words(reading: CallValue) -> Line:
-    form = [(f"{tensor_label(reading.tensor)} ", "shape")] if reading.tensor else []
-    before = [(summary_words(reading.before), "quiet"), (" → ", "heading")] if reading.before else []
-    return [*form, *before, (summary_words(reading.summary), "")]
+def call_value_words(call_value: CallValue) -> Line:
+    form = [(f"{tensor_label(call_value.tensor)} ", "shape")] if call_value.tensor else []
+    before = [(summary_words(call_value.before), "quiet"), (" → ", "heading")] if call_value.before else []
+    return [*form, *before, (summary_words(call_value.summary), "")]
 
 
 def share(fraction: float) -> str:
-    """Never 0% or 100% for what is not."""
+    """A percentage. Only exactly 0 gives 0%, and only exactly 1 gives 100%."""
     return f"{min(max(round(100 * fraction), fraction > 0), 99 + (fraction == 1))}%"
 
 
 def known_losses(trace: Trace) -> tuple[Losses, Losses]:
-    """Those for the curve, and those of evaluations in between, which may be on quite another scale."""
+    """The losses for the curve, and those of evaluations, which may be on quite another scale."""
     evaluations = set(trace.evaluations)
     known = [(round, loss) for round, loss in enumerate(trace.losses, start=1) if loss is not None]
     training = [(round, loss) for round, loss in known if round not in evaluations]

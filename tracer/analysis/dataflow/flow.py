@@ -82,7 +82,7 @@ class Flow:
 
 
 def results(events: Iterable[Event]) -> set[Version]:
-    """What they gave back. An assignment to elements gives the tensor that it changed."""
+    """The tensors that these calls returned. `x[i] = y` counts as returning `x`."""
     versions: set[Version] = set()
     for event in events:
         versions.update(map(version, tensors_in(event.result)))

@@ -69,7 +69,7 @@ class Lineage:
     def origin(self, link: Link, passes: Callable[[Event, TensorValue], bool]) -> Link:
         """Back through every op that `passes` an operand on. An earlier call represents a thinned one."""
         while True:
-            ops = [link.op] if self.links(link.op) else self.twins(link.op)[:1]
+            ops = [link.op] if self.links(link.op) else self.earlier_calls(link.op)[:1]
             earlier = (each for op in ops for each in self.links(op) if passes(link.op, each.tensor))
             if (before := next(earlier, None)) is None:
                 return link
@@ -94,12 +94,12 @@ class Lineage:
                 return link.op
         return None
 
-    def twins(self, op: Event) -> list[Event]:
-        """The earlier ops of its line that worked, on operands of the same types."""
+    def earlier_calls(self, op: Event) -> list[Event]:
+        """The earlier calls of an op from the same line that succeeded, on operands of the same types."""
         return [each for each in self._by_site.get(_site(op), ()) if each.step < op.step and not each.error]
 
     def parameters(self, ops: Iterable[Event]) -> list[TensorValue]:
-        """Those that these ops used."""
+        """The parameters that these ops used."""
         found, pending = dict[int, TensorValue](), list(ops)
         for op in pending:
             found |= {tensor.tensor: tensor for tensor in given(op) if tensor.parameter}

@@ -70,7 +70,7 @@ def focus(trace: Trace, chosen: Focus) -> Focused:
     if chosen.phase is not None:
         nodes = keep(nodes, lambda node, _: phase_of[node.event.step] == chosen.phase or bool(node.children))
     if chosen.detail != "all":
-        nodes = story.drop_plumbing(nodes, trace, history)
+        nodes = story.drop_helpers(nodes, trace, history)
     if chosen.detail == "story":
         nodes = story.drop_inner_workings(nodes, trace)
     return narrow(unchanged, nodes, chosen)

@@ -22,7 +22,7 @@ IRREGULAR_RUN = 8
 RESIZED_BLOCKS = 4
 RESIZED_LAYERS = 8
 _COMPUTING = {"call", "forward", "backward"}
-_SAID = operator.attrgetter(
+_COMPARED_FIELDS = operator.attrgetter(
     "kind", "function", "registry", "hook", "scope", "replaced", "error", "hooks", "training", "grad_enabled"
 )
 
@@ -37,10 +37,15 @@ def mark_structure(tops: list[Node], trace: Trace, history: RegistryHistory) -> 
     """ "The same" means the same calls and operators, wired alike, in the same mode and frozen alike."""
     numbers: dict[Hashable, int] = {}
     emptied = {change.step: change.registry for change in trace.changes if change.value is None}
-    particulars = _Particulars(trace, history)
+    distinctions = _Distinctions(trace, history)
     for node in reversed(by_level(tops)):
         event = node.event
-        structure = [_SAID(event), _unnumbered(event.name), emptied.get(event.step), particulars.of(node)]
+        structure = [
+            _COMPARED_FIELDS(event),
+            _unnumbered(event.name),
+            emptied.get(event.step),
+            distinctions.of(node),
+        ]
         sizes: list[Hashable] = [settings(event, trace, history)]
         for value, name in (*event.args, (event.result, None)):
             if isinstance(value, TensorValue):
@@ -61,7 +66,7 @@ def _unnumbered(name: str | None) -> str | None:
     return name and re.sub(r"\d+", "#", name)
 
 
-class _Particulars:
+class _Distinctions:
     """What tells two calls of one function apart, for each kind of event."""
 
     def __init__(self, trace: Trace, history: RegistryHistory) -> None:
@@ -80,7 +85,7 @@ class _Particulars:
             return self._trace.modules[module].cls, self._trainable(module, self._history.before(event.step))
         if kind == "init" and module is not None:
             return self._trace.modules[module].cls
-        # Where operators and nodes were not heard, only a forward's last line or a pass's graph may differ.
+        # Where operators and nodes were not traced, only a forward's last line or a pass's graph may differ.
         if kind == "forward":
             return event.return_line, _wire(node, self._flow)
         if kind == "backward" and event.namespace is not None and event.graph is not None:
@@ -128,15 +133,15 @@ def fold_repeats(tops: list[Node], trace: Trace) -> list[Node]:
 
 
 def _who(event: Event, outer: Event, trace: Trace) -> Hashable:
-    """Which module ran, as the enclosing call sees it: alike for twin blocks, but not for two branches."""
+    """Which module ran, as the enclosing call sees it: equal for identical blocks, not for two branches."""
     if event.kind not in _COMPUTING or event.module in (None, outer.module):
         return None
     assert event.module is not None
-    info, home = trace.modules[event.module], None if outer.module is None else trace.modules[outer.module]
-    if home is None or home.root != info.root:
+    info, context = trace.modules[event.module], None if outer.module is None else trace.modules[outer.module]
+    if context is None or context.root != info.root:
         return _variable(event, trace), info.path
-    if not home.path or info.path.startswith(home.path + "."):
-        return info.path.removeprefix(home.path + ".")
+    if not context.path or info.path.startswith(context.path + "."):
+        return info.path.removeprefix(context.path + ".")
     return info.path.rpartition(".")[2]  # a shared layer is named in its first parent
 
 

@@ -44,10 +44,10 @@ class FirstTimes:
         return None if first == step else first
 
 
-def accessories(trace: Trace) -> set[int]:
-    """Transforms, losses and their like. The story keeps its first explanations for the model.
+def non_model_modules(trace: Trace) -> set[int]:
+    """The modules outside any model, such as transforms and losses. The story shows them in brief.
 
-    A model is a tree with a parameter or a class of the user's. Without one, nothing is an accessory.
+    A model is a tree with a parameter or a class of the user's. Without one, the set is empty.
     """
     modules = trace.modules
     parts = {number for number, info in enumerate(modules) if trace.classes[info.cls].origin == "user"}
@@ -61,7 +61,7 @@ def accessories(trace: Trace) -> set[int]:
     return {number for number in range(len(modules)) if models and not is_in_model(number)}
 
 
-def drop_plumbing(tops: list[Node], trace: Trace, history: RegistryHistory) -> list[Node]:
+def drop_helpers(tops: list[Node], trace: Trace, history: RegistryHistory) -> list[Node]:
     """The level `calls`: no attribute reads, no plain settings, no private helpers of the library."""
 
     def wanted(node: Node, parent: Node | None) -> bool:
@@ -92,7 +92,7 @@ def drop_plumbing(tops: list[Node], trace: Trace, history: RegistryHistory) -> l
 
 def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     """The story stays with modules: it neither enters functions nor follows the library's tensor ops."""
-    flow, aside = Flow(trace), accessories(trace)
+    flow, aside = Flow(trace), non_model_modules(trace)
     computing: set[Node] = set()  # inside a forward, or a Dataset's work
     sampling: set[Node] = set()  # inside the latter
     for node, parent in walk(tops):
@@ -130,7 +130,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
         elif event.kind == "backward" and event.namespace is None:
             return not event.name or "BackwardHookFunction" not in event.name
         elif event.kind == "method":
-            return _is_telling_method(node, parent, node in computing, trace)
+            return _is_story_method(node, parent, node in computing, trace)
         return True
 
     tops = _one_row_for_a_copy(keep(tops, wanted))
@@ -158,7 +158,7 @@ def _one_row_for_a_copy(siblings: list[Node]) -> list[Node]:
     ]
 
 
-def _is_telling_method(node: Node, parent: Node | None, is_computing: bool, trace: Trace) -> bool:
+def _is_story_method(node: Node, parent: Node | None, is_computing: bool, trace: Trace) -> bool:
     event = node.event
     is_direct = is_called_by_user(trace, event) and not event.indirect
     if node.children:
@@ -178,7 +178,7 @@ def _is_lookup(node: Node) -> bool:
 
 
 def tell_each_thing_once(tops: list[Node], trace: Trace) -> None:
-    told, aside = FirstTimes(), accessories(trace)
+    told, aside = FirstTimes(), non_model_modules(trace)
     open_calls: dict[Node | None, tuple[tuple[str, int | None], ...]] = {None: ()}
 
     for node, parent in walk(tops):
@@ -222,7 +222,7 @@ def _shorten_init(node: Node, like: int | None, trace: Trace) -> None:
     inside = [inner.event for inner, _ in walk(node.children)]
     if like is not None and not any(event.kind == "add_module" for event in inside[:3]):
         node.close(like)
-    elif like is not None:  # a container: its children are the news
+    elif like is not None:  # a container: only its children are new
         node.children = [child for child in node.children if child.event.kind != "init"]
 
 
@@ -320,7 +320,7 @@ def _same_module(first: Node, second: Node) -> bool:
 
 
 def _made_tensor(event: Event) -> bool:
-    """Native code may not tell, and then the name has to do."""
+    """Whether a call returned or changed a tensor. If its result was not seen, its name decides."""
     if event.result is None or short_name(event) == "__setitem__":
         return short_name(event) not in ("item", "tolist", "numpy")
     return any(not isinstance(leaf, PlainValue) for leaf in leaves(event.result))

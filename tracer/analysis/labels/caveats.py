@@ -40,15 +40,15 @@ def what_was_thinned(trace: Trace) -> list[str]:
     return [f"left out, as repeats: {left_out(trace, trace.thinned)}"] if trace.thinned else []
 
 
-def left_out(trace: Trace, stretches: Sequence[Thinned]) -> str:
+def left_out(trace: Trace, spans: Sequence[Thinned]) -> str:
     """`rounds 4–999; part of round 1000; the loading of 63,950 samples`"""
     ranges: list[list[int]] = []
     starts = []
-    for stretch in stretches:
-        first, last = stretch.first_round, stretch.last_round
+    for span in spans:
+        first, last = span.first_round, span.last_round
         if first is None or last is None:
             continue
-        if trace.round_of(stretch.after + 1) == last:
+        if trace.round_of(span.after + 1) == last:
             starts.append(last)
             last -= 1
         if first <= last and ranges and first <= ranges[-1][1] + 1:
@@ -59,7 +59,7 @@ def left_out(trace: Trace, stretches: Sequence[Thinned]) -> str:
     starts = [n for n in dict.fromkeys(starts) if not any(first <= n <= last for first, last in ranges)]
     if starts:
         parts.append(f"part of {_rounds([[n, n] for n in starts])}")
-    batches, samples = sum(each.batches for each in stretches), sum(each.samples for each in stretches)
+    batches, samples = sum(each.batches for each in spans), sum(each.samples for each in spans)
     if batches and not (parts or samples):
         parts.append(f"the loading of {batches:,} batch{'es' * (batches > 1)}")
     if samples:
@@ -76,10 +76,10 @@ def _rounds(ranges: list[list[int]]) -> str:
 
 
 def what_was_not_seen(trace: Trace) -> list[str]:
-    """One sentence for each thing that made the recorder step aside, and for passes that were cut."""
+    """One sentence for each thing that suspended the tracing of operators, and for passes that were cut."""
     sentences = []
-    for reason in dict.fromkeys(stretch.reason for stretch in trace.unheard):
-        first, *later = [stretch for stretch in trace.unheard if stretch.reason == reason]
+    for reason in dict.fromkeys(span.reason for span in trace.unheard):
+        first, *later = [span for span in trace.unheard if span.reason == reason]
         if first.until > first.after:
             place = f"steps {first.after + 1}–{first.until}"
         else:

@@ -1,4 +1,4 @@
-"""The small wordings that rules and views share. All are plain text: a view escapes them for its format."""
+"""Numbers, shapes and counts as plain text. A view escapes them for its own format."""
 
 from collections.abc import Iterable
 from functools import lru_cache

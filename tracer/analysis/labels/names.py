@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tracer.analysis.events import short_name
 from tracer.analysis.labels.formatting import tensor_label
-from tracer.analysis.state.registries import Home, tensor_registrations
+from tracer.analysis.state.registries import Registration, tensor_registrations
 from tracer.trace import Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import Expression
@@ -61,12 +61,17 @@ class Labels:
 
     def tensor_name(self, tensor: int | None, step: int | None = None) -> str | None:
         """`conv1.weight`, for a tensor that was ever in a registry: its name at a step, else in the end."""
-        if tensor is None or tensor not in self.homes:
+        if tensor is None or tensor not in self.registrations:
             return None
-        modules, homes = self._trace.modules, self.homes[tensor]
-        current = [home for home in homes if home.holds_at(step)] or homes
-        home = next((home for home in current if not modules[home.module].detached), current[0])
-        return ".".join(filter(None, (self.path(home.module), home.name)))
+        modules, registrations = self._trace.modules, self.registrations[tensor]
+        current = [
+            registration for registration in registrations if registration.holds_at(step)
+        ] or registrations
+        registration = next(
+            (registration for registration in current if not modules[registration.module].detached),
+            current[0],
+        )
+        return ".".join(filter(None, (self.path(registration.module), registration.name)))
 
     def path(self, module: int) -> str:
         """As `named_modules` has it; but with the model's name in front where there are several."""
@@ -170,7 +175,7 @@ class Labels:
 
     @cached_property
     def _heads(self) -> dict[int, str]:
-        """A root goes by its variable, or by where it is held, or by its class; twins are numbered."""
+        """A root goes by its variable, or by where it is held, or by its class. Equal names are numbered."""
         heads: dict[int, str] = {}
         taken: Counter[str] = Counter()
         for number, info in enumerate(self._trace.modules):
@@ -184,14 +189,14 @@ class Labels:
         return heads
 
     @cached_property
-    def homes(self) -> dict[int, list[Home]]:
+    def registrations(self) -> dict[int, list[Registration]]:
         return tensor_registrations(self._trace)
 
     @cached_property
     def _has_rival_trees(self) -> bool:
         """Where several trees have tensors, a path alone would not say whose."""
         modules = self._trace.modules
-        roots = {modules[homes[0].module].root for homes in self.homes.values()}
+        roots = {modules[registrations[0].module].root for registrations in self.registrations.values()}
         return sum(modules[root].variable is not None for root in roots) > 1
 
 

@@ -92,7 +92,7 @@ class CallValues:
                 own = found.setdefault(step, {})
                 if serial in own or len(own) < MAX_CHANGES:
                     own[serial] = write._replace(before=own[serial].before) if serial in own else write
-                step = self._trace.event(step).parent if serial in self._labels.homes else None
+                step = self._trace.event(step).parent if serial in self._labels.registrations else None
         return found
 
     @cached_property

@@ -105,7 +105,7 @@ class Health:
 
     @cached_property
     def optimizers(self) -> dict[int, str]:
-        """For each tensor, the last optimizer that was given it. Twins are numbered."""
+        """For each tensor, the last optimizer that was given it. Equal names are numbered."""
         names = [optimizer.name for optimizer in self._trace.optimizers]
         return {
             tensor: f"{each.name}#{names[: number + 1].count(each.name)}"
@@ -119,8 +119,9 @@ class Health:
     def gradients(self) -> dict[int, tuple[int, float]]:
         """For each tensor, the last round in which its gradient was seen, and the norm."""
         found: dict[int, tuple[int, float]] = {}
+        evaluations = set(self._trace.evaluations)  # such as a saliency map
         for step, summary, leaf in self._trace.gradients:
-            if leaf is not None and leaf in self._forms:
+            if leaf is not None and leaf in self._forms and self._trace.round_of(step) not in evaluations:
                 size = norm(self._trace.summaries[summary], self._forms[leaf].numel)
                 found.update({} if size is None else {leaf: (self._trace.round_of(step) or 0, size)})
         for round, tensor, size, _ in self._trace.checkups:
@@ -147,12 +148,15 @@ class Health:
             for write in trace.writes
             if write.step > self._start and trace.summary(write.before) != trace.summary(write.after)
         }
-        return written | {checkup.tensor for checkup in trace.checkups if checkup.changed}
+        return written | {stats.tensor for stats in trace.checkups if stats.changed}
 
     def is_gradient_known(self, tensor: int) -> bool:
         """Whether one would have been seen. What `autograd.grad` gives may be put into `.grad` by hand."""
         trace = self._trace
-        return trace.values != "none" and trace.complete and tensor not in self.differentiated
+        learnt_unseen = tensor in self.changed and any(each.first_round for each in trace.thinned)
+        return (
+            trace.values != "none" and trace.complete and not (tensor in self.differentiated or learnt_unseen)
+        )
 
     def _is_fed_a_constant(self, call: Event) -> bool:
         *_, outermost = filter(is_module_call, (call, *enclosing(self._trace, call)))

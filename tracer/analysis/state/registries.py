@@ -97,7 +97,7 @@ class RegistryHistory:
         return change.value.text != "False" if change and isinstance(change.value, PlainValue) else None
 
 
-class Home(NamedTuple):
+class Registration(NamedTuple):
     """A registry's entry, for as long as it held one tensor. Times count the steps entered, as in Change."""
 
     module: int
@@ -112,10 +112,10 @@ class Home(NamedTuple):
         return self.since <= step and (self.until is None or step <= self.until)
 
 
-def tensor_registrations(trace: Trace) -> dict[int, list[Home]]:
-    """For each tensor that was ever registered, all its homes in the order in which it came to them."""
-    homes: dict[int, list[Home]] = {}
-    occupied: dict[tuple[int, str, str], tuple[list[Home], int]] = {}
+def tensor_registrations(trace: Trace) -> dict[int, list[Registration]]:
+    """For each tensor that was ever registered, all its registrations in order."""
+    registrations: dict[int, list[Registration]] = {}
+    occupied: dict[tuple[int, str, str], tuple[list[Registration], int]] = {}
     for change in trace.changes:
         if change.registry not in REGISTRIES:
             continue
@@ -124,7 +124,7 @@ def tensor_registrations(trace: Trace) -> dict[int, list[Home]]:
             former, index = occupied.pop(entry)
             former[index] = former[index]._replace(until=change.after)
         if isinstance(change.value, TensorValue):
-            own = homes.setdefault(change.value.tensor, [])
+            own = registrations.setdefault(change.value.tensor, [])
             occupied[entry] = own, len(own)
-            own.append(Home(change.module, change.name, change.after))
-    return homes
+            own.append(Registration(change.module, change.name, change.after))
+    return registrations

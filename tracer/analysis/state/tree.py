@@ -87,25 +87,25 @@ def module_trees(
     def disuse(tree: TreeNode) -> tuple[bool, bool, bool]:
         """Never called; some of its parts went into another model; its variable was given to a later one."""
         variable = trace.modules[tree.module].variable
-        was_plundered = any(
+        lost_parts = any(
             trace.modules[node.module].root != tree.module for node in tree.walk() if node.registered
         )
-        is_called = tree.calls or any(child.calls for child in tree.children if not was_plundered)
+        is_called = tree.calls or any(child.calls for child in tree.children if not lost_parts)
         return (
             not is_called,
-            was_plundered,
+            lost_parts,
             not is_called and latest[variable] is not tree and variable is not None,
         )
 
     return sorted(trees, key=disuse) if step is None else trees
 
 
-class Likeness:
+class SubtreeKeys:
     """Numbers that are equal for subtrees which one line or card may stand for."""
 
     def __init__(self, trees: Sequence[TreeNode], class_of: Callable[[int], str]) -> None:
         self.layouts: dict[TreeNode, int] = {}  # the same classes in the same arrangement and state
-        self.twins: dict[TreeNode, int] = {}  # the same sizes too
+        self.identical: dict[TreeNode, int] = {}  # the same sizes too
         numbers: dict[Hashable, int] = {}
         for node in [node for tree in trees for node in reversed(list(tree.walk()))]:
             trainable = [parameter.requires_grad for parameter in node.parameters.values()]
@@ -115,9 +115,9 @@ class Likeness:
             layout = self.layouts[node] = numbers.setdefault((own, state, inside), len(numbers))
             tensors = (*node.parameters.values(), *node.buffers.values())
             forms = tuple([(t.shape, t.dtype, t.device, t.requires_grad) for t in tensors])
-            below = tuple([self.twins[child] for child in node.children])
+            below = tuple([self.identical[child] for child in node.children])
             sizes = forms, node.settings, node.shapes, node.calls, node.same_as
-            self.twins[node] = numbers.setdefault((layout, sizes, below), len(numbers))
+            self.identical[node] = numbers.setdefault((layout, sizes, below), len(numbers))
 
 
 def main_trees(trees: list[TreeNode], trace: Trace) -> list[TreeNode]:
@@ -146,9 +146,7 @@ class _Builder:
             if holder in self._children and holder is not None and number not in self._registered:
                 self._held.setdefault(holder, []).append(number)
         self._calls: dict[int, int] = {}
-        self._thinned = {
-            m for stretch in trace.thinned if stretch.after <= last_step for m in stretch.modules
-        }
+        self._thinned = {m for span in trace.thinned if span.after <= last_step for m in span.modules}
         self._outputs: dict[int, Value] = {}
         self._shapes: dict[int, dict[Shapes, None]] = {}
         self._errors = {

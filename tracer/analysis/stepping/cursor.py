@@ -89,7 +89,7 @@ class Cursor:
             nearest[event.step] = parent
 
     def focused(self, chosen: Focus) -> Focused:
-        """What `focus` gives. A speed trick: the story's nodes are at hand, once."""
+        """The same as `focus`. A speed trick: the first call reuses the story that `_levels` made."""
         nodes, self._story = self._story, []
         if nodes and chosen.detail == "story" and chosen.phase is None:
             return narrow(self.selection, nodes, chosen)
@@ -224,7 +224,7 @@ class Cursor:
 
     def _levels(self) -> dict[int, int]:
         levels = {event.step: 2 for event in self.selection.events}
-        calls = story.drop_plumbing(outline(self.trace, join_threads=True), self.trace, self.history)
+        calls = story.drop_helpers(outline(self.trace, join_threads=True), self.trace, self.history)
         levels.update({node.event.step: 1 for node in by_level(calls) if node.event.step in levels})
         told = self._story = story.drop_inner_workings(calls, self.trace)
         levels.update({node.event.step: 0 for node in by_level(told) if node.event.step in levels})

@@ -1,4 +1,4 @@
-"""The life of a module or of one of its attributes: all that the trace saw happen to it, in order."""
+"""The history of a module or of one of its attributes: all that the trace saw happen to it, in order."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -58,9 +58,9 @@ class SubjectHistory:
         self.changes = [change for change in trace.changes if self._is_about(change)]
         self._tensors = {tensor.tensor for change in self.changes for tensor in tensors_in(change.value)}
 
-    def episodes(self) -> list[HistoryEntry]:
-        found = [*self._filings(), *self._writes(), *self._uses(), *self._joinings()]
-        return sorted(found, key=lambda episode: episode.event.step)
+    def entries(self) -> list[HistoryEntry]:
+        found = [*self._registry_changes(), *self._writes(), *self._uses(), *self._parent_changes()]
+        return sorted(found, key=lambda entry: entry.event.step)
 
     def _is_about(self, change: Change) -> bool:
         module, attribute = self._subject
@@ -74,7 +74,7 @@ class SubjectHistory:
             and change.registry in (*REGISTRIES, ATTRIBUTES)
         )
 
-    def _filings(self) -> Iterator[HistoryEntry]:
+    def _registry_changes(self) -> Iterator[HistoryEntry]:
         held: dict[tuple[str, str], Change] = {}
         for change in self.changes if self._trace.events else ():
             event = self._trace.event(change.step or min(change.after + 1, len(self._trace.events)))
@@ -93,9 +93,9 @@ class SubjectHistory:
                     event, "found", f"in {change.registry}: {self._labels.value(now)}", None, True
                 )
             else:
-                yield from self._filing(event, change, was is not None)
+                yield from self._registration(event, change, was is not None)
 
-    def _filing(self, event: Event, change: Change, replaces: bool) -> Iterator[HistoryEntry]:
+    def _registration(self, event: Event, change: Change, replaces: bool) -> Iterator[HistoryEntry]:
         chain = [event]
         for outer in enclosing(self._trace, event):
             if outer.kind not in ("setattr", "register") or outer.name != event.name:
@@ -104,7 +104,7 @@ class SubjectHistory:
         is_move = self._is_inside(event, "_apply")
         value = next((each for each in given(chain[0]) if each.tensor in self._tensors), None)
         if value is not None and not is_move:
-            yield self._birth(chain[0], value)
+            yield self._creation(chain[0], value)
         route = " → ".join([*map(self._labels.function, chain), change.registry])
         words = f"{route}: {self._labels.value(change.value)}" + ", not persistent" * (not change.persistent)
         if is_move:
@@ -114,11 +114,13 @@ class SubjectHistory:
         else:
             yield HistoryEntry(chain[0], "replaced" if replaces else "filed", words)
 
-    def _birth(self, filing: Event, tensor: TensorValue) -> HistoryEntry:
+    def _creation(self, filing: Event, tensor: TensorValue) -> HistoryEntry:
         maker = filing if tensor.source is None else self._trace.event(tensor.source)
-        home = self._trace.event(maker.parent) if maker.parent else None
+        caller = self._trace.event(maker.parent) if maker.parent else None
         words = f"by {self._labels.function(maker)}" if maker is not filing else "just before this step"
-        return HistoryEntry(maker, "made", words + (f", in {self._labels.function(home)}" if home else ""))
+        return HistoryEntry(
+            maker, "made", words + (f", in {self._labels.function(caller)}" if caller else "")
+        )
 
     def _form_change(self, event: Event, was: TensorValue, now: TensorValue) -> Iterator[HistoryEntry]:
         if was.requires_grad != now.requires_grad:
@@ -198,7 +200,7 @@ class SubjectHistory:
         elif verb := {"_apply": "moved", "_load_from_state_dict": "loaded"}.get(short_name(event)):
             yield HistoryEntry(event, verb, self._cause(event))
 
-    def _joinings(self) -> Iterator[HistoryEntry]:
+    def _parent_changes(self) -> Iterator[HistoryEntry]:
         """How its module came into the tree, on which `parameters()` and `state_dict` depend."""
         module = self._subject.module
         for change in self._trace.changes:

@@ -93,7 +93,7 @@ def _latest(cursor: Cursor, stop: Stop, tensor: Value) -> Value:
         return tensor
     trace = cursor.trace
     now = (trace.event(stop.step).end or stop.step) if stop.returning else stop.step - 1
-    since = max([stretch.after for stretch in trace.thinned if stretch.after <= now], default=0)
+    since = max([span.after for span in trace.thinned if span.after <= now], default=0)
     seen = [(w.after.source or w.step, 1, w.after) for w in trace.writes if w.after.tensor == tensor.tensor]
     seen += [
         (e.step - 1, 0, t)

@@ -50,7 +50,10 @@ class ModuleIndex:
     @cached_property
     def owners(self) -> dict[int, list[int]]:
         """For each tensor that was ever a parameter or a buffer, the modules that it was registered in."""
-        return {tensor: [home.module for home in homes] for tensor, homes in self._labels.homes.items()}
+        return {
+            tensor: [each.module for each in registrations]
+            for tensor, registrations in self._labels.registrations.items()
+        }
 
     @cached_property
     def models(self) -> set[int]:

@@ -43,7 +43,7 @@ class Places:
         return (layer and self.of_module(layer.module)) or self.of(op)
 
     def of_use(self, op: Event) -> Place:
-        """The line that puts an op there: its call, or for a layer of a Sequential, where it is listed."""
+        """The line that uses an op: its call, or for a layer of a Sequential, where it is listed."""
         layer = self.layer_of(op)
         return self.of_settings(op) if layer and not is_called_by_user(self._trace, layer) else self.of(op)
 
@@ -62,11 +62,13 @@ class Places:
         file, line = self.of(event)
         functions = self._trace.files[file].functions.items() if file else ()
 
-        def home(number: int | None) -> int:
+        def function_start(number: int | None) -> int:
             return max([first for first, last in functions if first <= (number or 0) <= last], default=0)
 
         near = [p for p in self.matching(pattern) if p[0] == file and (p[1] or 0) <= (line or 0)]
-        return next((place for place in reversed(near) if home(place[1]) == home(line)), None)
+        return next(
+            (place for place in reversed(near) if function_start(place[1]) == function_start(line)), None
+        )
 
     def layer_of(self, op: Event) -> Event | None:
         """The call of the backend's layer that runs an op; None if the program calls the op itself."""

@@ -36,27 +36,27 @@ class TrainingIndex:
         """
         recorded = {event.step: event for event in self.optimizer_steps or self.backward_passes}
         thinned = [
-            recorded[repeat.like]._replace(step=stretch.after)
-            for stretch in self._trace.thinned
-            for repeat in stretch.repeats
+            recorded[repeat.like]._replace(step=span.after)
+            for span in self._trace.thinned
+            for repeat in span.repeats
             if repeat.like is not None and repeat.like in recorded
         ]
         return sorted([*recorded.values(), *thinned], key=lambda event: event.step)
 
     @cached_property
     def repeated_after_learning(self) -> set[int | None]:
-        """The steps that were repeated, in a thinned stretch, once all learning was over."""
+        """The steps that were repeated, in a thinned range, once all learning was over."""
         learning = {event.step for event in self.optimizer_steps or self.backward_passes}
         repeated: set[int | None] = set()
-        for stretch in self._trace.thinned:
-            for repeat in stretch.repeats if stretch.after >= max(learning, default=0) else ():
+        for span in self._trace.thinned:
+            for repeat in span.repeats if span.after >= max(learning, default=0) else ():
                 repeated = set() if repeat.like in learning else repeated | {repeat.like}
         return repeated
 
     @cached_property
     def repeated(self) -> set[int | None]:
         """The steps that represent thinned calls."""
-        return {repeat.like for stretch in self._trace.thinned for repeat in stretch.repeats}
+        return {repeat.like for span in self._trace.thinned for repeat in span.repeats}
 
     def reached(self, first: int, last: int) -> set[int]:
         """The tensors whose `.grad` was added to between two steps."""

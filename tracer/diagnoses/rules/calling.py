@@ -79,9 +79,7 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
         if event.module is not None and event.error is None
     }
     used = called | _used_without_a_call(evidence) | _compiled(evidence)
-    used |= {
-        evidence.modules.original(module) for stretch in evidence.trace.thinned for module in stretch.modules
-    }
+    used |= {evidence.modules.original(module) for span in evidence.trace.thinned for module in span.modules}
     filed = {
         change.value.module: evidence.trace.event(change.step)
         for change in evidence.trace.changes
@@ -108,14 +106,14 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
 
 
 def _compiled(evidence: Evidence) -> set[int]:
-    """Their `forward` was not heard."""
-    steps = (stretch.inside for stretch in evidence.trace.unheard if stretch.reason == COMPILED)
+    """The modules under torch.compile, whose `forward` was not traced."""
+    steps = (span.inside for span in evidence.trace.unheard if span.reason == COMPILED)
     modules = (evidence.trace.event(step).module for step in steps if step is not None)
     return {module for module in modules if module is not None}
 
 
 def _used_without_a_call(evidence: Evidence) -> set[int]:
-    """As in `x @ self.embedding.weight.T` or `self.decoder.sample(z)`."""
+    """The modules that took part as in `x @ self.embedding.weight.T` or `self.decoder.sample(z)`."""
     used = {
         owner for tensor in evidence.training.in_graphs for owner in evidence.modules.owners.get(tensor, ())
     }

@@ -1,4 +1,4 @@
-"""Dead numbers: an op that lets no gradient through, and units that start out identical."""
+"""An op that lets no gradient through, and units that start out identical."""
 
 from collections.abc import Iterator
 
@@ -19,8 +19,8 @@ _MIN_ROUNDS = 3  # in a row, before either rule reports
 @rule("dead-gradient", lesson=12)
 def dead_gradient(evidence: Evidence) -> Iterator[Mistake]:
     norms: dict[int, list[float | None]] = {}
-    for checkup in evidence.trace.checkups:
-        norms.setdefault(checkup.tensor, []).append(checkup.gradient_norm)
+    for stats in evidence.trace.checkups:
+        norms.setdefault(stats.tensor, []).append(stats.gradient_norm)
     dead = {tensor for tensor, seen in norms.items() if seen[-_MIN_ROUNDS:] == [0] * _MIN_ROUNDS}
     for backward in (
         evidence.events.first_of_each_line(evidence.training.backward_passes[::-1]) if dead else ()
@@ -51,7 +51,7 @@ def _dead(link: Link, before: list[int], backward: Event, evidence: Evidence) ->
         f"{shape_label(link.tensor.shape)}"
     )
     is_last = not lineage.parameters(e for e in lineage.behind(given(backward)[:1], True, op.step))
-    first = next(iter(lineage.twins(op)), op)
+    first = next(iter(lineage.earlier_calls(op)), op)
     was_alive = isinstance(first.result, TensorValue) and not _blocks(Link(first, first.result), evidence)
     if op_facts(op).flat == "between steps":
         message, fix = f"{spelled} is flat between its steps", "Give the loss the value before that op."

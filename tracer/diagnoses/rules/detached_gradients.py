@@ -73,7 +73,7 @@ def _stepped_after(backward: Event, evidence: Evidence) -> set[int]:
 
 
 def _cuts(backward: Event, evidence: Evidence) -> Iterator[_Cut]:
-    """From the loss backwards."""
+    """The places where the graph is cut, from the loss backwards."""
     lineage, crossings = evidence.lineage, evidence.trace.crossings
     ops = lineage.behind(given(backward)[:1])
     since = max(

@@ -13,7 +13,7 @@ from tracer.diagnoses.registry import rule
 from tracer.trace.events import Event
 from tracer.trace.values import Value
 
-_SQUASHES = ("softmax", "sigmoid")
+_TO_PROBABILITIES = ("softmax", "sigmoid")
 _WITH_LOGITS = "binary_cross_entropy_with_logits"
 _TWICE = (
     "Probabilities lie between 0 and 1. Squashed again, they are all nearly equal: the loss cannot come "
@@ -45,8 +45,10 @@ def loss_input(evidence: Evidence) -> Iterator[Mistake]:
     yield from _outside_zero_and_one(evidence)
     for loss in evidence.training.losses("cross_entropy", _WITH_LOGITS):
         source = _source(loss, evidence)
-        if source and op_name(source) in (_SQUASHES if op_name(loss) == _WITH_LOGITS else ("sigmoid",)):
-            yield _squashed_twice(source, loss, evidence.text.loss(loss), evidence)
+        if source and op_name(source) in (
+            _TO_PROBABILITIES if op_name(loss) == _WITH_LOGITS else ("sigmoid",)
+        ):
+            yield _applied_twice(source, loss, evidence.text.loss(loss), evidence)
         elif source and op_name(source) == "relu" and loss.step in evidence.training.steps_in_graphs:
             yield evidence.mistake(
                 "warning",
@@ -58,9 +60,11 @@ def loss_input(evidence: Evidence) -> Iterator[Mistake]:
             ).caused_at(evidence.places.of_use(source))
     for loss in evidence.training.losses("nll_loss", "kl_div"):
         yield from _no_logarithms(loss, evidence)
-    squashes = evidence.events.first_of_each_line(evidence.events.functions(*_SQUASHES))
+    normalisers = evidence.events.first_of_each_line(evidence.events.functions(*_TO_PROBABILITIES))
     pairs = [
-        (first, op) for op in squashes if (first := _source(op, evidence)) and op_name(first) == op_name(op)
+        (first, op)
+        for op in normalisers
+        if (first := _source(op, evidence)) and op_name(first) == op_name(op)
     ]
     for first, op in pairs:
         if (
@@ -68,17 +72,17 @@ def loss_input(evidence: Evidence) -> Iterator[Mistake]:
             and evidence.lineage.op_of(op.step) is op
             and _same_axis(first, op)
         ):
-            yield _squashed_twice(first, op, evidence.text.op(op), evidence)
+            yield _applied_twice(first, op, evidence.text.op(op), evidence)
 
 
 def _same_axis(first: Event, second: Event) -> bool:
-    """Rows and then columns is another thing."""
+    """Whether both run along one axis. A softmax over rows and then over columns may be meant."""
     shapes = [given(op)[0].shape or (1,) for op in (first, second)]
     dims = {(whole_number(argument(op, "dim")) or 0) % len(shapes[0]) for op in (first, second)}
     return shapes[0] == shapes[1] and len(dims) == 1
 
 
-def _squashed_twice(first: Event, second: Event, name: str, evidence: Evidence) -> Mistake:
+def _applied_twice(first: Event, second: Event, name: str, evidence: Evidence) -> Mistake:
     return evidence.mistake(
         "warning",
         second,
@@ -97,10 +101,10 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
         return
     if "log" in op_name(source) or loss.step not in evidence.training.steps_in_graphs:
         return
-    if op_name(loss) == "nll_loss" and _is_made_whole(loss, source, evidence):
+    if op_name(loss) == "nll_loss" and _is_part_of_formula(loss, source, evidence):
         return
     name, span = evidence.text.loss(loss), f"{number(summary.min)} to {number(summary.max)}"
-    if op_name(source) in _SQUASHES:
+    if op_name(source) in _TO_PROBABILITIES:
         what, cause = f"probabilities from a {op_name(source)}", evidence.places.of_use(source)
         fix = f"Use log_softmax in place of that {op_name(source)}."
     else:
@@ -111,7 +115,7 @@ def _no_logarithms(loss: Event, evidence: Evidence) -> Iterator[Mistake]:
     yield evidence.mistake("warning", loss, message, f"{name} {_LOGARITHMS}", fix).caused_at(cause)
 
 
-def _is_made_whole(loss: Event, source: Event, evidence: Evidence) -> bool:
+def _is_part_of_formula(loss: Event, source: Event, evidence: Evidence) -> bool:
     """nll_loss only picks each row's -x[label], and a formula that is written around it may be right.
 
     `1 + nll_loss(p)` is the mean of 1 - p[label], the absolute error that suits noisy labels, and
@@ -120,7 +124,7 @@ def _is_made_whole(loss: Event, source: Event, evidence: Evidence) -> bool:
     lineage, picked = evidence.lineage, results([loss])
     passes = between(evidence.training.backward_passes, loss.step, len(evidence.trace.events))[:1]
     formula = lineage.behind([t for each in passes for t in given(each)[:1]], True, source.step)
-    if op_name(source) not in _SQUASHES:
+    if op_name(source) not in _TO_PROBABILITIES:
         return any(op_name(op) == "logsumexp" and _source(op, evidence) is source for op in formula)
     return any(
         op_name(op) == "add"
@@ -144,7 +148,7 @@ def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
             continue
         origin = link and evidence.lineage.origin_of_numbers(link).op
         made = f", from {evidence.text.op(origin)}{evidence.text.at(origin)}" if origin else ""
-        is_squashed = origin is not None and op_name(origin) in ("tanh", "relu")
+        is_activation = origin is not None and op_name(origin) in ("tanh", "relu")
         yield evidence.mistake(
             "error",
             crash.event,
@@ -156,7 +160,7 @@ def _outside_zero_and_one(evidence: Evidence) -> Iterator[Mistake]:
             else "Use BCEWithLogitsLoss on raw scores, or end the model with a sigmoid.",
         ).caused_at(
             evidence.places.of_use(origin)
-            if origin and (place or is_squashed)
+            if origin and (place or is_activation)
             else evidence.places.of_settings(crash.op)
         )
         return

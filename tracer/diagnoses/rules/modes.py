@@ -66,18 +66,20 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
     ]
     for run, is_after_learning in runs:
         call, active = run[0]
-        excuse = _excuse(run, evidence, is_after_learning)
+        reason = _why_intended(run, evidence, is_after_learning)
         if (
-            excuse is None
+            reason is None
             and (*evidence.places.of(call), False) in reported
             and _is_a_generator(run[0], evidence)
         ):
             continue  # the last of the samples that were drawn all through training
-        is_repeat = excuse is None and previous is not None and _one_eval_mends(previous, run[0], evidence)
-        previous = None if excuse else run[0]
+        is_repeat = (
+            reason is None and previous is not None and _is_same_mode_and_model(previous, run[0], evidence)
+        )
+        previous = None if reason else run[0]
         if is_repeat:
             continue
-        if call.module is None or (key := (*evidence.places.of(call), excuse is None)) in reported:
+        if call.module is None or (key := (*evidence.places.of(call), reason is None)) in reported:
             continue
         reported.add(key)
         layers = list(dict.fromkeys(event.module for event in active if event.module is not None))
@@ -97,18 +99,18 @@ def train_mode_inference(evidence: Evidence) -> Iterator[Mistake]:
             else f"Call {model}.eval() after the last train(), and see that each layer is registered."
         )
         yield evidence.mistake(
-            "note" if excuse else "warning",
+            "note" if reason else "warning",
             call,
             f"{listed(_with_class(layer, evidence) for layer in layers)} ran in training mode during a pass "
-            f"under no_grad.{f' {excuse}, so that may be intended.' if excuse else ''}",
+            f"under no_grad.{f' {reason}, so that may be intended.' if reason else ''}",
             "no_grad() only stops the graph from being recorded; it is eval() that sets the training flag. "
             f"While that is True, {' and '.join(sorted(effects))}.",
-            f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if excuse else fix,
+            f"If this pass is an evaluation: {fix[0].lower()}{fix[1:]}" if reason else fix,
         )
 
 
 def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
-    """In training it feeds a model of another optimizer. Its BatchNorm is usually left as it is."""
+    """Whether it feeds another optimizer's model, as in a GAN. Its BatchNorm may stay in training mode."""
     own = {
         tensor.tensor for tensor in evidence.modules.tensors_below(sampled.call.module or 0, "_parameters")
     }
@@ -124,10 +126,10 @@ def _is_a_generator(sampled: _Pass, evidence: Evidence) -> bool:
     )
 
 
-def _one_eval_mends(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
+def _is_same_mode_and_model(first: _Pass, second: _Pass, evidence: Evidence) -> bool:
     """Two passes through one model, with no change of mode between them."""
     module = first.call.module
-    return module == second.call.module and not _was_told(
+    return module == second.call.module and not _was_called(
         module, "train", first.call.step, second.call.step, evidence
     )
 
@@ -183,7 +185,7 @@ def _runs(passes: list[_Pass], evidence: Evidence) -> list[list[_Pass]]:
     return runs
 
 
-def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> str | None:
+def _why_intended(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> str | None:
     """Why training mode may be right for these passes, if there is a sign that it is.
 
     With `is_after_learning` they stand for their last repeat, which was thinned.
@@ -196,7 +198,7 @@ def _excuse(run: list[_Pass], evidence: Evidence, is_after_learning: bool) -> st
     if not is_after_learning and evidence.training.updates and evidence.training.updates[-1].step > call.step:
         return "Training goes on afterwards"
     first = run[0].call
-    was_asked_for = _was_told(first.module, "train", _last_learning(first, evidence), first.step, evidence)
+    was_asked_for = _was_called(first.module, "train", _last_learning(first, evidence), first.step, evidence)
     if _is_sampling(run, evidence, on_purpose=was_asked_for) or _was_switched_back(run[0], evidence):
         return "This looks like Monte Carlo dropout"
     if _is_recalibration(run, evidence):
@@ -249,7 +251,7 @@ def _was_switched_back(first: _Pass, evidence: Evidence) -> bool:
         and all(
             e.module is not None and modules[e.module].root == modules[call.module].root for e in first.active
         )
-        and all(_was_told(e.module, "train", 0, e.step, evidence) for e in first.active)
+        and all(_was_called(e.module, "train", 0, e.step, evidence) for e in first.active)
     )
 
 
@@ -264,8 +266,8 @@ def _is_recalibration(run: list[_Pass], evidence: Evidence) -> bool:
         return True
     # Nothing looks at the result, so the pass is there for what it does to the statistics.
     return bool(last.for_rules.discarded) and (
-        _was_told(norm, "train", last.step, len(evidence.trace.events), evidence)
-        or (len(run) > 1 and _was_told(norm, "train", since, first.step, evidence))
+        _was_called(norm, "train", last.step, len(evidence.trace.events), evidence)
+        or (len(run) > 1 and _was_called(norm, "train", since, first.step, evidence))
     )
 
 
@@ -273,5 +275,5 @@ def _last_learning(before: Event, evidence: Evidence) -> int:
     return max((event.step for event in between(evidence.training.updates, 0, before.step)[-1:]), default=0)
 
 
-def _was_told(module: int | None, method: str, first: int, last: int, evidence: Evidence) -> bool:
+def _was_called(module: int | None, method: str, first: int, last: int, evidence: Evidence) -> bool:
     return any(event.module == module for event in between(evidence.events.methods(method), first, last))

@@ -31,39 +31,39 @@ _FIXES = {
 
 @rule("non-finite", lesson=9)
 def non_finite(evidence: Evidence) -> Iterator[Mistake]:
-    trace, birth = evidence.trace, evidence.trace.non_finite
+    trace, origin = evidence.trace, evidence.trace.non_finite
     losses = [(number, loss) for number, loss in enumerate(trace.losses, 1) if loss is not None]
     first = next((place for place, (_, loss) in enumerate(losses) if not math.isfinite(loss)), None)
     if first is None or not trace.events:
         return
     number, loss = losses[first]
     message = f"The loss is {loss} in round {number}."
-    if birth is None:
+    if origin is None:
         step = next((each.until for each in reversed(trace.rounds) if each.number <= number), 1)
         fix = (
             "The op that made it is not in this trace. `check` looks for it when it runs the program itself."
         )
         yield Mistake("warning", step, None, None, message, _SPREADS, fix)
         return
-    fix, cause, earlier = _FIXES[birth.way], None, [abs(loss) for _, loss in losses[:first]]
+    fix, cause, earlier = _FIXES[origin.way], None, [abs(loss) for _, loss in losses[:first]]
     if earlier and earlier[-1] > _GROWTH * max(earlier[0], 1e-6):
         message += f" It had grown from {losses[0][1]:.3g} to {losses[first - 1][1]:.3g}."
         fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
         cause = _rate(evidence)
-    message += f" {_birth(birth, evidence)}"
-    if cause is None and (masking := _masking(birth, evidence)):
+    message += f" {_origin_sentence(origin, evidence)}"
+    if cause is None and (masking := _masking(origin, evidence)):
         filling, mask = masking
         message += f" A whole row was masked by {evidence.text.op(filling)}{evidence.text.at(filling)}."
         fix = "Leave each row at least one position. In a causal mask, a position may look at itself."
         cause = evidence.places.of(mask)
-    yield Mistake("warning", max(birth.after, 1), birth.file, birth.line, message, _SPREADS, fix).caused_at(
-        cause
-    )
+    yield Mistake(
+        "warning", max(origin.after, 1), origin.file, origin.line, message, _SPREADS, fix
+    ).caused_at(cause)
 
 
 @rule("diverging-loss", lesson=12)
 def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
-    """One that has not overflowed yet."""
+    """A loss that keeps growing, and has not overflowed yet."""
     trace = evidence.trace
     losses = [trace.losses[number - 1] for number in sorted({each.round for each in trace.checkups})]
     known = [loss for loss in losses if loss is not None]
@@ -85,12 +85,12 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
         ).caused_at(_rate(evidence))
 
 
-def _masking(birth: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:
+def _masking(origin: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:
     """For a softmax's NaN: the op that filled in -inf, and the one that made its mask."""
-    if "softmax" not in birth.operation or not any(each.min == -math.inf for each in birth.operands):
+    if "softmax" not in origin.operation or not any(each.min == -math.inf for each in origin.operands):
         return None
     softmaxes = evidence.events.functions("softmax", "log_softmax")
-    ops = [op for op in softmaxes if evidence.places.of(op) == (birth.file, birth.line)]
+    ops = [op for op in softmaxes if evidence.places.of(op) == (origin.file, origin.line)]
     for op, _ in (link for each in ops for link in evidence.lineage.path(given(each)[0])):
         masks = [link for link in evidence.lineage.links(op) if link.tensor.dtype == "bool"]
         if masks and op_name(op) in ("masked_fill", "where"):
@@ -118,22 +118,22 @@ def _rate(evidence: Evidence) -> Place | None:
     return next((evidence.places.of(evidence.trace.event(update.step)) for update in updates), None)
 
 
-def _birth(birth: NonFinite, evidence: Evidence) -> str:
-    name = birth.operation.strip("_").replace("truediv", "div")
-    spelled = f" in `{birth.text}`" if birth.text and len(birth.text) <= 80 else ""
-    inside = f", inside {evidence.text.module(birth.module)}" if birth.module is not None else ""
-    when = f", in round {birth.round}" if birth.round else ""
-    if birth.operation == BATCH:
-        return f"The first {birth.value} was already in the batch that the DataLoader gave{when}."
-    if birth.way == "met":
+def _origin_sentence(origin: NonFinite, evidence: Evidence) -> str:
+    name = origin.operation.strip("_").replace("truediv", "div")
+    spelled = f" in `{origin.text}`" if origin.text and len(origin.text) <= 80 else ""
+    inside = f", inside {evidence.text.module(origin.module)}" if origin.module is not None else ""
+    when = f", in round {origin.round}" if origin.round else ""
+    if origin.operation == BATCH:
+        return f"The first {origin.value} was already in the batch that the DataLoader gave{when}."
+    if origin.way == "met":
         return (
-            f"The first {birth.value} was already in the data that {name}{spelled} was given{inside}{when}."
+            f"The first {origin.value} was already in the data that {name}{spelled} was given{inside}{when}."
         )
-    if birth.way == "backward":
-        return f"The first {birth.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
-    operands = " and ".join(map(_range, birth.operands))
+    if origin.way == "backward":
+        return f"The first {origin.value} is a gradient, from {name}, the backward of the op{spelled}{when}."
+    operands = " and ".join(map(_range, origin.operands))
     were_given = operands and f", given {operands}"
-    return f"The first {birth.value} came from {name}{spelled}{inside}{when}{were_given}."
+    return f"The first {origin.value} came from {name}{spelled}{inside}{when}{were_given}."
 
 
 def _range(summary: Summary) -> str:

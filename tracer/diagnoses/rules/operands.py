@@ -111,7 +111,7 @@ def out_of_range(evidence: Evidence) -> Iterator[Mistake]:
     message = f"{_subject(crash, evidence)} {limit}, but the indices {span}."
     if origin:
         message += f" They were made by {_made_by(origin, evidence)}."
-    if (layer := _sizing_layer(crash, table, evidence) if size else None) is not None:
+    if (layer := _layer_that_sets_size(crash, table, evidence) if size else None) is not None:
         message += f" {evidence.text.module(layer)}{evidence.text.module_at(layer)} sets that size."
 
     cause = origin and _line_of(origin, evidence)
@@ -141,7 +141,7 @@ def _are_classes(numbers: Summary) -> bool:
     return not is_two_valued and numbers.max != 255
 
 
-def _sizing_layer(crash: Crash, table: TensorValue | None, evidence: Evidence) -> int | None:
+def _layer_that_sets_size(crash: Crash, table: TensorValue | None, evidence: Evidence) -> int | None:
     """The embedding, or the last layer with parameters before the scores."""
     tensors = [table] if table and table.parameter else []
     if table and not tensors and (link := link_of(table, crash.op, evidence)):

@@ -19,34 +19,34 @@ _NOT_WALKED = (
 
 @rule("unregistered-module", lesson=2)
 def unregistered_module(evidence: Evidence) -> Iterator[Mistake]:
-    strays = [
-        *_strays_that_ran(evidence),
+    candidates = [
+        *_unregistered_that_ran(evidence),
         *_registered_too_late(evidence),
-        *_strays_that_could_not_run(evidence),
+        *_unregistered_that_never_ran(evidence),
     ]
     groups: dict[tuple[int, str], list[tuple[int, Event]]] = {}
-    for stray, owner, event in strays:
-        kept_in = _attribute_holding(stray, owner, evidence, _moment_of(event, evidence))
-        if kept_in is None and _is_made_in_forward(stray, evidence):
-            yield _made_in_forward(stray, owner, evidence)
+    for unregistered, owner, event in candidates:
+        kept_in = _attribute_holding(unregistered, owner, evidence, _moment_of(event, evidence))
+        if kept_in is None and _is_made_in_forward(unregistered, evidence):
+            yield _made_in_forward(unregistered, owner, evidence)
         else:
-            groups.setdefault((owner, kept_in or ""), []).append((stray, event))
+            groups.setdefault((owner, kept_in or ""), []).append((unregistered, event))
     for (owner, attribute), members in groups.items():
         yield _kept_outside_modules(owner, attribute, members, evidence)
     yield from _remade_in_forward(evidence)
 
 
-def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
-    """The top of each stray tree, the module whose forward ran it, and that first run."""
+def _unregistered_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
+    """The root of each unregistered tree, the module whose forward ran it, and that first run."""
     modules, found = evidence.trace.modules, set()
     for event in evidence.events.of_kind("forward"):
-        if event.module is None or (stray := modules[event.module].root) in found:
+        if event.module is None or (unregistered := modules[event.module].root) in found:
             continue
         caller = next(
             (e for e in evidence.events.enclosing(event) if e.kind != "call" and e.module != event.module),
             None,
         )
-        if caller is None or caller.module is None or modules[caller.module].root == stray:
+        if caller is None or caller.module is None or modules[caller.module].root == unregistered:
             continue
         callers = [e for e in evidence.events.enclosing(event) if e.kind in ("forward", "method")]
         trees = {
@@ -54,10 +54,10 @@ def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
             for e in callers
             if e.module not in (None, event.module) and e.module is not None
         }
-        if stray in trees or not _belongs_with(stray, trees, evidence):
+        if unregistered in trees or not _belongs_with(unregistered, trees, evidence):
             continue
-        if _is_kept_from_learning(stray, event, evidence):
-            found.add(stray)  # it stays so in a later pass that is all under no_grad
+        if _is_kept_from_learning(unregistered, event, evidence):
+            found.add(unregistered)  # it stays so in a later pass that is all under no_grad
             continue
         misses_eval = (
             event.training
@@ -66,9 +66,9 @@ def _strays_that_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
             and literal(evidence.modules.setting(event.module, "p", event.step)) not in ("0", "0.0")
         )
         if misses_eval or _has_lost_state(event.module, trees, evidence):
-            found.add(stray)
-            holder = modules[stray].holder
-            yield stray, evidence.modules.original(caller.module if holder is None else holder), event
+            found.add(unregistered)
+            holder = modules[unregistered].holder
+            yield unregistered, evidence.modules.original(caller.module if holder is None else holder), event
 
 
 def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
@@ -95,28 +95,28 @@ def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]
 
 
 def _moment_of(event: Event, evidence: Evidence) -> int | None:
-    """When a stray ran; the end for one that never did."""
+    """The moment at which an unregistered module ran; None, for the end, if it never did."""
     return evidence.history.before(event.step) if event.kind == "forward" else None
 
 
-def _belongs_with(stray: int, trees: set[int], evidence: Evidence) -> bool:
+def _belongs_with(unregistered: int, trees: set[int], evidence: Evidence) -> bool:
     """False for a model of its own that these merely use, such as a teacher or a global."""
     modules = evidence.trace.modules
-    if any(modules[module].replica_of is not None for module in evidence.modules.tree(stray)):
+    if any(modules[module].replica_of is not None for module in evidence.modules.tree(unregistered)):
         return False
-    maker = _maker(stray, evidence)
+    maker = _maker(unregistered, evidence)
     if maker is not None and maker.module is not None and modules[maker.module].root in trees:
         return True
-    if modules[stray].holder is None:
+    if modules[unregistered].holder is None:
         return False
-    parameters = {tensor.tensor for tensor in evidence.modules.tensors_below(stray, "_parameters")}
+    parameters = {tensor.tensor for tensor in evidence.modules.tensors_below(unregistered, "_parameters")}
     return not parameters or not parameters <= evidence.training.optimized
 
 
-def _is_kept_from_learning(stray: int, run: Event, evidence: Evidence) -> bool:
+def _is_kept_from_learning(unregistered: int, run: Event, evidence: Evidence) -> bool:
     """A model that was handed in, and runs under no_grad or in eval mode while its holder does not."""
     calls = [event for event in evidence.events.enclosing(run) if event.kind == "call"]
-    if not calls or _maker(stray, evidence) is not None:
+    if not calls or _maker(unregistered, evidence) is not None:
         return False
     own, holders = calls[0], calls[-1]
     return bool(
@@ -149,7 +149,7 @@ def _has_lost_state(module: int, trees: set[int], evidence: Evidence) -> bool:
     )
 
 
-def _strays_that_could_not_run(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
+def _unregistered_that_never_ran(evidence: Evidence) -> Iterator[tuple[int, int, Event]]:
     """In a model that was only built: often because the optimizer refused its empty `parameters()`."""
     if not evidence.trace.complete:
         return
@@ -158,30 +158,38 @@ def _strays_that_could_not_run(evidence: Evidence) -> Iterator[tuple[int, int, E
     refused = any(
         e.namespace == "optim" and e.error == "ValueError" for e in evidence.events.methods("__init__")
     )
-    for stray, init in reversed(evidence.modules.built.items()):
-        maker = _maker(stray, evidence) if modules[stray].root == stray and stray not in active else None
+    for unregistered, init in reversed(evidence.modules.built.items()):
+        maker = (
+            _maker(unregistered, evidence)
+            if modules[unregistered].root == unregistered and unregistered not in active
+            else None
+        )
         if maker is None or maker.module is None or maker.error or modules[maker.module].root in active:
             continue
         is_empty = refused and not evidence.modules.tensors_below(maker.module, "_parameters")
-        is_kept = is_empty or _attribute_holding(stray, maker.module, evidence)
-        if is_kept and _has_lost_state(stray, {modules[maker.module].root}, evidence):
-            yield stray, maker.module, init
+        is_kept = is_empty or _attribute_holding(unregistered, maker.module, evidence)
+        if is_kept and _has_lost_state(unregistered, {modules[maker.module].root}, evidence):
+            yield unregistered, maker.module, init
 
 
-def _attribute_holding(stray: int, owner: int, evidence: Evidence, moment: int | None = None) -> str | None:
-    info = evidence.trace.modules[stray]
+def _attribute_holding(
+    unregistered: int, owner: int, evidence: Evidence, moment: int | None = None
+) -> str | None:
+    info = evidence.trace.modules[unregistered]
     if info.held_as:
         return info.held_as.partition("[")[0]
     attributes = evidence.history.entries(owner, ATTRIBUTES, moment)
-    return next((name for name, c in attributes.items() if ModuleValue(stray) in leaves(c.value)), None)
+    return next(
+        (name for name, c in attributes.items() if ModuleValue(unregistered) in leaves(c.value)), None
+    )
 
 
 def _kept_outside_modules(
     owner: int, attribute: str, members: list[tuple[int, Event]], evidence: Evidence
 ) -> Mistake:
-    stray, event = members[0]
+    unregistered, event = members[0]
     change = evidence.history.entries(owner, ATTRIBUTES, _moment_of(event, evidence)).get(attribute)
-    cause = evidence.modules.built.get(stray, event)
+    cause = evidence.modules.built.get(unregistered, event)
     if change and change.step:
         cause = _assignment_behind(change, evidence.trace.event(change.step), evidence)
     holder = change.value.type if change and isinstance(change.value, GroupValue) else None
@@ -206,20 +214,20 @@ def _kept_outside_modules(
     )
 
 
-def _made_in_forward(stray: int, owner: int, evidence: Evidence) -> Mistake:
-    layer, cls = evidence.labels.class_of(stray), evidence.labels.class_of(owner)
+def _made_in_forward(unregistered: int, owner: int, evidence: Evidence) -> Mistake:
+    layer, cls = evidence.labels.class_of(unregistered), evidence.labels.class_of(owner)
     loss = (
         "A new module starts in training mode, and the model's eval() cannot reach it"
-        if evidence.modules.is_a(stray, "_DropoutNd")
+        if evidence.modules.is_a(unregistered, "_DropoutNd")
         else "Each call builds a new layer with fresh state and then drops it, so it never learns anything"
     )
     return evidence.mistake(
         "warning",
-        evidence.modules.built[stray],
+        evidence.modules.built[unregistered],
         f"{cls}.forward makes a new {layer} while it runs, and that layer is in no _modules.",
         f"{loss}: only layers that are assigned to self are registered.",
         f"Make it once in __init__, as in self.layer = nn.{layer}(...), and only call it in forward."
-        if evidence.modules.is_a(stray, layer)
+        if evidence.modules.is_a(unregistered, layer)
         else f"Make it once in __init__, as in self.layer = {layer}(...), and only call it in forward.",
     )
 

@@ -13,7 +13,7 @@ from tracer.diagnoses.finding import Mistake, Severity
 from tracer.diagnoses.registry import rule
 from tracer.diagnoses.rules.batch_axis import wrong_way_round
 from tracer.diagnoses.rules.collating import uneven_samples
-from tracer.diagnoses.shape_mismatches import Shape, ShapeMismatch, layer_misfit, op_misfit
+from tracer.diagnoses.shape_mismatches import Shape, ShapeMismatch, layer_mismatch, op_mismatch
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
 
@@ -33,46 +33,46 @@ def shape_mismatch(evidence: Evidence) -> Iterator[Mistake]:
         data = given(crash.layer)[:1] + data if crash.layer else data
         way = list(evidence.lineage.path(data[0])) if data else []
         trail = _trail(way, crash, evidence)
-        misfit = crash.layer and layer_misfit(crash.layer, [shape for _, shape in trail], evidence)
-        if misfit is None and (crash.layer is None or crash.operation not in ("linear", "matmul")):
-            misfit = op_misfit(crash.operation, [operand.value for operand in crash.operands])
-        if misfit is None:
+        mismatch = crash.layer and layer_mismatch(crash.layer, [shape for _, shape in trail], evidence)
+        if mismatch is None and (crash.layer is None or crash.operation not in ("linear", "matmul")):
+            mismatch = op_mismatch(crash.operation, [operand.value for operand in crash.operands])
+        if mismatch is None:
             continue
         reported.add((crash.place, crash.severity))
-        misfit, cause = _with_its_cause(misfit, crash, data, evidence)
+        mismatch, cause = _with_its_cause(mismatch, crash, data, evidence)
         stops = [f"{name} {shape_label(shape)}" for name, shape in trail]
         if len(stops) > MAX_TRAIL:
             stops[1 : 2 - MAX_TRAIL] = ["…"]
         shapes = f" The shapes on the way: {' → '.join(stops)}." if len(stops) > 1 else ""
         yield evidence.mistake(
-            crash.severity, crash.event, misfit.message + shapes, misfit.why, misfit.fix, crash.place
+            crash.severity, crash.event, mismatch.message + shapes, mismatch.why, mismatch.fix, crash.place
         ).caused_at(cause)
 
 
 def _with_its_cause(
-    misfit: ShapeMismatch, crash: Crash, data: list[TensorValue], evidence: Evidence
+    mismatch: ShapeMismatch, crash: Crash, data: list[TensorValue], evidence: Evidence
 ) -> tuple[ShapeMismatch, Place | None]:
     """An op that lost the batch's size; else the layer that has the wrong size, if that is the advice."""
     links = [link for tensor in data[:1] if (link := link_of(tensor, crash.op or crash.event, evidence))]
     way = [link for start in links for link in evidence.lineage.path(start.tensor)]
     call = crash.layer and evidence.events.nearest(crash.layer, "call")
     layers = [e for e in evidence.events.of_kind("call") if call and e.module == call.module and not e.error]
-    if worked := layers or evidence.lineage.twins(crash.op or crash.event):
-        return _worked_before(misfit, crash, worked[-1], way, evidence)
+    if worked := layers or evidence.lineage.earlier_calls(crash.op or crash.event):
+        return _worked_before(mismatch, crash, worked[-1], way, evidence)
     is_loss = crash.operation.endswith(("loss", "entropy", "logits")) and len(data) > 1
     if is_loss and (widening := _extra_axis(data[1], crash, evidence)):
-        return misfit, evidence.places.of(widening)
+        return mismatch, evidence.places.of(widening)
     size = first_size(data[-1] if is_loss else _entry(way, data))
     if data and size is not None and first_size(data[0]) != size:
         for op, result in way:
             before = evidence.lineage.flow.operands(op)[:1]
             if before and first_size(before[0]) == size and first_size(result) != size:
                 if is_loss or op_facts(op).regroups:
-                    return _lost_the_batch(misfit, op, size, evidence)
+                    return _lost_the_batch(mismatch, op, size, evidence)
                 break
-    return misfit, evidence.places.of_module(
+    return mismatch, evidence.places.of_module(
         crash.layer.module
-    ) if misfit.blames_layer and crash.layer else None
+    ) if mismatch.blames_layer and crash.layer else None
 
 
 def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event | None:
@@ -90,21 +90,21 @@ def _extra_axis(target: TensorValue, crash: Crash, evidence: Evidence) -> Event 
 
 
 def _lost_the_batch(
-    misfit: ShapeMismatch, op: Event, size: int, evidence: Evidence
+    mismatch: ShapeMismatch, op: Event, size: int, evidence: Evidence
 ) -> tuple[ShapeMismatch, Place]:
     if op.kind == "call" and evidence.modules.is_a(op.module, "RNNBase"):
         told = wrong_way_round(op, evidence)
         return ShapeMismatch(
-            f"{misfit.message} {told.message}", told.why, told.fix
+            f"{mismatch.message} {told.message}", told.why, told.fix
         ), evidence.places.of_settings(op)
-    message = f"{misfit.message} The batch of {size:,} was lost in {evidence.text.op(op)}."
-    return misfit._replace(message=message), evidence.places.of_settings(op)
+    message = f"{mismatch.message} The batch of {size:,} was lost in {evidence.text.op(op)}."
+    return mismatch._replace(message=message), evidence.places.of_settings(op)
 
 
 def _worked_before(
-    misfit: ShapeMismatch, crash: Crash, worked: Event, way: list[Link], evidence: Evidence
+    mismatch: ShapeMismatch, crash: Crash, worked: Event, way: list[Link], evidence: Evidence
 ) -> tuple[ShapeMismatch, Place | None]:
-    """The layers are right, then. An op on the way, or the failing one, takes a size for granted."""
+    """For a call that succeeded earlier: find the op that assumes a fixed size, such as `view(64, -1)`."""
     ops = [*filter(None, [crash.op]), *[link.op for link in way]]
     fixed = next((op for op in ops if evidence.places.is_users(op.caller_file) and _assumes_a_size(op)), None)
     shapes_before = [tensor.shape for tensor in evidence.lineage.flow.operands(worked)]
@@ -115,10 +115,10 @@ def _worked_before(
     batched = [op for op in origins if not any(e.namespace == "data" for e in evidence.events.enclosing(op))]
     fixed = fixed or next((op for op in batched if op_facts(op).shape == "factory"), None)
     before = ", ".join(map(shape_label, shapes_before))
-    message = f"{misfit.message} It worked on {before} at step {worked.step}."
+    message = f"{mismatch.message} It worked on {before} at step {worked.step}."
     if fixed is None:
         fix = "Find what is different about this input, before you change a layer."
-        return ShapeMismatch(message, misfit.why, fix), None
+        return ShapeMismatch(message, mismatch.why, fix), None
     if op_name(fixed) == "squeeze":
         fault, fix = "drops every size of 1", "Name the dimension: squeeze(-1)."
     else:

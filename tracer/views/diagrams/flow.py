@@ -128,7 +128,7 @@ class FlowWriter:
         return {"step": step, "label": label, "path": path, "shape": tensors[0].shape if tensors else None}
 
     def _wired(self, wiring: Wiring, bundles: list[Bundle]) -> tuple[list[Part], list[Arrow]]:
-        """A loop's inputs and outputs have one box for all its turns."""
+        """A loop's inputs and outputs have one box for all its iterations."""
         part_of: dict[Node, Part] = {}
         ends: dict[tuple[str, object], Part] = {}
         in_sight = {
@@ -138,8 +138,8 @@ class FlowWriter:
             first = bundle.nodes[0]
             part = self._part(bundle) if first.event else _end(first.name)
             if first.event is None:
-                twin = ends.setdefault((first.name, first.gives[0].shape), part)
-                part = part if first in in_sight else twin
+                same = ends.setdefault((first.name, first.gives[0].shape), part)
+                part = part if first in in_sight else same
             part_of.update(dict.fromkeys(bundle.nodes, part))
         pairs = [(wire, part) for node, part in part_of.items() for wire in node.takes]
         outputs = {(name, part_of.get(wire.maker)): wire for name, wire in wiring.outputs}
@@ -167,18 +167,20 @@ class FlowWriter:
         events = [node.event for node in bundle.nodes if node.event]
         is_lone = len(self._events) == 1
         blocks = tuple(map(self._block, bundle.blocks[is_lone:]))
-        home = bundle.blocks[-1] if bundle.blocks else None
+        block = bundle.blocks[-1] if bundle.blocks else None
         part = Part([], "function", blocks, [event.step for event in events])
         if bundle.how != "ops":
-            part.lines, part.role, part.is_fold = self._fold_lines(bundle, home), "quiet", True
+            part.lines, part.role, part.is_fold = self._fold_lines(bundle, block), "quiet", True
         elif is_module_call(events[0]):
-            part.lines, part.is_layer = self._layer_lines(events[0], home), True
+            part.lines, part.is_layer = self._layer_lines(events[0], block), True
             part.role = "quiet" if self._shown.history.frozen(events[0]) == "frozen" else "module"
         else:
             names = list(map(self._op, events))
             names[MAX_LISTED - 1 : -1] = ["…"] * (len(names) > MAX_LISTED)
             part.lines = [[(", ".join(names), "function"), (self._remark(events[0]), "quiet")]]
-            part.lines += [[(shorten(name, MAX_NAME), "registry")] for name in self._parameters(events, home)]
+            part.lines += [
+                [(shorten(name, MAX_NAME), "registry")] for name in self._parameters(events, block)
+            ]
         if error := next((event.error for event in events if event.error), None):
             part.lines, part.role = [*part.lines, [(f"raised {error}", "error")]], "error"
         return part
@@ -187,40 +189,38 @@ class FlowWriter:
         title = self._heading(call, None) + [(f"  {words}", role) for words, role in self._marks(call, None)]
         return Block(call.step, tuple(text.clean_line(title, self._ascii)))
 
-    def _layer_lines(self, call: Event, home: Event | None) -> list[Line]:
-        heading = [*self._heading(call, home), (self._remark(call), "quiet")]
+    def _layer_lines(self, call: Event, block: Event | None) -> list[Line]:
+        heading = [*self._heading(call, block), (self._remark(call), "quiet")]
         inside = Counter(self._class(unit) for unit in self._wirer.units(call) if is_module_call(unit))
         lines = [heading]
         is_new = self._lists.setdefault(tuple(inside.items()), call) is call
         if inside and is_a(self._trace, call.module, "Sequential") and (is_new or len(inside) == 1):
             names = [f"{count} × {name}" if count > 1 else name for name, count in inside.items()]
             lines.append([(", ".join(names[:MAX_LISTED]) + ", …" * (len(names) > MAX_LISTED), "quiet")])
-        return lines + [[mark] for mark in self._marks(call, home)]
+        return lines + [[mark] for mark in self._marks(call, block)]
 
-    def _marks(self, call: Event, home: Event | None) -> Line:
+    def _marks(self, call: Event, block: Event | None) -> Line:
         assert call.module is not None
         frozen = self._shown.history.frozen(call)
         marks = [(frozen, "registry")] if frozen else []
-        if frozen is not None and self._calls[call.module] > (self._calls[home.module] if home else 1):
+        if frozen is not None and self._calls[call.module] > (self._calls[block.module] if block else 1):
             marks.append((f"shared by {plural(self._calls[call.module], 'call')}", "hook"))
         for name, tensor in self._shown.history.tensors(call.module, "_parameters").items():
-            homes = [home for home in self._labels.homes[tensor.tensor] if home.until is None]
-            if others := [
-                home.module for home in homes if home.module != call.module and home.module in self._calls
-            ]:
+            owners = [each.module for each in self._labels.registrations[tensor.tensor] if each.until is None]
+            if others := [m for m in owners if m != call.module and m in self._calls]:
                 marks.append(
                     (f"{name} shared with {shorten(self._labels.path(others[0]), MAX_NAME)}", "hook")
                 )
         return marks
 
-    def _fold_lines(self, bundle: Bundle, home: Event | None) -> list[Line]:
+    def _fold_lines(self, bundle: Bundle, block: Event | None) -> list[Line]:
         calls = [unit for unit in bundle.units if is_module_call(unit)]
-        names = dict.fromkeys(self._name(call, home) for call in calls) or dict.fromkeys(
+        names = dict.fromkeys(self._name(call, block) for call in calls) or dict.fromkeys(
             map(self._op, bundle.units)
         )
         words = {
             "loop": f"{plural(bundle.times, 'more time')} in a loop",
-            "twins": f"{bundle.times:,} more of the same",
+            "identical": f"{bundle.times:,} more of the same",
         }.get(bundle.how, f"{len(bundle.units):,} layers and ops")
         states = {self._shown.history.frozen(call) for call in calls} - {None}
         frozen = "" if states <= {""} else "frozen" if states == {"frozen"} else "partly frozen"
@@ -230,16 +230,16 @@ class FlowWriter:
             *[[(frozen, "registry")]] * bool(frozen),
         ]
 
-    def _heading(self, call: Event, home: Event | None) -> Line:
-        name, cls = self._name(call, home), self._class(call)
+    def _heading(self, call: Event, block: Event | None) -> Line:
+        name, cls = self._name(call, block), self._class(call)
         return [(name, "module"), *[(f" {cls}", "")] * (cls != name)]
 
-    def _name(self, call: Event, home: Event | None) -> str:
+    def _name(self, call: Event, block: Event | None) -> str:
         """Inside its block, without the block's own path."""
         assert call.module is not None
         name = self._labels.module(call.module, call.module if len(self._events) == 1 else None)
-        if home is not None and home.path and call.path:
-            name = call.path.removeprefix(home.path + ".")
+        if block is not None and block.path and call.path:
+            name = call.path.removeprefix(block.path + ".")
         return shorten(name, MAX_NAME)
 
     def _class(self, call: Event) -> str:
@@ -261,14 +261,14 @@ class FlowWriter:
         words += [f"{name} {told[name]}" for name in ("stride", "dilation", "groups", "p") if name in told]
         return " " + ", ".join(words) if words else ""
 
-    def _parameters(self, events: list[Event], home: Event | None) -> list[str]:
+    def _parameters(self, events: list[Event], block: Event | None) -> list[str]:
         names = [
             self._labels.tensor_name(t.tensor) or "a parameter"
             for e in events
             for t in given(e)
             if t.parameter
         ]
-        prefix = f"{home.path}." if home and home.path else ""
+        prefix = f"{block.path}." if block and block.path else ""
         return [", ".join(dict.fromkeys(name.removeprefix(prefix) for name in names))] if names else []
 
 

@@ -1,7 +1,7 @@
-"""One stretch of a flow figure. Rows of boxes follow an axis, and what skips a row takes a lane at the side.
+"""One column of a flow figure. Rows of boxes follow an axis, and what skips a row takes a lane at the side.
 
-A place is given `along` the flow and `across` it. Only a `Turn` makes x and y of it, so the same column can
-run down, up or to the right.
+A place is given `along` the flow and `across` it. An `Orientation` makes x and y of it, so the same column
+can run down, up or to the right.
 """
 
 import math
@@ -14,7 +14,7 @@ from tracer.views.diagrams.shapes import LINE, Box, Group, Point, Shape, Stroke,
 from tracer.views.rows import Line
 
 Place = tuple[float, float]  # along, across
-Turn = Callable[[float, float], Point]
+Orientation = Callable[[float, float], Point]
 
 SMALL = 12  # the font of shapes and of blocks' titles
 LAYER_WIDTH = 112
@@ -59,15 +59,17 @@ class Column:
             max(least, 2 * PAD + max(map(text.width, part.lines))), LINE * len(part.lines) + 6
         )
 
-    def groups(self, turn: Turn) -> list[Group]:
-        found = [self._frame(block, turn) for block in self._spans]
+    def groups(self, orientation: Orientation) -> list[Group]:
+        found = [self._frame(block, orientation) for block in self._spans]
         for arrow in sorted(self._arrows, key=lambda arrow: not arrow.is_cut):
-            found.append(Group("wire", [wire([turn(*place) for place in self._route(arrow)], arrow)]))
+            found.append(Group("wire", [wire([orientation(*place) for place in self._route(arrow)], arrow)]))
         for part, label in self._labels.items():
             (along, across), size = self.middle[part], self._label_size(part)
             start = along + self.size(part)[0] / 2 + 4 * self._sideways
-            found.append(Group("wire", [_text(label, turn, (start, across + 5 - 4 * self._sideways), size)]))
-        return found + [self._box(part, turn) for part in self.middle if part.lines]
+            found.append(
+                Group("wire", [_text(label, orientation, (start, across + 5 - 4 * self._sideways), size)])
+            )
+        return found + [self._box(part, orientation) for part in self.middle if part.lines]
 
     def _turned(self, width: float, height: float) -> Place:
         return (width, height) if self._sideways else (height, width)
@@ -171,17 +173,17 @@ class Column:
         top = end - depth / 2
         return [*places, (max(fork, top - HEAD), lane), (max(fork, top - HEAD), across), (top, across)]
 
-    def _frame(self, block: Block, turn: Turn) -> Group:
+    def _frame(self, block: Block, orientation: Orientation) -> Group:
         (start, end), (low, high), size = self._ends[block], self._sides[block], self._title_size(block)
         frame = Box(
-            *_rectangle(turn, (start, low), (end - start, high - low)), "quiet", 0.05, True, faint=True
+            *_rectangle(orientation, (start, low), (end - start, high - low)), "quiet", 0.05, True, faint=True
         )
         corner = (start + 7, high - LINE) if self._sideways else (start + 1, high - size[1] - 7)
-        return Group("block", [frame, _text(list(block.title), turn, corner, size)], block.step)
+        return Group("block", [frame, _text(list(block.title), orientation, corner, size)], block.step)
 
-    def _box(self, part: Part, turn: Turn) -> Group:
+    def _box(self, part: Part, orientation: Orientation) -> Group:
         (along, across), size = self.middle[part], self.size(part)
-        x, y, width, height = _rectangle(turn, (along - size[0] / 2, across - size[1] / 2), size)
+        x, y, width, height = _rectangle(orientation, (along - size[0] / 2, across - size[1] / 2), size)
         tint = 0.14 if part.is_layer or not part.steps else 0
         shapes: list[Shape] = [Box(x, y, width, height, part.role, tint, not part.is_layer, part.is_fold)]
         for number, line in enumerate(part.lines):
@@ -224,11 +226,11 @@ def _labels(arrows: Sequence[Arrow]) -> dict[Part, Line]:
     return labels
 
 
-def _rectangle(turn: Turn, corner: Place, size: Place) -> tuple[float, float, float, float]:
-    (x0, y0), (x1, y1) = turn(*corner), turn(corner[0] + size[0], corner[1] + size[1])
+def _rectangle(orientation: Orientation, corner: Place, size: Place) -> tuple[float, float, float, float]:
+    (x0, y0), (x1, y1) = orientation(*corner), orientation(corner[0] + size[0], corner[1] + size[1])
     return min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)
 
 
-def _text(line: Line, turn: Turn, corner: Place, size: Place) -> Text:
-    x, y, width, _ = _rectangle(turn, corner, size)
+def _text(line: Line, orientation: Orientation, corner: Place, size: Place) -> Text:
+    x, y, width, _ = _rectangle(orientation, corner, size)
     return Text(x, y, width, line, SMALL)

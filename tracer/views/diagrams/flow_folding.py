@@ -28,7 +28,7 @@ class Bundle:
 
     nodes: list[Node]
     blocks: tuple[Event, ...]
-    how: Literal["ops", "loop", "twins", "middle"] = "ops"
+    how: Literal["ops", "loop", "identical", "middle"] = "ops"
     units: Sequence[Event] = ()  # of a fold: the calls and ops that it hides, outermost only
     times: int = 0
 
@@ -56,7 +56,7 @@ class Folder:
         kinds, tries = {self._kinds[step] for step in opened}, 0
         wiring, bundles = self._folded(opened)
         while tries < MAX_TRIES:
-            closed = _not_abreast([bundle.nodes[0] for bundle in bundles if bundle.how == "ops"])
+            closed = _not_parallel([bundle.nodes[0] for bundle in bundles if bundle.how == "ops"])
             calls = [c for c in closed if self._can_open(c) and self._kinds[c.step] not in kinds]
             calls = [call for call in calls if not self._is_short_list(call)]
             if not calls:
@@ -80,7 +80,9 @@ class Folder:
         wiring = self._wirer.wire(self._events, lambda call: call.step in opened)
         if is_whole:
             return wiring, _without_middle([Bundle([node], node.blocks) for node in wiring.nodes], most)
-        return wiring, _without_middle(self._repeats(self._essentials(wiring), 0, has_twins=False), most)
+        return wiring, _without_middle(
+            self._repeats(self._essentials(wiring), 0, folds_identical=False), most
+        )
 
     def _can_open(self, call: Event, is_lone: bool = False) -> bool:
         """The backend's own layers are known by name, and a layer of the user's is one box among others."""
@@ -95,7 +97,7 @@ class Folder:
         )
 
     def _is_short_list(self, call: Event) -> bool:
-        """Its box names all that is inside, and there is little of that, or many blocks like it."""
+        """Whether a Sequential stays closed, since its box can name all its layers."""
         inside, kind = self._wirer.units(call), self._kinds[call.step]
         if not is_a(self._trace, call.module, "Sequential") or any(map(self._can_open, inside)):
             return False
@@ -104,13 +106,13 @@ class Folder:
 
     def _folded(self, opened: set[int]) -> tuple[Wiring, list[Bundle]]:
         wiring = self._wirer.wire(self._events, lambda call: call.step in opened)
-        return wiring, self._repeats(self._essentials(wiring), 0, has_twins=True)
+        return wiring, self._repeats(self._essentials(wiring), 0, folds_identical=True)
 
     def _essentials(self, wiring: Wiring) -> list[Bundle]:
         """Without the ops that lead nowhere or come from nowhere. A reshaping joins the op before it."""
         fed: set[Node] = set()
         for node in wiring.nodes:
-            if self._is_landmark(node) or any(wire.maker in fed for wire in node.takes):
+            if self._is_always_shown(node) or any(wire.maker in fed for wire in node.takes):
                 fed.add(node)
         needed, has_way_in = {wire.maker for _, wire in wiring.outputs}, False
         for node in reversed(wiring.nodes):
@@ -141,13 +143,13 @@ class Folder:
                 bundles.append(Bundle([node], node.blocks))
         return bundles
 
-    def _is_landmark(self, node: Node) -> bool:
+    def _is_always_shown(self, node: Node) -> bool:
         event = node.event
         if event is None or is_module_call(event) or event.error:
             return True
         return event.step in self._crossings or any(tensor.parameter for tensor in given(event))
 
-    def _repeats(self, bundles: list[Bundle], depth: int, has_twins: bool) -> list[Bundle]:
+    def _repeats(self, bundles: list[Bundle], depth: int, folds_identical: bool) -> list[Bundle]:
         """Among the siblings at this depth, and then inside each that stays."""
         inputs = [bundle for bundle in bundles if bundle.nodes[0].event is None]
         items = [
@@ -156,10 +158,10 @@ class Folder:
         ]
         folds = _Repeats(items, depth)
         folds.fold("loop", lambda unit: (unit.module, unit.function, unit.caller_line, unit.error))
-        if has_twins:
-            folds.fold("twins", self._look)
+        if folds_identical:
+            folds.fold("identical", self._look)
         for item in folds.items:
-            inputs += self._repeats(item, depth + 1, has_twins) if len(item[0].blocks) > depth else item
+            inputs += self._repeats(item, depth + 1, folds_identical) if len(item[0].blocks) > depth else item
         return inputs
 
     def _look(self, unit: Event) -> Hashable:
@@ -172,8 +174,8 @@ class _Repeats:
     def __init__(self, items: list[list[Bundle]], depth: int) -> None:
         self.items, self._depth = items, depth
 
-    def fold(self, how: Literal["loop", "twins"], key: Callable[[Event], Hashable]) -> None:
-        """The first turn stays, and one box stands for the others."""
+    def fold(self, how: Literal["loop", "identical"], key: Callable[[Event], Hashable]) -> None:
+        """The first iteration stays, and one box stands for the others."""
         items, depth = self.items, self._depth
         keys = [
             key(_unit(item[0], depth)) if item[0].how == "ops" or len(item[0].blocks) > depth else object()
@@ -199,7 +201,7 @@ class _Repeats:
 
     @staticmethod
     def _is_chain(first: list[list[Bundle]], rest: list[list[Bundle]], later: list[list[Bundle]]) -> bool:
-        """Else the fold would hide a skip connection, as among a U-Net's steps."""
+        """Whether each block feeds only the next. A fold must not hide a skip connection."""
         inner = set(_nodes(rest[: -len(first)]))
         shown, hidden = _nodes(first), _nodes(rest)
         known = {*shown, *hidden, *(wire.maker for node in shown for wire in node.takes)}
@@ -209,14 +211,14 @@ class _Repeats:
         return is_fed_alike and not any(wire.maker in inner for node in _nodes(later) for wire in node.takes)
 
 
-def _not_abreast(nodes: list[Node]) -> list[Event]:
-    """Three or more branches from one tensor are best seen closed, side by side."""
+def _not_parallel(nodes: list[Node]) -> list[Event]:
+    """The calls worth opening: three or more branches from one tensor stay closed, side by side."""
     users = Counter(wire.maker for node in nodes for wire in node.takes[:1])
     return [node.event for node in nodes if node.event and all(users[w.maker] < 3 for w in node.takes[:1])]
 
 
 def _is_minor(node: Node) -> bool:
-    """No join, and no function that a paper would draw."""
+    """Whether an op is neither a function of nn.functional nor a split."""
     return node.event is not None and node.event.namespace != "F" and len(node.gives) == 1
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tracer.views.diagrams.chart import Direction
 from tracer.views.diagrams.flow import Arrow, FlowFigure, Part
-from tracer.views.diagrams.flow_column import LANE, Column, Turn, wire
+from tracer.views.diagrams.flow_column import LANE, Column, Orientation, wire
 from tracer.views.diagrams.shapes import MARGIN, TOP, Drawing, Group, captioned
 
 SLIDE = (1280, 720)
@@ -125,18 +125,18 @@ def _wrapped(pieces: list[Rows], arrows: list[Arrow], links: list[list[Arrow]]) 
     """Columns side by side, like a newspaper's."""
     columns = [Column(piece, arrows) for piece in pieces]
     top, left, groups = TOP + 5.0 * max(map(len, links), default=0), float(MARGIN), []
-    turns, gutters = [], []
+    orientations, gutters = [], []
     for column, leaving in zip(columns, [*links, []], strict=True):
-        turns.append(_downwards(left - column.low, top))
-        groups += column.groups(turns[-1])
+        orientations.append(_downwards(left - column.low, top))
+        groups += column.groups(orientations[-1])
         gutters.append(left + column.high - column.low + LANE)
         left = gutters[-1] + 6 * len(leaving) + LANE
     for number, leaving in enumerate(links):
         here, there = columns[number : number + 2]
         for place, link in enumerate(leaving):
             start, end = (
-                turns[number](*here.middle[link.source]),
-                turns[number + 1](*there.middle[link.target]),
+                orientations[number](*here.middle[link.source]),
+                orientations[number + 1](*there.middle[link.target]),
             )
             outward = len(leaving) - place
             below, gutter = top + here.length + 4 + 5 * outward, gutters[number] + 6 * (outward - 1)
@@ -146,7 +146,7 @@ def _wrapped(pieces: list[Rows], arrows: list[Arrow], links: list[list[Arrow]]) 
     return groups
 
 
-def _downwards(axis: float, top: float) -> Turn:
+def _downwards(axis: float, top: float) -> Orientation:
     return lambda along, across: (axis + across, top + along)
 
 

@@ -88,8 +88,8 @@ class _Writer:
     def __init__(self, shown: Focused, ascii: bool, limits: Limits) -> None:
         self._shown, self._ascii = shown, ascii
         self._selection = select(shown, limits)
-        self._phrases = EventLabels(shown)
-        self._labels = self._phrases.labels
+        self._event_labels = EventLabels(shown)
+        self._labels = self._event_labels.labels
         self._rows: list[Row] = []
         self._phase: Phase | None = None
         self._round = ""
@@ -125,7 +125,7 @@ class _Writer:
             if event.step in loops:
                 self._rows.append(LoopEnd(starts[event.step]))
             elif fold := self._shown.folds.get(event.step):
-                self._note(caller, self._phrases.fold(fold, event, parent.module if parent else None))
+                self._note(caller, self._event_labels.fold(fold, event, parent.module if parent else None))
             if skipped := self._selection.skipped.get(event.step):
                 self._note(caller, self._skipped(skipped))
 
@@ -133,7 +133,7 @@ class _Writer:
         callee = _callee(event, caller)
         inside = self._selection.children.get(event.step, [])
         inner_error = next((e.error for e in reversed(inside) if e.error and e.end == event.end), None)
-        result, outcome = self._result(event), self._phrases.outcome(event, inner_error)
+        result, outcome = self._result(event), self._event_labels.outcome(event, inner_error)
         label = self._label(event, inside)
         answer = None
         if callee == caller:
@@ -152,16 +152,16 @@ class _Writer:
         self._rows.append(Return(call, answer, "error" if event.error else call.role))
 
     def _label(self, event: Event, inside: list[Event]) -> Line:
-        shown, phrases = self._shown, self._phrases
+        shown, event_labels = self._shown, self._event_labels
         if shown.focus.detail == "all":
-            label = phrases.in_full(event)
+            label = event_labels.in_full(event)
         elif event.kind == "call":
             shapes = [self._labels.value(a.value, event.module) for a in event.args if tensors_in(a.value)]
             label = [("__call__(", ""), (shorten(", ".join(shapes), 60), "shape"), (")", "")]
         else:
             leads_on = event.kind == "setattr" and any(each.kind == "register" for each in inside)
-            label = phrases.in_brief(event, leads_on)
-            if registries := phrases.new_registries(event):
+            label = event_labels.in_brief(event, leads_on)
+            if registries := event_labels.new_registries(event):
                 label += [ARROW, *[span for span in registries if span[1] != "quiet"][:-1]]
         outer = shown.whole.event(event.step).parent
         if event.thread and outer is None:
@@ -177,7 +177,7 @@ class _Writer:
         if self._shown.focus.detail == "all" and event.result != NONE:
             words = shorten(self._labels.value(event.result, event.module), 60)
         else:
-            words = self._phrases.result(event)
+            words = self._event_labels.result(event)
         return [(words, "shape")] if words else []
 
     def _loops(self, events: list[Event]) -> dict[int, int]:

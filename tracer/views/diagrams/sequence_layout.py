@@ -181,13 +181,17 @@ class _Placer:
     def _self_call(self, call: Call) -> None:
         x, bars = self._xs[call.callee], self._bars[call.callee]
         start, end = x + _edge(len(bars), 1), x + _edge(len(bars) + 1, 1)
-        turn = end + SELF_LOOP
+        orientation = end + SELF_LOOP
         lines = text.wrap(call.label, MAX_LABEL)
-        top = max(self._y + 1, self._floor(start, turn + PAD + _label_width(call.label)))
+        top = max(self._y + 1, self._floor(start, orientation + PAD + _label_width(call.label)))
         y = top + LINE / 2 + 3
-        loop = Stroke(((start, y - 7), (turn, y - 7), (turn, y), (end, y)), call.role, head="filled")
-        self._occupy(start, turn, top + LINE)
-        self._groups.append(Group("message", [loop, *self._lines(lines, turn + PAD - 2, top)], call.step))
+        loop = Stroke(
+            ((start, y - 7), (orientation, y - 7), (orientation, y), (end, y)), call.role, head="filled"
+        )
+        self._occupy(start, orientation, top + LINE)
+        self._groups.append(
+            Group("message", [loop, *self._lines(lines, orientation + PAD - 2, top)], call.step)
+        )
         bars.append(y - 3)
         self._y = y
 

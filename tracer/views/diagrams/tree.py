@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracer.analysis.focus import Focused
 from tracer.analysis.labels.formatting import output_label, plural, shorten, tensor_label
 from tracer.analysis.labels.names import Labels
-from tracer.analysis.state.tree import HOOK_REGISTRIES, Likeness, TreeNode, main_trees, module_trees
+from tracer.analysis.state.tree import HOOK_REGISTRIES, SubtreeKeys, TreeNode, main_trees, module_trees
 from tracer.views.diagrams import text
 from tracer.views.diagrams.chart import Card, Chart, Entry, Link, at_most
 
@@ -40,8 +40,8 @@ class _Drawer:
         if at is None and shown.tops is None and shown.focus.detail == "story":
             trees = main_trees(trees, shown.whole)
         self._trees = [tree for tree in trees if shown.history.exists(tree.module, self._moment)]
-        likeness = Likeness(self._trees, lambda module: self._labels.class_of(module, self._steps))
-        self._layouts, self._twins = likeness.layouts, likeness.twins
+        subtree_keys = SubtreeKeys(self._trees, lambda module: self._labels.class_of(module, self._steps))
+        self._layouts, self._twins = subtree_keys.layouts, subtree_keys.identical
         self._folds_repeats = shown.focus.detail != "all" and len(self._twins) > SMALL_TREE
         self._is_compact = False
         self._limits = _LIMITS[shown.focus.detail]
@@ -113,7 +113,7 @@ class _Drawer:
         return chart
 
     def _row(self, nodes: list[TreeNode], most: int) -> list[TreeNode | Card]:
-        """The siblings to draw, with one card in place of each stretch that is left out."""
+        """The siblings to draw, with one card in place of each range that is left out."""
         keys = [self._twins[node] for node in nodes]
         parts: list[TreeNode | list[TreeNode]] = []
         index = 0
@@ -125,16 +125,16 @@ class _Drawer:
             parts += [*nodes[index : index + period], repeats] if is_worth_it else nodes[index:end]
             index = end
         items = [
-            self._stretch(part, "more of the same") if isinstance(part, list) else part for part in parts
+            self._left_out(part, "more of the same") if isinstance(part, list) else part for part in parts
         ]
         if len(parts) > most:
             kept = max(2, most // 2)
             middle = slice(kept - kept // 3, len(parts) - kept // 3)
             hidden = [node for part in parts[middle] for node in (part if isinstance(part, list) else [part])]
-            items[middle] = [self._stretch(hidden, "more modules")]
+            items[middle] = [self._left_out(hidden, "more modules")]
         return items
 
-    def _stretch(self, nodes: list[TreeNode], words: str) -> Card:
+    def _left_out(self, nodes: list[TreeNode], words: str) -> Card:
         names = text.name_range(node.name or self._labels.module(node.module) for node in nodes)
         classes = list(
             dict.fromkeys(shorten(self._labels.class_of(node.module, self._steps), 24) for node in nodes)

@@ -176,7 +176,7 @@ class _Writer:
         )
 
     def _searchable(self, event: Event) -> tuple[str, str]:
-        """The names that it answers to; and its own line, if that is the user's."""
+        """The names by which the search finds a call; and its own line, if that is the user's."""
         labels, names = self._words.labels, self._words.names(event)
         attribute = (event.path or "").rpartition(".")[2] if event.kind in ("call", "init") else ""
         names |= {event.kind, event.hook or "", attribute}

@@ -1,4 +1,4 @@
-"""Which shape of a figure stands for a step. A figure draws one turn of a loop, for all of them."""
+"""Which shape of a figure stands for a step. A figure draws one round of a loop, for all of them."""
 
 from collections.abc import Hashable, Mapping
 
@@ -8,7 +8,7 @@ from tracer.trace import Trace
 class Marks:
     def __init__(self, trace: Trace) -> None:
         self._events = trace.events
-        # Equal for the same call of another turn: one of them counts repeats from a line, and one does not.
+        # Equal for the same call of another round: one of them counts repeats from a line, and one does not.
         self._exact: dict[int | None, int] = {}
         self._loose: dict[int | None, int] = {}
         numbers: dict[Hashable, int] = {}
@@ -22,16 +22,20 @@ class Marks:
             self._exact[event.step] = numbers.setdefault((self._exact.get(outer), loose, nth), len(numbers))
 
     def of(self, drawn: Mapping[int, int]) -> list[int]:
-        """For each event, the shape that `drawn` has for it or its twin.
+        """For each event, the shape that `drawn` has for it or its representative.
 
         Negative for the shape of a call around it, and 0 for none.
         """
-        twins = {
+        representatives = {
             kind[step]: drawn[step] for kind in (self._loose, self._exact) for step in reversed(list(drawn))
         }
         marks = [0]
         for event in self._events:
             step = event.step
-            own = drawn.get(step) or twins.get(self._exact[step]) or twins.get(self._loose[step])
+            own = (
+                drawn.get(step)
+                or representatives.get(self._exact[step])
+                or representatives.get(self._loose[step])
+            )
             marks.append(own or -abs(marks[event.parent or event.started_by or 0]))
         return marks[1:]

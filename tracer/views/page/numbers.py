@@ -21,7 +21,7 @@ _ROW_FIELDS = ("name", "form", "now", "before", "maker")
 
 class NumberTables:
     def __init__(self, trace: Trace, labels: Labels, pool: Pool) -> None:
-        self._readings, self._pool = CallValues(trace, labels), pool
+        self._call_values, self._pool = CallValues(trace, labels), pool
         self._rows: list[CallValue] = []
         self._ends = [0]  # of the tables, among the rows; table 0 is empty
         self._tables: dict[Hashable, int] = {}
@@ -30,14 +30,14 @@ class NumberTables:
         """The numbers of the tables of what a call got, and of what came of it."""
         if event.kind in _NO_NUMBERS:
             return 0, 0
-        readings, tables = self._readings, self._tables
-        if readings.has_own(event):
-            return self._table(readings.given(event)), self._table(readings.outcome(event))
+        call_values, tables = self._call_values, self._tables
+        if call_values.has_own(event):
+            return self._table(call_values.given(event)), self._table(call_values.outcome(event))
         # A speed trick: nested calls pass the same values on.
         if (given := tables.get(event.args)) is None:
-            given = tables[event.args] = self._table(readings.given(event))
+            given = tables[event.args] = self._table(call_values.given(event))
         if (came := tables.get(event.result)) is None:
-            came = tables[event.result] = self._table(readings.outcome(event))
+            came = tables[event.result] = self._table(call_values.outcome(event))
         return given, came
 
     def data(self) -> Json:
@@ -46,10 +46,10 @@ class NumberTables:
             "tables": self._pool.columns(["end"], [self._ends]),
         }
 
-    def _table(self, readings: list[CallValue]) -> int:
-        if not readings:
+    def _table(self, call_values: list[CallValue]) -> int:
+        if not call_values:
             return 0
-        self._rows += readings[:MAX_ROWS]
+        self._rows += call_values[:MAX_ROWS]
         self._ends.append(len(self._rows))
         return len(self._ends) - 1
 

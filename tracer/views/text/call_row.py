@@ -43,24 +43,24 @@ class Item:
 
 
 class CallRows:
-    def __init__(self, shown: Focused, phrases: EventLabels, data: DataNotes) -> None:
+    def __init__(self, shown: Focused, event_labels: EventLabels, data: DataNotes) -> None:
         self._data = data
-        self._compiled = {stretch.inside for stretch in shown.unheard if stretch.reason == COMPILED}
+        self._compiled = {span.inside for span in shown.unheard if span.reason == COMPILED}
         self._has_frozen = any(
             isinstance(c.value, TensorValue) and c.value.parameter and not c.value.requires_grad
             for c in shown.changes
         )
         self._shown = shown
-        self._phrases = phrases
-        self._labels = phrases.labels
+        self._event_labels = event_labels
+        self._labels = event_labels.labels
         self._detail = shown.focus.detail
         self._told_base_init = False
 
     def item(self, event: Event, context: int | None) -> Item:
         chain, inside = self.chain(event)
-        last, phrases = chain[-1], self._phrases
+        last, event_labels = chain[-1], self._event_labels
         has_heading = event.parent is None and event.kind in ("call", "forward")
-        subject = [] if has_heading else phrases.subject(event, context)
+        subject = [] if has_heading else event_labels.subject(event, context)
         text = self._words(chain, bool(subject))
         told = chain
         if self._is_list_of_functions(last, inside):
@@ -75,14 +75,14 @@ class CallRows:
         text += self._remarks(chain, inside)
 
         extra = self._native_graph(event)
-        if registries := phrases.new_registries(last):
+        if registries := event_labels.new_registries(last):
             self._told_base_init = True
             if len(chain) > 1:
                 extra.append(Item(registries))
             else:
                 text += [("  ", ""), *registries]
         context = context if event.module is None else event.module
-        item = Item(text, event.step, phrases.result(event), inside=inside, extra=extra, context=context)
+        item = Item(text, event.step, event_labels.result(event), inside=inside, extra=extra, context=context)
         is_body = last.kind == "forward" or (last.kind == "method" and not is_backend_code(self._shown, last))
         item.forward = last if is_body else None
         if event.kind == "call":
@@ -104,7 +104,7 @@ class CallRows:
     def listed(self, events: list[Event]) -> Line:
         """An op that is spelled out inside a later one is not named again: `x.view(4).t()`."""
         parts = [
-            self._phrases.in_brief(event, False)
+            self._event_labels.in_brief(event, False)
             for place, event in enumerate(events)
             if not any(self.contains(later, event) for later in events[place + 1 :])
         ]
@@ -130,7 +130,9 @@ class CallRows:
         if first.step in self._shown.folds or first.module != last.module or first.thread != last.thread:
             return False
         if last.kind == "init":
-            is_routine = is_library or self._told_base_init or last.module in self._phrases.accessories
+            is_routine = (
+                is_library or self._told_base_init or last.module in self._event_labels.non_model_modules
+            )
             return first.kind == "init" and is_routine
         if len(inside) > 1 or last.kind not in _LEADS_ON or first.kind == "hook":
             return False
@@ -148,11 +150,11 @@ class CallRows:
 
     def _words(self, chain: list[Event], has_subject: bool) -> Line:
         first = chain[0]
-        parts = [self._phrases.in_brief(event, event is not chain[-1]) for event in chain]
+        parts = [self._event_labels.in_brief(event, event is not chain[-1]) for event in chain]
         if first.kind == "call" and first.module is not None:
             if any(short_name(event) == "_call_impl" for event in chain):
-                is_of_model = first.module not in self._phrases.accessories
-                if is_of_model and self._phrases.first_time("__call__", first):
+                is_of_model = first.module not in self._event_labels.non_model_modules
+                if is_of_model and self._event_labels.first_time("__call__", first):
                     parts[0] = [(f"__call__ is {short_name(first)}", "")]
             elif has_subject:
                 parts = parts[1:] or [[(self._labels.class_of(first.module), "")]]
@@ -188,7 +190,7 @@ class CallRows:
             given = ([a.value for a in each.args if isinstance(a.value, TensorValue)] for each in chain[::-1])
             shapes = [self._labels.value(tensor) for tensor in next(filter(None, given), [])[:3]]
             remarks.append((f" on {', '.join(shapes)}" if shapes else "", "shape"))
-        remarks += self._phrases.outcome(failed, inner_error)
+        remarks += self._event_labels.outcome(failed, inner_error)
         if failed.error and self._was_caught(event, caller):
             remarks.append((", caught" if not inner_error else " caught", "quiet"))
         return remarks

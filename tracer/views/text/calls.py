@@ -35,10 +35,10 @@ def call_rows(shown: Focused) -> Iterator[Row]:
 class _CallTrace:
     def __init__(self, shown: Focused) -> None:
         self._shown = shown
-        self._phrases = EventLabels(shown)
-        self._data = DataNotes(shown, self._phrases)
-        self._call_rows = CallRows(shown, self._phrases, self._data)
-        self._labels = self._phrases.labels
+        self._event_labels = EventLabels(shown)
+        self._data = DataNotes(shown, self._event_labels)
+        self._call_rows = CallRows(shown, self._event_labels, self._data)
+        self._labels = self._event_labels.labels
         self._detail = shown.focus.detail
         self._users_files = {file.rpartition("/")[2] for file in shown.files if is_users(shown, file)}
         self._quoted: set[Site] = set()
@@ -146,7 +146,7 @@ class _CallTrace:
         is_new_line = _site(first) != self._heading_site and self._is_quotable(first)
         builds = is_new_line and any(_builds(event, context) for event in group)
         is_routine = builds and self._is_routine_assignment(group)
-        if is_routine and not self._phrases.first_time("not yet registered", first):
+        if is_routine and not self._event_labels.first_time("not yet registered", first):
             yield self._assignment_in_one_row(group), True
             return
         needs_line = builds or (is_new_line and self._needs_its_line(first))
@@ -169,7 +169,10 @@ class _CallTrace:
             yield item, fold is None and run is runs[-1]
             if fold is not None:
                 last_call = self._shown.whole.event(fold.last_call)
-                yield Item(self._phrases.fold(fold, run[-1], context), covers=[last_call]), run is runs[-1]
+                yield (
+                    Item(self._event_labels.fold(fold, run[-1], context), covers=[last_call]),
+                    run is runs[-1],
+                )
 
     def _needs_its_line(self, event: Event) -> bool:
         """Only the line says which of several optimizers this is, or that ops are a sample's transform."""
@@ -203,7 +206,9 @@ class _CallTrace:
         return list(history.entries(filed.module or 0, "_modules", history.before(filed.step)))
 
     def _not_yet_registered(self, built: Event, filed: Event) -> Line:
-        registry = self._phrases.registry(filed.module or 0, "_modules", self._shown.history.after(built), [])
+        registry = self._event_labels.registry(
+            filed.module or 0, "_modules", self._shown.history.after(built), []
+        )
         return [("  built, not yet registered: ", ""), *registry]
 
     def _assignment_in_one_row(self, group: list[Event]) -> Item:
@@ -280,7 +285,7 @@ class _CallTrace:
     def _merged(self, run: list[Event], context: int | None) -> Item:
         first, last = run[0], run[-1]
         if first.kind == "function":
-            return Item(self._call_rows.listed(run), first.step, self._phrases.result(last))
+            return Item(self._call_rows.listed(run), first.step, self._event_labels.result(last))
         if first.kind == "init":
             start, end = (
                 shorten(self._labels.module(each.module or 0, context), 30) for each in (first, last)
@@ -288,9 +293,9 @@ class _CallTrace:
             classes = ", ".join(self._labels.class_of(each.module or 0) for each in run)
             names = f"{start}{', ' if len(run) == 2 else ' … '}{end}"
             return Item([(names, "module"), (f": {classes}", ""), (" built", "quiet")], first.step)
-        subject = self._phrases.subject(first, context)
+        subject = self._event_labels.subject(first, context)
         text = [*subject, (": " if subject else "", ""), (f"add_module ×{len(run)}", "")]
-        return Item(text + self._phrases.landing(last, [event.name or "" for event in run]), first.step)
+        return Item(text + self._event_labels.landing(last, [event.name or "" for event in run]), first.step)
 
     def _is_quotable(self, event: Event) -> bool:
         return is_called_by_program(self._shown, event) and bool(self._labels.caller_text(event))

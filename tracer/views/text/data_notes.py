@@ -41,9 +41,9 @@ class _Operand(NamedTuple):
 
 
 class DataNotes:
-    def __init__(self, shown: Focused, phrases: EventLabels) -> None:
+    def __init__(self, shown: Focused, event_labels: EventLabels) -> None:
         self.flow = Flow(shown.whole)
-        self._trace, self._phrases, self._labels = shown.whole, phrases, phrases.labels
+        self._trace, self._event_labels, self._labels = shown.whole, event_labels, event_labels.labels
         self._writes: dict[int, dict[int, TensorValue]] = {}  # by step and tensor
         for write in shown.writes:
             self._writes.setdefault(write.step, {})[write.after.tensor] = write.after
@@ -79,7 +79,7 @@ class DataNotes:
         operands = []
         for place, (tensor, event) in enumerate(taken.values()):
             *_, root = self.flow.before_rearranging(tensor)
-            if self.flow.is_state(root):  # it is listed with the others, but is no news by itself
+            if self.flow.is_state(root):  # it is listed with the others, but is not shown by itself
                 operands.append(
                     _Operand(
                         (self._labels.tensor_name(root.tensor) or "a parameter").rpartition(".")[2], "", True
@@ -99,7 +99,7 @@ class DataNotes:
         if not isinstance(before, TensorValue) or not self._trace.has_sources or event.error:
             return []
         after = self._writes.get(event.step, {}).get(before.tensor)
-        if not self._phrases.first_time(f"running mean, {after is None}", event):
+        if not self._event_labels.first_time(f"running mean, {after is None}", event):
             return []
         if after is None:
             words = f"stays {self._numbers(before)}" if self._numbers(before) else "is not changed"
@@ -117,8 +117,8 @@ class DataNotes:
         written = {tensor for step in steps for tensor in self._writes.get(step, ())}
         shared: dict[str, list[str]] = {}  # for each model, the path to a module that has them all
         for tensor in self._trace.optimizers[event.optimizer].parameters:
-            if tensor in written and tensor in self._labels.homes:
-                path = self._labels.module(self._labels.homes[tensor][0].module).split(".")
+            if tensor in written and tensor in self._labels.registrations:
+                path = self._labels.module(self._labels.registrations[tensor][0].module).split(".")
                 common = shared.setdefault(path[0], path)
                 while path[: len(common)] != common:
                     common.pop()
@@ -134,7 +134,7 @@ class DataNotes:
         return f"mean {summary.mean:.3g}"
 
     def _source(self, tensor: TensorValue, reader: Event, forward: Event) -> tuple[str, bool]:
-        """In words, and whether that is a module or its input. No words if it is unknown."""
+        """Where a tensor came from, in words, and whether that is a module or its input. Empty if unknown."""
         inputs = [version(each) for each in self.flow.operands(forward) if forward.kind == "forward"]
         owner = self._name(forward.module, forward.module)
         for earlier in self.flow.before_rearranging(tensor):

@@ -58,7 +58,7 @@ class _Side:
             line.append((f"  gradients {'on' if event.grad_enabled else 'off'}", "warning"))
         return line + ([(f"  ✗ raised {event.error}", "error")] if event.error else [])
 
-    def heeds_mode(self, event: Event) -> bool:
+    def depends_on_mode(self, event: Event) -> bool:
         cls = "" if event.module is None else self.labels.class_of(event.module)
         return event.kind == "function" or "Dropout" in cls or "BatchNorm" in cls
 
@@ -123,7 +123,7 @@ def _hunks(comparison: Comparison, sides: tuple[_Side, _Side], everything: bool)
     for index, pair in enumerate(pairs):
         if not pair.differs:
             continue
-        likeness: Hashable = tuple(
+        subtree_keys: Hashable = tuple(
             event and tuple(side.told(event, pair.aspects))
             for side, event in zip(sides, (pair.first, pair.second), strict=True)
         )
@@ -132,11 +132,11 @@ def _hunks(comparison: Comparison, sides: tuple[_Side, _Side], everything: bool)
             pair.first
             and pair.aspects
             and set(pair.aspects) <= _MODES
-            and not sides[0].heeds_mode(pair.first)
+            and not sides[0].depends_on_mode(pair.first)
         ):
-            likeness = pair.aspects
-        seen[likeness] += 1
-        if seen[likeness] > 1 and not everything:
+            subtree_keys = pair.aspects
+        seen[subtree_keys] += 1
+        if seen[subtree_keys] > 1 and not everything:
             continue
         between = range(hunks[-1][-1] + 1, index) if hunks else range(0)
         if hunks and len(between) <= 2 * CONTEXT:

@@ -4,7 +4,7 @@ from tracer.analysis.adapters import adapter_for
 from tracer.analysis.events import is_traversal, short_name
 from tracer.analysis.focus import Focused
 from tracer.analysis.focus.outline import Fold
-from tracer.analysis.focus.story import FirstTimes, accessories
+from tracer.analysis.focus.story import FirstTimes, non_model_modules
 from tracer.analysis.labels.formatting import REPLACED, plural, shape_label, shorten
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_backend_code, is_called_by_program
@@ -31,7 +31,7 @@ MAX_RESULT = 48
 MAX_EXPRESSION = 76
 
 # The arguments that say what a call of the library is about, where its shapes do not.
-_TELLING_ARGUMENTS = ("training", "mode", "target", "prefix", "strict")
+_SHOWN_ARGUMENTS = ("training", "mode", "target", "prefix", "strict")
 
 
 class EventLabels:
@@ -40,7 +40,7 @@ class EventLabels:
         self._shown = shown
         self._history = shown.history
         self._told = FirstTimes()
-        self.accessories = accessories(shown.whole) if shown.tops is None else set()
+        self.non_model_modules = non_model_modules(shown.whole) if shown.tops is None else set()
 
     def first_time(self, topic: str, event: Event) -> bool:
         return self._told.earlier(topic, event.step) is None
@@ -54,7 +54,9 @@ class EventLabels:
         inherits_init = event.kind == "init" and event.function.rpartition(".")[0] in self._bases(
             event.module
         )
-        is_listed = event.module in self.accessories and self._shown.modules[event.module].holder is not None
+        is_listed = (
+            event.module in self.non_model_modules and self._shown.modules[event.module].holder is not None
+        )
         if name != cls and (inherits_init or (is_listed and event.kind == "call")):
             return [(shorten(name, MAX_PATH), "module"), (f" ({cls})", "")]
         return [] if event.function == f"{name}.__init__" else [(shorten(name, MAX_PATH), "module")]
@@ -103,7 +105,7 @@ class EventLabels:
             case "function":
                 return [
                     (shorten(self.labels.written(event), MAX_EXPRESSION), "function"),
-                    (self._telling_arguments(event), ""),
+                    (self._shown_arguments(event), ""),
                 ]
         return [(self.labels.function(event), "")]
 
@@ -200,7 +202,7 @@ class EventLabels:
 
     def new_registries(self, event: Event) -> Line:
         """What the first `Module.__init__` of a model leaves behind; nothing for any other event."""
-        if event.module is None or event.error or event.module in self.accessories:
+        if event.module is None or event.error or event.module in self.non_model_modules:
             return []
         if not adapter_for(self._shown, event.module).makes_registries(event):
             return []
@@ -308,7 +310,7 @@ class EventLabels:
             return [(f"__delattr__ {event.name}", ""), *self._changes(event)]
         is_own = event.module is not None and is_backend_code(self._shown, event) and name != "remove"
         label = name if is_own and event.namespace is None else self.labels.function(event)
-        line = [(label + self._telling_arguments(event), "")]
+        line = [(label + self._shown_arguments(event), "")]
         if name in ("_save_to_state_dict", "_load_from_state_dict") and event.module is not None:
             moment = self._history.before(event.step)
             own = [c for r in REGISTRIES[:2] for c in self._history.entries(event.module, r, moment).values()]
@@ -337,7 +339,7 @@ class EventLabels:
                 line += [ARROW if changes[-1].value else (" from ", "quiet"), (registry, "registry")]
         return line
 
-    def _telling_arguments(self, event: Event) -> str:
+    def _shown_arguments(self, event: Event) -> str:
         if not is_backend_code(self._shown, event) or event.namespace not in (None, "F", "optim"):
             return ""
         values = {a.name: a.value.text for a in event.args if isinstance(a.value, PlainValue)}
@@ -351,7 +353,7 @@ class EventLabels:
         )
         told += [
             f"{name}={values[name]}"
-            for name in _TELLING_ARGUMENTS
+            for name in _SHOWN_ARGUMENTS
             if values.get(name) not in (None, "''", "None", "'constant'")
         ]
         return f"({', '.join(told)})" if told else ""

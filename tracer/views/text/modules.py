@@ -8,7 +8,7 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.focus.repeats import RESIZED_BLOCKS, RESIZED_LAYERS
 from tracer.analysis.labels.formatting import output_label, plural, shorten, tensor_label
 from tracer.analysis.labels.names import Labels
-from tracer.analysis.state.tree import Likeness, TreeNode, main_trees, module_trees
+from tracer.analysis.state.tree import SubtreeKeys, TreeNode, main_trees, module_trees
 from tracer.views.rows import Layout, Line, width_of
 
 # In a larger tree, a subtree whose layout was already shown is given one line.
@@ -59,24 +59,24 @@ class _Table:
         self._focus = shown.focus
         self._modules = shown.modules
         self._trees = trees
-        likeness = Likeness(trees, self._labels.class_of)
-        self._layouts, self._twins = likeness.layouts, likeness.twins
+        subtree_keys = SubtreeKeys(trees, self._labels.class_of)
+        self._layouts, self._twins = subtree_keys.layouts, subtree_keys.identical
         self._shown_layouts: dict[int, TreeNode] = {}  # in the tree that is being written
         self._is_large = len(self._layouts) > SMALL_TREE
 
     def entries(self) -> Iterator[_Entry]:
         runs = self._runs(self._trees)
         limit = len(runs) if self._focus.detail == "all" else MAX_ROOTS
-        for (tree,), twins in runs[:limit]:
+        for (tree,), identical in runs[:limit]:
             self._shown_layouts.clear()
             yield from self._tree_entries(tree)
             frozen = (
                 f", of which {tree.count - tree.trainable:,} frozen" if tree.trainable < tree.count else ""
             )
             yield _Entry([(f"{plural(tree.count, 'parameter')} in all{frozen}", "heading")])
-            if twins:
+            if identical:
                 name = self._labels.class_of(tree.module)
-                yield _Entry([(f"⋯ and {len(twins):,} more {name} laid out alike", "quiet")])
+                yield _Entry([(f"⋯ and {len(identical):,} more {name} laid out alike", "quiet")])
         if runs[limit:]:
             more = sum(len(block) + len(hidden) for block, hidden in runs[limit:])
             yield _Entry([(f"⋯ and {plural(more, 'more tree')}; --detail all lists them", "quiet")])
@@ -122,13 +122,13 @@ class _Table:
         if self._focus.detail == "all":
             return [([node], []) for node in siblings]
         stems = [_NUMBER.sub("#", node.name or self._variable(node)) for node in siblings]
-        twins = [(stem, self._twins[node]) for stem, node in zip(stems, siblings, strict=True)]
+        identical = [(stem, self._twins[node]) for stem, node in zip(stems, siblings, strict=True)]
         layouts = [(stem, self._layouts[node]) for stem, node in zip(stems, siblings, strict=True)]
         runs, index = [], 0
         while index < len(siblings):
             period, end, has_children = 1, index + 1, bool(siblings[index].children)
             for size in range(1, MAX_PERIOD + 1 if siblings[index].depth else 2):
-                stop = _repeats_until(twins, index, size)
+                stop = _repeats_until(identical, index, size)
                 if stop - index - size > (0 if has_children else 1):  # else folding saves no line
                     period, end = size, stop
                     break

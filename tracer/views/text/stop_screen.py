@@ -14,7 +14,7 @@ from tracer.analysis.stepping.stops import Stop
 from tracer.trace import Detail
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES
 from tracer.trace.values import TensorValue, named_tensors
-from tracer.views.numbers import reading_words
+from tracer.views.numbers import call_value_words
 from tracer.views.rows import Layout, Line, Row, width_of
 from tracer.views.source import dedented
 from tracer.views.stop import StopWords
@@ -71,7 +71,7 @@ class StopScreen:
                 [(name, "registry"), (f" = {self._words.labels.value(found.value)}", ""), remark]
             )
         for own, tensor in tensors[:MAX_SOURCE_ROWS]:
-            words = reading_words(CallValue(own, tensor, trace.summary(tensor)))
+            words = call_value_words(CallValue(own, tensor, trace.summary(tensor)))
             words += [(", requires grad" * tensor.requires_grad, ""), *[remark] * (tensor is found.value)]
             yield from self.text([(f"{own} ", "registry"), *words], 2 * (tensor is not found.value))
         if tensors and (reason := why_no_numbers(trace)):

@@ -10,17 +10,17 @@ from tracer.views.rows import Line
 
 
 class Omissions:
-    """Gives each stretch once, as a view moves down the steps."""
+    """Gives each thinned range once, as a view moves down the steps."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._told = trace, 0
 
     def before(self, step: int) -> Line:
-        """One line for all those up to there that have had none; empty if there are none."""
-        stretches, start = self._trace.thinned, self._told
-        while self._told < len(stretches) and stretches[self._told].after < step:
+        """One line for the thinned ranges before a step that were not shown yet; or an empty one."""
+        spans, start = self._trace.thinned, self._told
+        while self._told < len(spans) and spans[self._told].after < step:
             self._told += 1
-        new = stretches[start : self._told]
+        new = spans[start : self._told]
         return [(f"⋯ left out: {left_out(self._trace, new)}", "quiet")] if new else []
 
     def rest(self) -> Line:
@@ -35,22 +35,22 @@ def rebuilt_failure(trace: Trace) -> str:
     words = f"It failed where the run was thinned: the steps from {after + 1} on are read from the traceback."
     calls = [call for call in trace.events[after:] if call.kind in ("call", "function")]
     for call in reversed(calls):
-        twin = next((e for e in reversed(trace.events[:after]) if _is_twin(e, call)), None)
-        if twin is not None:
-            labels, when = Labels(trace), round_label(trace, twin.step)
+        representative = next((e for e in reversed(trace.events[:after]) if _is_same_call(e, call)), None)
+        if representative is not None:
+            labels, when = Labels(trace), round_label(trace, representative.step)
             then, now = (
                 ", ".join(labels.value(each.value) for each in event.args if tensors_in(each.value))
-                for event in (twin, call)
+                for event in (representative, call)
             )
             is_layer = call.kind == "call" and call.module is not None
             name = labels.module(call.module or 0) if is_layer else labels.function(call)
             change = f"{now} here, and {then}" if now and now != then else f"{then} too" if now else then
             if then:
-                place = ", in ".join(filter(None, (f"step {twin.step}", when)))
+                place = ", in ".join(filter(None, (f"step {representative.step}", when)))
                 return f"{words} {name} got {change} at {place}, where it worked."
     return words
 
 
-def _is_twin(earlier: Event, call: Event) -> bool:
+def _is_same_call(earlier: Event, call: Event) -> bool:
     same = ("function", "module", "caller_file", "caller_line")
     return earlier.error is None and all(getattr(earlier, field) == getattr(call, field) for field in same)

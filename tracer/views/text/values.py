@@ -100,7 +100,7 @@ class ValuesView:
                 (line.rstrip(), "function"),
             ]
         if evaluations:
-            words = f"without a backward pass, and not in the curve: {numbers.loss_words(evaluations)}"
+            words = f"no training, and so not in the curve: {numbers.loss_words(evaluations)}"
             yield from layout.lines(Row([(words, "quiet")], guides="      "))
 
     def _output(self, output: Output) -> _Entry:
@@ -133,7 +133,7 @@ class ValuesView:
         return f"round {rounds[0]}" + f" to {rounds[-1]}" * (len(rounds) > 1)
 
     def _table(self, heading: _Entry, entries: list[_Entry], layout: Layout) -> Iterator[Line]:
-        """A long one keeps its ends, and the rows that stand out."""
+        """A long table keeps its first and last rows, and those with a symptom."""
         most = MOST_ROWS[self._focus.detail]
         places = sorted(
             range(len(entries)), key=lambda n: (not entries[n].symptom, min(n, len(entries) - 1 - n))
@@ -188,7 +188,7 @@ class ValuesView:
             sentences.append(no_call(trace))
         elif not self._health.has_backward:
             sentences.append("There was no backward pass, so there are no gradients.")
-        if trace.thinned and any(stretch.first_round for stretch in trace.thinned):
+        if trace.thinned and any(span.first_round for span in trace.thinned):
             sentences.append(
                 f"Of {plural(len(trace.losses), 'round')}, {len(trace.rounds):,} were recorded in full."
             )

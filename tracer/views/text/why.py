@@ -20,12 +20,12 @@ from tracer.trace import Trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import ModuleValue, TensorValue, Value, leaves, tensors_in
-from tracer.views.numbers import reading_words, summary_words
+from tracer.views.numbers import call_value_words, summary_words
 from tracer.views.rows import Layout, Line, Row
 
-MAX_EPISODES = 40
+MAX_ENTRIES = 40
 MAX_WAY_BACK = 24
-MAX_READINGS = 12
+MAX_VALUES = 12
 VERB = 13
 
 
@@ -33,7 +33,7 @@ class Why:
     def __init__(self, trace: Trace, history: RegistryHistory, layout: Layout) -> None:
         self._trace, self._history, self._layout = trace, history, layout
         self._labels, self._wirer = Labels(trace), Wirer(trace, history)
-        self._flow, self._readings = Flow(trace), CallValues(trace, self._labels)
+        self._flow, self._call_values = Flow(trace), CallValues(trace, self._labels)
         self._margin = max(4, len(str(len(trace.events))))
 
     def lines(self, question: str) -> list[Line]:
@@ -43,7 +43,7 @@ class Why:
             lines = [
                 line
                 for each in find_subject(trace, self._history, question)
-                for line in ([], *self._life(each))
+                for line in ([], *self._subject_lines(each))
             ][1:]
         elif len(digits) < 19 and 1 <= int(digits) <= len(trace.events):
             lines = list(self._step(trace.event(int(digits))))
@@ -74,31 +74,31 @@ class Why:
 
     # ---- A name
 
-    def _life(self, subject: Subject) -> Iterator[Line]:
-        life = SubjectHistory(self._trace, self._history, self._labels, subject)
+    def _subject_lines(self, subject: Subject) -> Iterator[Line]:
+        history = SubjectHistory(self._trace, self._history, self._labels, subject)
         now = self._entry(subject)
         name = ".".join(filter(None, (self._labels.module(subject.module), subject.attribute)))
         what = self._labels.classes_of(subject.module) if subject.attribute is None else self._sort(now)
         yield from self._layout.lines(Row([(name, "module"), (f"  {what}", "")]))
         repeats: dict[tuple[str, str, object], list[HistoryEntry]] = {}
-        for episode in life.episodes():
-            is_routine = episode.verb in ("used", "updated", "called", "changed")
-            place = users_line(self._trace, episode.event) if is_routine else episode.event.step
-            repeats.setdefault((episode.verb, episode.words, place), []).append(episode)
+        for entry in history.entries():
+            is_routine = entry.verb in ("used", "updated", "called", "changed")
+            place = users_line(self._trace, entry.event) if is_routine else entry.event.step
+            repeats.setdefault((entry.verb, entry.words, place), []).append(entry)
         told = list(repeats.values())
-        for place, episodes in enumerate(told):
-            if len(told) <= MAX_EPISODES or not MAX_EPISODES // 2 <= place <= len(told) - MAX_EPISODES // 2:
-                yield from self._episode(episodes)
-            elif place == MAX_EPISODES // 2:
-                yield from self._row("", [(f"⋯ {len(told) - MAX_EPISODES + 1:,} more", "quiet")])
+        for place, entries in enumerate(told):
+            if len(told) <= MAX_ENTRIES or not MAX_ENTRIES // 2 <= place <= len(told) - MAX_ENTRIES // 2:
+                yield from self._repeated_entry(entries)
+            elif place == MAX_ENTRIES // 2:
+                yield from self._row("", [(f"⋯ {len(told) - MAX_ENTRIES + 1:,} more", "quiet")])
         yield []
         standing = self._standing(subject, now) if now else iter(())
         for verb, words in self._standing_of_module(subject) if subject.attribute is None else standing:
             yield from self._row(verb, [(words, "")])
 
-    def _episode(self, episodes: list[HistoryEntry]) -> Iterator[Line]:
-        first, last = episodes[0], episodes[-1]
-        again = f"; {len(episodes):,} times, last at step {last.event.step}" if last is not first else ""
+    def _repeated_entry(self, entries: list[HistoryEntry]) -> Iterator[Line]:
+        first, last = entries[0], entries[-1]
+        again = f"; {len(entries):,} times, last at step {last.event.step}" if last is not first else ""
         yield from self._row(
             first.verb, [(first.words, ""), (again, "quiet")], first.event, not first.is_noticed
         )
@@ -110,7 +110,7 @@ class Why:
             )
 
     def _entry(self, subject: Subject) -> Change | None:
-        """In the end."""
+        """The attribute's entry in its registry when the recording ended."""
         entries = (self._history.entries(subject.module, each) for each in (*REGISTRIES, ATTRIBUTES))
         return next((each[subject.attribute] for each in entries if subject.attribute in each), None)
 
@@ -169,7 +169,7 @@ class Why:
             for name, child in self._history.children(parent).items()
             if child == module
         ]
-        return [path and f"{path}." for path in dict.fromkeys([info.path, *aliases])][:MAX_READINGS]
+        return [path and f"{path}." for path in dict.fromkeys([info.path, *aliases])][:MAX_VALUES]
 
     @cached_property
     def _health(self) -> Health:
@@ -203,14 +203,14 @@ class Why:
         file, line = users_line(self._trace, event)
         if file and (source := self._trace.files[file].lines.get(line or 0, "").strip()):
             yield from self._row("", [(source, "source")])
-        for verb, readings in (
-            ("takes", self._readings.given(event)),
-            ("gives", self._readings.outcome(event)),
+        for verb, call_values in (
+            ("takes", self._call_values.given(event)),
+            ("gives", self._call_values.outcome(event)),
         ):
-            for place, reading in enumerate(readings[:MAX_READINGS]):
-                yield from self._row("" if place else verb, self._reading(reading, verb == "takes"))
-            if readings[MAX_READINGS:]:
-                yield from self._row("", [(f"⋯ {len(readings) - MAX_READINGS:,} more", "quiet")])
+            for place, call_value in enumerate(call_values[:MAX_VALUES]):
+                yield from self._row("" if place else verb, self._call_value(call_value, verb == "takes"))
+            if call_values[MAX_VALUES:]:
+                yield from self._row("", [(f"⋯ {len(call_values) - MAX_VALUES:,} more", "quiet")])
         if event.error:
             yield from self._row("raised", [(event.error, "error")])
         for place, words in enumerate(words for op in self._ops(event) for words in shape_arithmetic(op)):
@@ -222,9 +222,9 @@ class Why:
         if way := list(self._way_back(event)):
             yield from ([], [("BACK TO THE INPUT", "heading")], *way)
 
-    def _reading(self, reading: CallValue, is_operand: bool) -> Line:
-        line = [(f"{reading.name} ", "registry"), *reading_words(reading)]
-        tensor = reading.tensor
+    def _call_value(self, call_value: CallValue, is_operand: bool) -> Line:
+        line = [(f"{call_value.name} ", "registry"), *call_value_words(call_value)]
+        tensor = call_value.tensor
         if tensor is None or not is_operand:
             return line
         if name := self._labels.tensor_name(tensor.tensor):
