@@ -158,7 +158,8 @@ class Trace(frozen.Trace):
 
     def _for_stream(self, file: TextIO | None) -> frozen.Trace:
         """A terminal may show users their own data. What is printed in a notebook is saved with it."""
-        return self._shareable if type(file or sys.stdout).__module__.startswith("ipykernel") else self
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        return self._shareable if hasattr(shell, "kernel") and file in (None, sys.stdout) else self
 
     @cached_property
     def _shareable(self) -> frozen.Trace:

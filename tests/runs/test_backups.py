@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -44,7 +45,7 @@ def lay_out(folder, source, *names):
 
 
 def contents(folder):
-    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    files = (file for file in Path(folder).rglob("*") if file.is_file() and file.name != ".gitignore")
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
@@ -151,7 +152,7 @@ def test_files_outside_the_folder(work, tmp_path):
 
 @posix
 def test_links_modes_and_a_file_with_two_names(work, tmp_path):
-    source = "os.remove('last.pt'); os.symlink('b.pt', 'last.pt')\n"
+    source = "os.remove('last.pt'); os.symlink('b.pt', 'last.pt'); os.chmod('main.py', 0o400)\n"
     lay_out(
         work,
         source + by_child("for n in ('a.pt', 'twice', 'out/m'): open(n, 'w').write('short')"),
@@ -166,6 +167,7 @@ def test_links_modes_and_a_file_with_two_names(work, tmp_path):
         os.link(work / "twice", tmp_path / "other"),
     )
     run_cli(*SHORT, cwd=work)
+    assert (work / "main.py").stat().st_mode & 0o200
     assert os.readlink(work / "last.pt") == "a.pt" and (work / "a.pt").stat().st_mode & 0o777 == 0o640
     assert [(tmp_path / name).read_text() for name in ("work/a.pt", "scratch/m", "other")] == [
         "a.pt",
@@ -184,6 +186,20 @@ def test_the_log_of_a_database_that_was_left_open_is_not_applied_to_the_restored
     run_cli(*SHORT, cwd=work)
     with contextlib.closing(sqlite3.connect(work / "runs.db")) as database:
         assert database.execute("select v from r").fetchall() == [("trained",)]
+
+
+def test_what_a_run_unpacks_and_rearranges_is_new(work, tmp_path):
+    lay_out(tmp_path, "", "archive/val/1.jpg", "outside/old/2.jpg")
+    os.utime(tmp_path / "archive/val/1.jpg", (1e9, 1e9))
+    shutil.make_archive(str(work / "set"), "tar", tmp_path / "archive")
+    source = """
+        shutil.unpack_archive("set.tar", "tmp"); os.rename("tmp/val", "val")
+        os.rename("val/1.jpg", "cat.jpg")
+        os.rename("../outside/old", "moved"); os.remove("moved/2.jpg")
+    """
+    before = lay_out(work, source)
+    run_cli(*SHORT, cwd=work)
+    assert contents(work).keys() == {*before, "cat.jpg"} and (tmp_path / "outside/old/2.jpg").exists()
 
 
 def test_the_program_cannot_delete_the_backup(work):
@@ -245,6 +261,7 @@ def test_the_next_run_restores_after_a_kill_but_not_over_later_work(work, tmp_pa
     assert {b"a.pt", b"b.pt", b"c.pt"} < set(contents(work).values()) and not (work / "went on").exists()
     time.sleep(0.05)
     (work / "b.pt").write_text("retrained")
+    (work / "notes.txt").touch()
     (work / "main.py").write_text("print(open('a.pt').read())")
 
     done = run_cli("main.py", "--backend", "minitorch", cwd=work)
@@ -259,7 +276,7 @@ def test_the_next_run_restores_after_a_kill_but_not_over_later_work(work, tmp_pa
 
 
 def test_both_versions_survive_of_what_another_program_changes(work):
-    before = lay_out(work, WAIT, "other.pt", ".git/HEAD")
+    before = lay_out(work, by_child("pass") + WAIT, "other.pt", ".git/HEAD")
     with waiting_run(work) as run:
         for name in ("main.py", "other.pt", ".git/HEAD"):
             (work / name).write_text("edited")

@@ -161,6 +161,11 @@ class TestSecrets:
             ("torch.load(read() + '.pt')", "<str of 11>"),
             ("nn.Linear(2, 2).fc3", "fc3"),
             ("nn.Linear(2, 2)(torch.ones(1, 3))", "3"),
+            (
+                "raise ValueError(f'应该是3维，得到{1281167}维：{read()}')",
+                "应该是3维，得到1281167维：<str of 8>",
+            ),
+            ("__import__('argparse').ArgumentParser().parse_args([]).epochs", "'Namespace' object has no"),
             ("None + 1", "unsupported operand type(s) for +: 'NoneType' and 'int'"),
         ],
     )
@@ -188,7 +193,11 @@ class TestSecrets:
     @pytest.mark.parametrize(("values", "is_kept"), [("none", False), ("summary", True)])
     def test_a_list_that_becomes_a_tensor_is_its_contents(self, tmp_path, torch, values, is_kept):
         trace = trace_of_source(
-            "torch.tensor(ids).view([1, 2])", torch, names={"ids": [4141, 4242]}, values=values
+            "torch.tensor(ids).view([1, 2]), torch.LongTensor(ids), torch.Tensor(ids), torch.as_tensor(ids)\n"
+            "torch.ones(1).new_tensor(ids), torch.tensor(ids[0])",
+            torch,
+            names={"ids": [4141, 4242]},
+            values=values,
         )
         saved(trace, tmp_path)
         text = (tmp_path / "t.json").read_text()

@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ import tracer
 from tests.tracer.secret_scenarios import TestSecrets, leaks, saved  # noqa: F401
 from tests.tracer.support import ROOT, run_cli, screen, trace_of_source
 from tracer.examples import NAMES, path_of
+from tracer.trace.file import dumps
 from tracer.trace.redaction import redact
 
 
@@ -44,8 +46,9 @@ def test_saving_again_changes_nothing(tmp_path):
 def test_the_terminal_shows_the_users_own_data_and_a_notebook_does_not(monkeypatch):
     trace = trace_of_source("net = nn.ReLU(); net.owner = who", names={"who": "ZQ Smith"})
     assert "ZQ Smith" in screen(trace, detail="all")
-    cell = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})()
-    monkeypatch.setattr(sys, "stdout", cell)
+    shell = SimpleNamespace(kernel=None)
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    monkeypatch.setattr(sys, "stdout", cell := io.StringIO())
     trace.show(detail="all"), trace.why("owner")
     assert "ZQ" not in cell.getvalue() + trace._repr_html_() and "<str of 8>" in cell.getvalue()
 
@@ -59,11 +62,53 @@ def test_the_terminal_shows_the_users_own_data_and_a_notebook_does_not(monkeypat
         'token = os.environ["HF_TOKEN"] or os.getenv("HF_TOKEN") or open("token.txt").read()',
         'tokens = ["a", "cat"]; forward_pass = "first"; author = "Ann"; path = "/data/mnist"',
         "y = ScaledDotProductEfficientAttentionBackward0 / x /home_of / 1234567890123456789012",
+        'self.pw = nn.Conv2d(1, 1, 1, padding="same"); self.low_pass = nn.Linear(1024, 256)',
+        'token = torch.einsum("btd->btd", token) if token == "char" else "word"  # token = self.embedding(x)',
+        'name = "sk_resnet50_baseline_v2", "CC1CCC2C1CCC3C2CCC4CCCCC34"  # logits per token: (batch, vocab)',
+        'KEY = "conv1.weight"; y = torch.Tensor  # token: Tensor, and the password is stored elsewhere',
+        pytest.param("dna = '" + "ACGT" * 25_000 + "' '" + "训练" * 25_000 + "'  # key", id="long literals"),
     ],
 )
-def test_ordinary_source_is_not_masked(line):
+def test_ordinary_source_is_not_masked(line, monkeypatch):
+    monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
+    monkeypatch.setattr(sys, "argv", ["train.py", "--max-token", "256"])
     trace = trace_of_source(f"class Net(nn.Module):\n def forward(self):\n  return\n  {line}\nNet()()")
     assert [f.lines for f in redact(trace).files.values()] == [f.lines for f in trace.files.values()]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'HF_TOKEN_READ = "ZQ1"; tokenValue = "ZQabc123"; new_token = "ZQ_abc_def"; DEEPSEEK_KEY = "ZQabc123"',
+        'url = "mysql://root:ZQp/ss@host/db"; os.system("wandb login ZQshort; tool --api-key ZQ12")',
+        'secret = "zqrosebud"; pair = "user:zqrosebud"  # it is zqrosebud',
+        'data = r"C:\\Users\\Ann ZQ\\x", "/home/ZQ/x"; pin = 987654  # password: zqword',
+        'hook = "https://hooks.slack.com/services/T0/B0/ZQ"; db_pass = "ZQ".encode()',
+    ],
+)
+def test_credentials_in_the_source_are_masked(line):
+    trace = trace_of_source(f"class Net(nn.Module):\n def forward(self):\n  return\n  {line}\nNet()()")
+    assert not re.search("(?i)zq|987654", dumps(trace))
+
+
+def test_keys_names_and_numbers_hold_nothing_from_the_environment(monkeypatch):
+    monkeypatch.setenv("WHO", "ZQann"), monkeypatch.setattr(sys, "argv", ["train.py", "20270001"])
+    source = """
+        import os, sys
+        who = os.environ["WHO"]
+        net = nn.ModuleDict({"head_" + who: nn.ReLU(), who: nn.Tanh()})
+        net.rows = {"/srv/Z" + "Q/y.png": 2, "run_" + who: int(sys.argv[1])}
+        net[who](torch.ones(1))
+    """
+    trace = redact(trace_of_source(source))
+    assert not re.search("ZQ|20270001", dumps(trace)) and len({each.path for each in trace.modules}) == 3
+
+
+def test_a_quiz_holds_no_credential(tmp_path):
+    (tmp_path / "q.py").write_text("import torch\nPASSWORD = 'ZQ1'\ntorch.nn.Linear(2, 2)(torch.ones(2))")
+    run_cli("quiz", "q.py", "--backend", "minitorch", "-o", "quiz", "--", "--api-key", "ZQ2x7", cwd=tmp_path)
+    text = "".join(file.read_text(encoding="utf-8") for file in tmp_path.glob("quiz/*/*.*"))
+    assert "PASSWORD = '***'" in text and "ZQ" not in text
 
 
 @pytest.mark.parametrize("name", NAMES)

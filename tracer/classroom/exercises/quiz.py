@@ -15,6 +15,7 @@ from tracer.classroom.exercises.exercise_text import without_docstring
 from tracer.classroom.exercises.questions import Question, Questions
 from tracer.classroom.sources import read_source
 from tracer.trace import Trace
+from tracer.trace.redaction import mask_source
 from tracer.trace.tables import SourceFile
 
 _WIDTH = 105
@@ -74,8 +75,9 @@ def listing_of(trace: Trace, main: Path | None) -> Listing:
     run_as = (
         "" if (trace.target or "").strip("\"'").endswith(".json") else " ".join([trace.target or "", *flags])
     )
+    run_as = mask_source(run_as, trace)
     if main and main.suffix.lower() == ".ipynb":
-        return Listing(_as_comment(main.name, _cells_of(main)), (main.name,), run_as, "")
+        return Listing(_as_comment(main.name, mask_source(_cells_of(main), trace)), (main.name,), run_as, "")
     if main and main.is_file():
         sources = {main.resolve(): read_source(main)} | sources
     code, neighbours = "", {}
@@ -84,7 +86,8 @@ def listing_of(trace: Trace, main: Path | None) -> Listing:
         with suppress(SyntaxError):  # of a saved trace, only excerpts may be left
             code = without_docstring(sources[first]) if first.is_file() else ""
             neighbours = _imported(code, first.parent)
-    sources |= neighbours
+    sources = {path: mask_source(text, trace) for path, text in (sources | neighbours).items()}
+    code = mask_source(code, trace)
     quoted = [_as_comment(path.name, text) for path, text in list(sources.items())[bool(code) :]]
     show = _command(trace, main) if code and main and not quoted else ""
     return Listing(

@@ -17,11 +17,18 @@ from tracer.running.recording import Stopped
 _SAVE = "tracer.save"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 # Each audit event, with the places of the arguments that name a file.
-_WRITES = {"open": [0], "os.truncate": [0], "sqlite3.connect": [0], "_winapi.CopyFile2": [1], _SAVE: [0]}
+_WRITES = {
+    **{
+        event: [0]
+        for event in ("open", "os.truncate", "os.chmod", "os.utime", "os.link", "sqlite3.connect", _SAVE)
+    },
+    "_winapi.CopyFile2": [1],
+}
 _REMOVALS = {"os.remove": [0], "os.rename": [0, 1], "shutil.rmtree": [0]}
 _STARTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec"}
 _EVENTS = {*_WRITES, *_REMOVALS, *_STARTS, "os.mkdir"}
 _NOT_FILES = ("/proc/", "/sys/")
+_MAX_COMMAND = 4000  # characters
 _NO_FOLDER = -1  # as `dir_fd`. `rmtree` gives one, but has its own event
 
 
@@ -57,7 +64,7 @@ class Auditor:
 
     def _before(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _STARTS:
-            self._backup.note("started", event)
+            self._backup.note("started", repr(arguments[:2])[:_MAX_COMMAND])
         elif event == "os.mkdir":
             for folder in _paths(arguments, [0]):
                 self._back_up_checkpoints(os.path.realpath(folder))
@@ -72,6 +79,12 @@ class Auditor:
                     if path.startswith(self._own_files):
                         raise PermissionError(f"a short run may not remove its backup, {self._backup.folder}")
                     self._before_change(path)
+            if event == "os.rename":
+                self._note_renamed(*map(os.path.realpath, _paths(arguments, [0, 1])))
+
+    def _note_renamed(self, old: str, new: str) -> None:
+        """Under their new names, the files of a folder are new ones, though their times stay."""
+        self._handled.update(new + path.removeprefix(old) for path in _tree(old))
 
     def _before_change(self, path: str) -> None:
         if path not in self._handled and "__pycache__" not in path:
@@ -86,7 +99,8 @@ class Auditor:
                 unseen = set(checkpoints_at(folder)) - self._journal.originals.keys() - self._handled
                 for path in sorted(unseen, key=os.path.getmtime, reverse=True):
                     if (size := os.path.getsize(path)) <= self._room and os.access(path, os.R_OK):
-                        self._room -= size * self._back_up(path)
+                        self._room -= size
+                        self._back_up(path)
             self._folders.add(folder)
 
     def _back_up(self, path: str) -> bool:
@@ -99,7 +113,7 @@ class Auditor:
         except OSError:
             return original is not None
         if original is None:
-            is_new = min(status.st_mtime_ns, status.st_ctime_ns) >= self._journal.start
+            is_new = status.st_ctime_ns >= self._journal.start  # an unpacked file has only its old `st_mtime`
             if is_new or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 return False
         elif not original.has_size_and_time(status):  # native code was first

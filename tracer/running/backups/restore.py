@@ -14,7 +14,8 @@ from tracer.running.backups.store import Backup, Original
 
 _BLOCK = 2**20
 _MAX_NAMES = 6
-_EDITED = (".py", ".ipynb", ".md", ".rst", ".tex", ".docx", ".pptx", ".odt", ".toml", ".yaml", ".yml", ".sh")
+_SCRIPTS = (".py", ".ipynb")
+_DOCUMENTS = (".md", ".rst", ".tex", ".docx", ".pptx", ".odt", ".toml", ".yaml", ".yml", ".sh")
 _SQLITE_LOGS = ("-wal", "-shm", "-journal")  # SQLite would apply a new one to the restored database
 
 
@@ -90,8 +91,9 @@ class Restoration:
             if not stat.S_ISREG(status.st_mode) or status.st_size != original.size:
                 return True
             looks_same = original.has_size_and_time(status)
+            is_written = original.path in self._journal.notes["written"]
             # A write through a memory map may leave the times alone. So only a dataset's are believed.
-            is_believed = original.offset is not None and original.path not in self._journal.notes["written"]
+            is_believed = original.offset is not None and not is_written
             if not self._has_copy(original) or (is_believed and status.st_ctime_ns == original.changed):
                 return not looks_same
             with open(original.path, "rb") as file:
@@ -99,7 +101,7 @@ class Restoration:
                     return True
         except OSError:
             return True
-        if not looks_same and not self._was_killed:  # as when an archive is unpacked again
+        if is_written and not self._was_killed:  # as when an archive is unpacked again
             with contextlib.suppress(OSError):
                 _copy_status(original, original.path)
         return False
@@ -110,18 +112,24 @@ class Restoration:
         )
 
     def _is_by_the_run(self, path: str, opened_as: str | None = None) -> bool:
-        """As far as can be told. Without a child process, only Python writes a script or a document."""
-        journal = self._journal
-        if self._was_killed:
-            status = os.lstat(
-                next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
-            )
-            if not journal.start <= status.st_mtime_ns <= journal.end or status.st_ctime_ns > journal.end:
-                return False
-        is_edited = path.lower().endswith(_EDITED) and not journal.notes["started"]
-        return (opened_as or path) in journal.notes["written"] or not (
-            is_edited or path in journal.notes["busy"]
-        )
+        """As far as can be told. A change that Python did not make may be native code's or a child's."""
+        is_written = (opened_as or path) in self._journal.notes["written"]
+        if self._was_killed and not (is_written and not os.path.lexists(path)) and self._changed_later(path):
+            return False
+        return is_written or not (path in self._journal.notes["busy"] or self._is_edited(path))
+
+    def _changed_later(self, path: str) -> bool:
+        """After the run was killed. For a file that is gone, its folder tells."""
+        status = os.lstat(next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each)))
+        start, end = self._journal.start, self._journal.end
+        return not start <= status.st_mtime_ns <= end or status.st_ctime_ns > end
+
+    def _is_edited(self, path: str) -> bool:
+        """Native code writes neither scripts nor documents, and a child only a script that it is given."""
+        commands, name = self._journal.notes["started"], os.path.basename(path)
+        if name.lower().endswith(_SCRIPTS):
+            return not any(name in command for command in commands)
+        return name.lower().endswith(_DOCUMENTS) and not commands
 
     def _restore(self, original: Original) -> None:
         path = Path(original.path)
@@ -163,6 +171,7 @@ class Restoration:
             file.relative_to(self._project) if is_inside else Path("outside", drive, *file.parts[1:])
         )
         place.parent.mkdir(parents=True, exist_ok=True)
+        (folder.parent / ".gitignore").write_text("*\n")
         return place
 
     def _shown(self, path: str | Path) -> str:

@@ -20,7 +20,7 @@ _MAX_PACKED_BYTES = 2**16  # smaller files of a dataset share one copy, since ma
 _PACK = "small-files"
 
 # What the journal can say of a path: the program wrote to it through Python; another program had it open for
-# writing; it is the tracer's own output; it was started as a child process; the scan of this folder was cut.
+# writing; it is the tracer's own output; it is the command of a child process; its scan was cut.
 Note = Literal["written", "busy", "output", "started", "cut"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tracer.errors import TracerError
-from tracer.running.backups import backup_folder
+from tracer.running.backups import VERSIONS_FOLDER, backup_folder
 from tracer.running.backups.restore import Restoration
 from tracer.running.backups.scan import scan, written_by_others
 from tracer.running.backups.store import Backup
@@ -51,7 +51,9 @@ def recover() -> None:
     """Finish the work of a short run that was killed."""
     backup = Backup(backup_folder())
     with _locked(backup):
-        if not _is_in_use(backup):
+        if _is_in_use(backup):
+            _say(f"a short run is going on here. Files that this run changes will go to {VERSIONS_FOLDER}.")
+        else:
             _restore(backup, was_killed=True)
 
 

@@ -10,19 +10,21 @@ from tracer.gc_tuning import collector_paused
 from tracer.trace import Trace
 from tracer.trace.events import Event, Load
 from tracer.trace.redaction.masking import Masker
-from tracer.trace.redaction.messages import redact_message
+from tracer.trace.redaction.messages import MessageRedaction
 from tracer.trace.redaction.sources import Sources
 from tracer.trace.tables import Change, Failure, SourceFile, Unsaved
-from tracer.trace.values import Argument, GroupValue, PlainValue, Value
+from tracer.trace.values import MAX_TEXT, Argument, GroupValue, PlainValue, Value
 
 Item = TypeVar("Item")
 
 # Settings that native code takes, and that no Python source need spell.
-_SETTING = re.compile(
-    r"'(?:(?:cpu|cuda|mps|meta|xpu)(?::\d+)?|none|mean|batchmean|sum|same|valid|zeros|constant|reflect|replicate"
-    r"|circular|nearest|(?:bi|tri)?linear|bicubic|area|floor|trunc|tanh|sigmoid|(?:leaky_)?relu|gelu(?:_new)?|silu"
-    r"|swish|fan_in|fan_out|sdpa|eager|[a-z.]{1,6}(?: ?, ?[a-z.]{1,6})* ?-> ?[a-z.]{0,6})'"
-)
+_SETTINGS = {
+    "none", "mean", "batchmean", "sum", "same", "valid", "zeros", "constant", "reflect", "replicate",
+    "circular", "nearest", "linear", "bilinear", "trilinear", "bicubic", "area", "floor", "trunc", "tanh",
+    "sigmoid", "relu", "leaky_relu", "gelu", "gelu_new", "silu", "swish", "fan_in", "fan_out",
+    "sdpa", "eager",
+}  # fmt: skip
+_DEVICE_OR_EINSUM = re.compile(r"(?:cpu|cuda|mps|meta|xpu)(?::\d+)?|[a-z., ]{1,30}->[a-z. ]{0,10}")
 _FOLDERS_OF_TARGET = re.compile(r"""^(["']?)(?:[A-Za-z]:|~|\.\.)?[/\\](?:[^:]*[/\\])?""")
 
 
@@ -34,23 +36,26 @@ def redact(trace: Trace) -> Trace:
     return trace if target == trace.target else dataclasses.replace(trace, target=target)
 
 
+def mask_source(code: str, trace: Trace) -> str:
+    """The whole text of a file of that run, without its credentials and folders."""
+    (sources := Sources()).parse(code)
+    return "\n".join(map(Masker(sources, trace.unsaved.arguments, _projects(trace)).code, code.split("\n")))
+
+
 class _Redaction:
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._sources = trace, Sources(trace)
-        self._mask = Masker(trace, self._sources)
+        self._trace, self._sources = trace, Sources.of(trace)
+        self._mask = Masker(self._sources, trace.unsaved.arguments, _projects(trace))
         self._names = {change.name for change in trace.changes} | {cls.name for cls in trace.classes}
         self._names.update(event.name for event in trace.events if event.name)
         self._names.update(entry.key for event in trace.events if event.load for entry in event.load.entries)
         self._plain: dict[PlainValue, PlainValue] = {}
         self._hidden: set[str] = set()
-        # With `--values none`, the numbers in `torch.tensor([41, 42])` are a tensor's contents too.
-        made = (each.step for each in trace.crossings if each.way == "from_python")
-        self._data_steps = set(made) if trace.values == "none" else set()
 
     def trace(self) -> Trace:
         trace, code, name = self._trace, self._mask.code, self._mask.name
         events, changes = tuple(map(self._event, trace.events)), tuple(map(self._change, trace.changes))
-        birth = trace.non_finite
+        cause = trace.non_finite
         return dataclasses.replace(
             trace,
             events=events,
@@ -68,7 +73,7 @@ class _Redaction:
                 each._replace(text=code(each.text), operands=tuple(map(code, each.operands)))
                 for each in trace.expressions
             ),
-            non_finite=birth and birth._replace(text=birth.text and code(birth.text)),
+            non_finite=cause and cause._replace(text=cause.text and code(cause.text)),
             redacted=True,
             unsaved=Unsaved(),
         )
@@ -76,8 +81,8 @@ class _Redaction:
     def _event(self, event: Event) -> Event:
         name, path = event.name and self._mask.name(event.name), event.path and self._mask.name(event.path)
         args, result = _each(self._argument, event.args), event.result and self._value(event.result)
-        if event.step in self._data_steps:
-            args = tuple(each._replace(value=_without_numbers(each.value)) for each in args[:1]) + args[1:]
+        if self._trace.values == "none" and event.kind in ("function", "kernel") and _takes_data(event):
+            args = tuple(map(_without_data, args))
         if (
             args is event.args
             and result is event.result
@@ -124,24 +129,23 @@ class _Redaction:
         return value
 
     def _redact_plain(self, value: PlainValue) -> PlainValue:
-        text = value.text or ""
+        text, mask = value.text or "", self._mask
+        if value.type == "int" and (text in mask.credentials or mask.is_given(text)):
+            return PlainValue(value.type)
         if value.type != "str" or not text:
-            is_credential = value.type == "int" and len(text) > 3 and text in self._mask.credentials
-            return PlainValue(value.type) if is_credential else value
+            return value
         string = _evaluated(text)
-        is_name = self._names.issuperset(string.strip(".").split(".")) or string in self._names
-        if string not in self._mask.credentials and (
-            text in self._sources.literals or _SETTING.fullmatch(text)
-        ):
-            is_cut_credential = value.length and any(
-                c.startswith(string[:-3]) for c in self._mask.credentials
-            )
-            if not is_cut_credential:
-                return value._replace(text=self._mask.code(text))
-        elif string not in self._mask.credentials and (is_name or not string):
-            return value._replace(text=repr(self._mask.name(string)))
+        if not self._is_credential(string, is_cut=value.length is not None):
+            if text in self._sources.literals or string in _SETTINGS or _DEVICE_OR_EINSUM.fullmatch(string):
+                return value._replace(text=mask.code(text))
+            if string in self._names or self._names.issuperset(filter(None, string.split("."))):
+                return value._replace(text=repr(mask.name(string)))
         self._hidden.add(string)
         return PlainValue("str", None, value.length or len(string))
+
+    def _is_credential(self, string: str, is_cut: bool) -> bool:
+        known = self._mask.credentials
+        return any(each.startswith(string[:MAX_TEXT]) for each in known) if is_cut else string in known
 
     def _file(self, key: str, file: SourceFile) -> SourceFile:
         path = key if re.match(r"[/\\]|[A-Za-z]:", file.path) else file.path  # an old file has whole paths
@@ -155,8 +159,21 @@ class _Redaction:
             for each in failure.operands
         )
         names = {name for name in self._names if self._mask.name(name) == name}
-        message = redact_message(self._trace, failure, self._sources, self._mask, self._hidden, names)
+        message = MessageRedaction(
+            self._trace, failure, self._sources, self._mask, self._hidden, names
+        ).message()
         return failure._replace(message=message, operands=operands)
+
+
+def _projects(trace: Trace) -> set[str]:
+    """The folders below which the user's files have their names."""
+    paths = {
+        key: trace.unsaved.paths.get(key, file.path)
+        for key, file in trace.files.items()
+        if file.origin == "user"
+    }
+    plain = {key: path.replace("\\", "/") for key, path in paths.items()}
+    return {path.removesuffix(f"/{key}") for key, path in plain.items() if path.endswith(f"/{key}")}
 
 
 def _without_folders(target: str) -> str:
@@ -175,6 +192,18 @@ def _evaluated(text: str) -> str:
         return str(ast.literal_eval(text)) if "\\" in text else text[1:-1]
     except (SyntaxError, ValueError):  # a file that was edited
         return text
+
+
+def _takes_data(op: Event) -> bool:
+    """As `torch.tensor([41, 42])` and `LongTensor(ids)` do. Those numbers are a tensor's contents."""
+    return (
+        op.function.lower().removesuffix(".__init__").removesuffix(".__new__").endswith(("tensor", "asarray"))
+    )
+
+
+def _without_data(argument: Argument) -> Argument:
+    is_data = argument.name == "data" or isinstance(argument.value, GroupValue)
+    return argument._replace(value=_without_numbers(argument.value)) if is_data else argument
 
 
 def _without_numbers(value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""What looks like a credential: by its own form, or by the name that the source gives it."""
+"""What looks like a credential: by its own form, or by the name that it is given."""
 
 import ast
 import itertools
@@ -7,53 +7,56 @@ from collections.abc import Iterator
 
 MASK = "***"
 
-_NAME = (
-    r"pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|pw|pass|auth|dsn)(?![a-z])|secret|credential|authorization|cookie"
-    r"|(?:api|access|private|license|app|auth|wandb|kaggle|openai)[_-]?key|token(?![a-z])"
-)
-_CREDENTIAL_NAME = re.compile(_NAME, re.IGNORECASE)
-# In a model, a token is usually a piece of text: `pad_token`, `token_type`. And a pass is a forward pass.
-_HARMLESS_NAME = re.compile(
-    r"(?:pad|[bes]os|unk|cls|sep|mask|start|end|stop|special|blank|next|new|last|first|class|per)\w?_?token"
-    r"|token[_-](?!key|secret|val|str)|ward[_-]?pass|pass[_-]",
-    re.IGNORECASE,
-)
+# Words of a name. In a model, `token` and `key` usually mean something else, so they need a service too.
+_SECRETS = {
+    "password", "passwd", "passphrase", "passcode", "pw", "pwd", "secret", "secrets", "credential",
+    "credentials", "apikey", "authorization", "auth", "cookie", "dsn", "webhook",
+}  # fmt: skip
+_SERVICES = {
+    "api", "access", "private", "license", "app", "bearer", "refresh", "bot", "db", "user", "smtp", "hf",
+    "hub", "huggingface", "wandb", "kaggle", "openai", "github", "aws",
+}  # fmt: skip
+_ORDINARY = re.compile(r".{0,5}|<.*>|\[.*\]|[A-Za-z][a-z]{0,13}\d{0,3}(?:[._ /-][a-z]{0,13}\d{0,3}){0,2}")
+_ANY_NAME = re.compile("|".join([*_SECRETS, "token", "key", "pass"]), re.IGNORECASE)
 _LOGINS = ("login", "authenticate", "set_auth_token", "HTTPBasicAuth")
-_LOOKUPS = (
-    "getenv",
-    "get",
-    "pop",
-    "setdefault",
-    "add_argument",
-    "option",
-    "open",
-    "Path",
-    "getpass",
-    "input",
-)
-_SPECIAL_TOKEN = re.compile(r"<.*>|\[.*\]")  # "<eos>", "[CLS]"
+_LOOKUPS = ("getenv", "get", "pop", "setdefault")  # their second argument is a value
+_WRAPPERS = ("str", "bytes", "SecretStr", "b64decode")  # their first is
 
 _FORMS = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-        hf_[A-Za-z0-9]{20,} | (?:sk|pk|rk)[-_](?=[\w-]*[A-Z0-9])[\w-]{16,}
+        hf_[A-Za-z0-9]{20,} | (?:sk-|[spr]k_(?:live|test)_)(?=[\w-]{0,40}[A-Z0-9])[\w-]{16,}
         | gh[pousr]_\w{20,} | github_pat_\w{20,}
         | (?:glpat|xox[a-z]|pypi)-[\w-]{16,} | (?:gsk|r8|npm|wandb_v1|KGAT)_\w{20,}
-        | A[KS]IA[A-Z0-9]{12,} | AIza[\w-]{20,} | eyJ[\w-]{8,}\.[\w.-]{8,}
+        | A[KS]IA[A-Z0-9]{12,} | AIza[\w-]{20,} | eyJ[\w-]{8,}+\.[\w.-]{8,}
         | [0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}
     )
     | (?<=Bearer\ )[\w.~+/=-]{8,}
-    | (?<=://)[^\s/:@'"]+(?::[^\s/'"]+)?(?=@)""",
+    | (?:(?<=slack\.com/services/)|(?<=/api/webhooks/))[\w/-]+
+    | (?<=wandb\ login\ )\w+
+    | (?<=://)[^\s/:@'"]++(?::[^\s'"]{1,200})?(?=@)""",
     re.VERBOSE,
 )
 # In a comment, a query string or a command: `password: abc`, `?token=abc`, `--api-key abc`.
 _NAMED_IN_TEXT = re.compile(
-    r"""(?<![\w-])(?=(--[\w-]++\ +|[\w-]++["']?\ *(?:[:=]|\bis\b)\ *["']?)([^\s"'&;,{}]{3,}))"""
+    r"""(?<![\w-])(?=([\w-]++)(?:["']?\]?\ *(?::\ *\w+\ *=|[:=])\ *|(\ is\ |\ ))
+    (?:[rbf]?(["'])(.{1,200}?)\3 | ([^\s"'&;,{}]{3,200}+)))""",
+    re.VERBOSE,
 )
+_CODE = re.compile(r"[(\[].*|[\w.]+[(\[].*|\w+\.[\w.]+|None|True|False|str")
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_=-]{20,}")
 
 
-def is_credential_name(name: str) -> bool:
-    return _CREDENTIAL_NAME.search(name) is not None and _HARMLESS_NAME.search(name) is None
+def is_credential(name: str, value: str) -> bool:
+    """`password = "rosebud"` is one, and so is `token = "x7Qp2m"`. `pad_token = "[PAD]"` is not."""
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    if not re.search(r"\w", value) or name in ("PWD", "OLDPWD"):
+        return False
+    if value.isdigit():
+        return len(value) >= 4 and not words.isdisjoint({"password", "passwd", "passcode", "pin", "secret"})
+    if words & _SECRETS or (words & _SERVICES and words & {"token", "key", "pass"}):
+        return True
+    may_be_one = "token" in words or (name.isupper() and bool(words & {"key", "pass"}))
+    return may_be_one and not _ORDINARY.fullmatch(value)
 
 
 def mask_forms(text: str) -> str:
@@ -62,21 +65,28 @@ def mask_forms(text: str) -> str:
 
 
 def named_in_text(text: str) -> Iterator[str]:
-    """The values that prose, or the inside of a string, gives to a credential's name."""
-    if _CREDENTIAL_NAME.search(text):
-        yield from (
-            value for name, value in _NAMED_IN_TEXT.findall(text) if is_credential_name(name.strip("-"))
-        )
+    """The credentials that a comment names, or the inside of a string, or code that cannot be parsed."""
+    for name, space, _, quoted, bare in _NAMED_IN_TEXT.findall(text) if _ANY_NAME.search(text) else ():
+        is_prose = space and not name.startswith("--") and (space == " " or _ORDINARY.fullmatch(bare or "."))
+        if not is_prose and not _CODE.fullmatch(bare) and is_credential(name, quoted or bare):
+            yield quoted or bare
 
 
 def named_in_code(tree: ast.AST) -> Iterator[ast.Constant]:
     """The literals that code gives to a credential's name, as in `login(token="abc")`."""
     for node in ast.walk(tree):
         for name, value in _bindings(node):
-            if is_credential_name(name):
-                yield from _literals(value, may_be_number="pass" in name.lower())
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and "PRIVATE KEY-" in node.value:
+            if _ANY_NAME.search(name) or "pin" in name.lower():
+                yield from (each for each in _literals(value) if is_credential(name, text_of(each)))
+        if isinstance(node, ast.Constant) and "PRIVATE KEY-" in text_of(node):
             yield node
+
+
+def text_of(literal: ast.Constant) -> str:
+    value = literal.value
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return str(value) if type(value) is str or (type(value) is int and value < 10**30) else ""
 
 
 def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
@@ -93,14 +103,13 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
             positional = [*node.posonlyargs, *node.args][::-1]
             yield from zip((each.arg for each in positional), node.defaults[::-1], strict=False)
             yield from zip((each.arg for each in node.kwonlyargs), node.kw_defaults, strict=True)
-        case ast.Call(callee, given, keywords):
-            if _name(callee) in _LOGINS:
-                yield from (("secret", each) for each in [*given, *(each.value for each in keywords)])
-            elif given and isinstance(given[0], ast.Constant):  # `os.getenv("API_KEY", "abc")`
-                defaults = [each.value for each in keywords if each.arg in ("default", "value")]
-                values = [each for each in given[1:] if not _name(each).startswith("-")] + defaults
-                names = [name for each in given[:2] if re.fullmatch(r"[\w-]+", name := _name(each))]
-                yield from itertools.product(names[:1] + [n for n in names if n.startswith("-")], values)
+        case ast.Call(callee, given, keywords) if _name(callee) in _LOGINS:
+            yield from (("secret", each) for each in [*given, *(each.value for each in keywords)])
+        case ast.Call(callee, [ast.Constant(str(name)), value]) if _name(callee) in (*_LOOKUPS, "putenv"):
+            yield name, value
+        case ast.Call(_, given, keywords):  # `add_argument("-k", "--api-key", default="abc")`
+            defaults = [each.value for each in keywords if each.arg == "default"]
+            yield from itertools.product(map(_name, given[:2]), defaults)
 
 
 def _name(node: ast.expr | None) -> str:
@@ -112,31 +121,33 @@ def _name(node: ast.expr | None) -> str:
     return ""
 
 
-def _literals(node: ast.AST | None, may_be_number: bool) -> Iterator[ast.Constant]:
-    """Those that become part of an expression's value. A key that is looked up does not."""
+def _literals(node: ast.expr | None) -> Iterator[ast.Constant]:
+    """Those that become part of a value, unlike a key that is looked up or a layer's setting."""
+    parts: list[ast.expr] = []
     match node:
-        case ast.Constant(str(text)):
-            if not _SPECIAL_TOKEN.fullmatch(text) and re.search(r"\w", text):
-                yield node
-        case ast.Constant(value):
-            if type(value) is bytes or (may_be_number and type(value) is int and value > 999):
-                yield node
-        case ast.Subscript() | None:
-            pass
-        case _:
-            parts = list(ast.iter_child_nodes(node))
-            if isinstance(node, ast.Call) and _name(node.func) in _LOOKUPS:
-                parts = list(node.args[1:])
-            elif isinstance(node, ast.Dict):
-                parts = list(node.values)
-            for part in parts:
-                yield from _literals(part, may_be_number)
+        case ast.Constant():
+            yield node
+        case ast.BoolOp(_, own) | ast.Tuple(own) | ast.List(own) | ast.JoinedStr(own) | ast.Dict(_, own):
+            parts = own
+        case ast.IfExp(_, first, second) | ast.BinOp(first, _, second):
+            parts = [first, second]
+        case ast.Call(callee, given) if _name(callee) in _LOOKUPS:
+            parts = given[1:]
+        case ast.Call(callee, given) if _name(callee) in _WRAPPERS:
+            parts = given[:1]
+        case ast.Call(ast.Attribute(owner, "encode" | "strip")):
+            parts = [owner]
+    for part in parts:
+        yield from _literals(part)
 
 
 def _is_random(word: str) -> bool:
     """`9f86d081884c7d659a2f` is, and `vit_base_patch16_224` and `ConvTranspose2dBackward0` are not."""
-    for part in re.findall(r"[A-Za-z0-9+]{16,}", word):
+    for part in re.findall(r"[A-Za-z0-9+]{16,}", word[:200]):
         pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", part)
-        if len(pieces) * 2.5 > len(part) or (len(part) >= 32 and re.fullmatch(r"[0-9a-f]+", part)):
+        has_many_kinds = len(set(part)) > 9  # unlike a molecule's formula
+        if has_many_kinds and (
+            len(pieces) * 2.5 > len(part) or re.fullmatch(r"(?=.*[a-f])[0-9a-f]{32,}", part)
+        ):
             return True
     return False

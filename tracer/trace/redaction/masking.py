@@ -3,91 +3,88 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
-from tracer.trace import Trace
-from tracer.trace.redaction.credentials import MASK, is_credential_name, mask_forms
+from tracer.trace.redaction.credentials import MASK, is_credential, mask_forms
 from tracer.trace.redaction.sources import Sources
 
-_TELLING = 8  # characters: a shorter value, such as `cpu` or `train`, may be equal to a name by chance
+_TELLING = 6  # characters: a shorter value, such as `cpu` or `256`, is in the source by chance
+_SWITCHES = {"true", "false", "none", "yes", "off"}
 _SLASH = r"(?:/|\\{1,2})"
-_HOME = rf"(?:/(?:home|Users)|[A-Za-z]:{_SLASH}Users){_SLASH}[^\s/\\'\"]+"
-_PATH_START = r"(?<![\w.~/\\-])"
+_WINDOWS_HOME = rf"[A-Za-z]:{_SLASH}Users{_SLASH}[^/\\'\"]{{1,40}}"
+_ANY_HOME = rf"/(?:home|Users)/[^\s/\\'\"]+|{_WINDOWS_HOME}"
+ABSOLUTE = re.compile(r"[/\\][^/\\]+[/\\]|[A-Za-z]:[/\\]")
 
 
 class Masker:
-    def __init__(self, trace: Trace, sources: Sources) -> None:
+    """`projects` are the folders, with forward slashes, below which the user's files have their names."""
+
+    def __init__(self, sources: Sources, arguments: Sequence[str], projects: set[str]) -> None:
         self._sources = sources
-        arguments = trace.unsaved.arguments
-        given = [*os.environ.items(), *itertools.pairwise(("", *arguments))]
-        given += [(name, value) for name, _, value in (each.partition("=") for each in arguments)]
-        self.given = {value for _, value in given if value}  # by the environment, or on the command line
-        named = {value for name, value in given if is_credential_name(name) and name not in ("PWD", "OLDPWD")}
-        self.credentials = {each for each in named | sources.credentials if re.search(r"\w", each)}
-        long_values = {value for value in os.environ.values() if len(value) >= _TELLING}
-        # In code, `password = "password"` must keep its first word.
-        is_word = re.compile(r"[a-z_]+|.{1,4}").fullmatch
-        whole = (self.credentials | {value for value in long_values if not is_word(value)}) - {
-            value for value in named - sources.credentials if is_word(value)
+        named = [*os.environ.items(), *itertools.pairwise(("", *arguments))]
+        named += [(name, value) for name, _, value in (each.partition("=") for each in arguments)]
+        self.given = {value for _, value in named if value}  # by the environment, or on the command line
+        self.credentials = sources.credentials | {
+            value
+            for name, value in named
+            if len(value) >= 3 and value.lower() not in _SWITCHES and is_credential(name, value)
         }
-        self._quoted = re.compile(rf"""(?:(?<=["'])|^\s*?(?=\S))(?:{_any(whole)})(?=["']|\s*$)""")
-        self._anywhere = _words(each for each in self.credentials if not is_word(each) or each.isdigit())
-        projects = {
-            path.removesuffix(f"/{key}")
-            for key, file in trace.files.items()
-            if file.origin == "user"
-            and (path := trace.unsaved.paths.get(key, file.path).replace("\\", "/")).endswith(f"/{key}")
-        }
-        self._project = re.compile(rf"{_PATH_START}(?:{_folders(projects)})(?![\w.-])")
-        homes = _folders([os.path.expanduser("~").replace("\\", "/")])
-        self._home = re.compile(rf"{_PATH_START}(?:{homes}|{_HOME})(?![\w.-])")
-        above = {
-            "/".join(parts[:n]) for parts in (p.split("/") for p in projects) for n in range(3, len(parts))
-        }
-        self._above = re.compile(rf"{_PATH_START}(?:{_folders(above)})(?![\w.-])")
+        self._given = any_word(value for value in self.given if len(value) > 2 and not value.isdigit())
+        # Of `password = "password"`, only the part in quotes is masked.
+        self._quoted = re.compile(rf"""(?:(?<=["'])|^\s*+)(?:{_any(self.credentials)})(?=["']|\s*$)""")
+        self._anywhere = any_word(each for each in self.credentials - sources.identifiers if len(each) >= 4)
+        self._folders = _folder_patterns(projects)
         self._names: dict[str, str] = {}
 
     def code(self, line: str) -> str:
         """A line of source, or a part of one."""
-        return self.folders(mask_forms(self._anywhere.sub(MASK, self._quoted.sub(MASK, line))))
-
-    def folders(self, text: str) -> str:
-        """The project's folder becomes `.`, a home folder `~`, and another one above the project `…`."""
-        if "/" not in text and "\\" not in text:
-            return text
-        return self._home.sub("~", self._above.sub("…", self._project.sub(".", text)))
+        line = mask_forms(self._anywhere.sub(MASK, self._quoted.sub(MASK, line)))
+        for pattern, short in self._folders if "/" in line or "\\" in line else ():
+            line = pattern.sub(short, line)
+        return line
 
     def name(self, name: str) -> str:
-        """An attribute, a dotted path or a key. Different names stay different."""
-        masked = self._names.get(name)
-        if masked is None:
-            if name.replace(".", "").isalnum() and len(name) < _TELLING:
-                masked = name
-            elif "." in name and not self._is_secret(name) and not re.search(r"[/\\]", name):
-                masked = ".".join(map(self.name, name.split(".")))
+        """An attribute, a dotted path or a key. A number after the mask keeps different names apart."""
+        if name not in self._names:
+            if ABSOLUTE.match(name) or self.is_given(name):
+                masked = MASK
+            elif "." in name and self.code(name) == name:
+                return self._names.setdefault(name, ".".join(map(self.name, name.split("."))))
             else:
-                masked = MASK if self._is_secret(name) else self.code(name)
-                masked += str(len(self._names)) * (MASK in masked and MASK not in name)
-            self._names[name] = masked
-        return masked
+                masked = self._given.sub(lambda part: MASK if self.is_given(part[0]) else part[0], name)
+                masked = name if masked != name and name in self._sources.all_words else masked
+                masked = self.code(masked)
+            self._names[name] = masked if masked == name else f"{masked}{len(self._names)}"
+        return self._names[name]
 
-    def _is_secret(self, name: str) -> bool:
-        return name in self.given and len(name) >= _TELLING and name not in self._words
+    def is_given(self, text: str) -> bool:
+        """Whether the environment or an argument has this value, and no source has."""
+        is_telling = len(text) >= (_TELLING if text.isdigit() else 3)
+        is_literal = text in self.given and repr(text) in self._sources.literals
+        return is_telling and text in self.given and not is_literal and text not in self._sources.all_words
 
-    @cached_property
-    def _words(self) -> set[str]:
-        return self._sources.words(of_libraries_too=True)
+
+def any_word(texts: Iterable[str]) -> re.Pattern[str]:
+    """Matches each text where no letter or digit adjoins it."""
+    return re.compile(rf"(?<![^\W_])(?:{_any(texts)})(?![^\W_])")
 
 
 def _any(texts: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
-def _words(texts: Iterable[str]) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W_])(?:{_any(texts)})(?![^\W_])")
+def _folder_patterns(projects: set[str]) -> list[tuple[re.Pattern[str], str]]:
+    """The project's folder becomes `.`, a home folder `~`, and another one above the project `…`."""
 
+    def either_slash(paths: Iterable[str]) -> str:
+        return _any(path for path in paths if "/" in path.rstrip("/")).replace("/", _SLASH)
 
-def _folders(paths: Iterable[str]) -> str:
-    """With either kind of slash."""
-    return _any(path for path in paths if "/" in path.rstrip("/")).replace("/", _SLASH)
+    home = os.path.expanduser("~").replace("\\", "/")
+    split = [project.split("/") for project in projects]
+    above = {"/".join(parts[:count]) for parts in split for count in range(3, len(parts))} - {home}
+    shortened = {
+        ".": either_slash(projects),
+        "…": either_slash(above),
+        "~": f"{either_slash([home])}|{_ANY_HOME}",
+    }
+    return [(re.compile(rf"(?<![\w.~/\\-])(?:{own})(?![\w.-])"), short) for short, own in shortened.items()]

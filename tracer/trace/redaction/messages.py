@@ -2,22 +2,24 @@
 
 import builtins
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from tracer.trace import Trace
 from tracer.trace.redaction.credentials import mask_forms, named_in_text
-from tracer.trace.redaction.masking import Masker
-from tracer.trace.redaction.sources import Sources, words_in
+from tracer.trace.redaction.masking import Masker, any_word
+from tracer.trace.redaction.sources import WORD, Sources, words_in
 from tracer.trace.tables import Failure
 from tracer.trace.values import PlainValue, unknown_text
 
-_HIDDEN = "\0"  # stands for one character that is left out
-_QUOTED = re.compile(r"""(?<!\w)b?(['"])((?:\\.|(?!\1).)*+)(?:\1|$)""")
-_PATH = re.compile(r"""(?<![\w\])>/])(?:~|\.\.|[A-Za-z]:)?[/\\]+[\w.~-][^\s'",:;()]*|\w+://[^\s'"]+""")
-_TOKEN = re.compile(r"\w+(?:[-.@/:+]\w+)*")
-_NUMBER = re.compile(r"\d{1,6}(?:x\d+)*|\d{1,6}\.\d+(?:e[-+]?\d+)?|\de[-+]?\d+|\d{1,6}[-/:]\d{1,6}")
+Span = tuple[int, int]
+
+_QUOTED = re.compile(r"""(?<!\w)b?(['"])((?:\\.|(?!\1).)*+)(?:\1|$)( object\b)?""")
+_PATH = re.compile(r"""(?<![\w\])>/])(?:~|\.\.|[A-Za-z]:)?[/\\]+[\w.~-][^\s'",:;()]*|\b\w+://[^\s'"]+""")
+_TOKEN = re.compile(rf"{WORD}(?:[-.@/:+]{WORD})*")
+_NUMBER = re.compile(r"\d{1,8}(?:x\d+)*|\d+\.\d+(?:e[-+]?\d+)?|\de[-+]?\d+|\d{1,6}[-/:]\d{1,6}")
 _COMMON_WORD = re.compile(r"[a-z]{1,4}")
 _WORKER_FRAME = re.compile(r'File "([^"]*)", line')
+_WORKER_WORDS = "Caught in DataLoader worker process Original Traceback most recent call last File line"
 _BACKEND_PATH = re.compile(r"[/\\](?:mini)?torch[/\\]")
 # Words that the `repr` of a shape, a dtype, a device or a class may have.
 _USUAL = {
@@ -28,76 +30,81 @@ _USUAL = {
 }  # fmt: skip
 
 
-def redact_message(
-    trace: Trace, failure: Failure, sources: Sources, masker: Masker, hidden: set[str], names: set[str]
-) -> str:
+class MessageRedaction:
     """`hidden` are the run-time strings that the trace recorded, and `names` its names and keys."""
-    own_words = sources.words(of_libraries_too=False) | words_in(names) | _USUAL
-    all_words = own_words | sources.words(of_libraries_too=True)
-    text = failure.message.replace(_HIDDEN, " ")
 
-    private = {each for each in (*hidden, *trace.unsaved.held) if repr(each) not in sources.literals}
-    private |= {*words_in(private), *named_in_text(text)}  # a message may repeat only a part of a string
-    private = {each for each in private if not _COMMON_WORD.fullmatch(each)}
-    private |= {each for each in masker.given if repr(each) not in sources.literals}
-    private = {
-        each for each in private - all_words - names if re.search(r"\w", each) and not _NUMBER.fullmatch(each)
-    }
-    for each in sorted(
-        (each for each in private | masker.credentials if each in text), key=len, reverse=True
-    ):
-        text = re.sub(rf"(?<![^\W_]){re.escape(each)}(?![^\W_])", _hide, text)
-    spans = [match.span() for match in _PATH.finditer(failure.message)]
-    for start, end in spans:
-        if repr(path := failure.message[start:end]) not in sources.literals or masker.code(path) != path:
-            text = text[:start] + _HIDDEN * (end - start) + text[end:]
+    def __init__(
+        self,
+        trace: Trace,
+        failure: Failure,
+        sources: Sources,
+        masker: Masker,
+        hidden: set[str],
+        names: set[str],
+    ) -> None:
+        self._trace, self._failure, self._sources, self._masker = trace, failure, sources, masker
+        self._text, self._hidden, self._names = failure.message, hidden, names
+        self._own_words = sources.own_words | words_in(names) | _USUAL
+        self._all_words = self._own_words | sources.all_words
 
-    def is_known(quoted: str) -> bool:
-        is_name = re.fullmatch(r"[\w.()]+", quoted) and all_words.issuperset(re.findall(r"\w+", quoted))
-        return bool(is_name) or repr(quoted) in sources.literals or not re.search(r"\w", quoted)
+    def message(self) -> str:
+        """Each run of private parts becomes its length."""
+        template = self._template_words()
+        others = self._quotations() if template is None else self._unknown_words(self._own_words | template)
+        characters = list(self._text.replace("\0", " "))
+        for start, end in (*self._private_strings(), *self._paths(), *others):
+            characters[start:end] = "\0" * (end - start)
+        return mask_forms(re.sub(r"\0(?:[ \0]*\0)?", _length_of, "".join(characters)))
 
-    if (template := _template_words(trace, failure)) is not None:
-        text = _TOKEN.sub(_hide_unless(lambda token: _is_made_of(token, own_words | template)), text)
-    elif failure.type not in ("RuntimeError", "NotImplementedError"):  # these quote the names of kernels
-        text = _QUOTED.sub(
-            lambda q: q[0] if is_known(q[2]) else q[0].replace(q[2], _HIDDEN * len(q[2])), text
-        )
-    text = re.sub(rf"{_HIDDEN}(?:[ {_HIDDEN}]*{_HIDDEN})?", lambda run: _label(len(run[0])), text)
-    return mask_forms(text)
+    def _private_strings(self) -> Iterator[Span]:
+        """Those that the program was seen to hold or was given. A message may repeat only a word of one."""
+        literals = self._sources.literals
+        held = {each for each in (*self._hidden, *self._trace.unsaved.held) if repr(each) not in literals}
+        held = {each for each in held if not self._own_words >= words_in([each])}
+        parts = {each for each in held | words_in(held) if not _COMMON_WORD.fullmatch(each)}
+        unknown = {each for each in parts - self._all_words - self._names if not _NUMBER.fullmatch(each)}
+        given = {each for each in self._masker.given - self._all_words if self._masker.is_given(each)}
+        private = unknown | given | self._masker.credentials | set(named_in_text(self._text))
+        present = [each for each in private if each in self._text and re.search(r"\w", each)]
+        return (match.span() for match in any_word(present).finditer(self._text))
+
+    def _paths(self) -> Iterator[Span]:
+        for path in _PATH.finditer(self._text):
+            if repr(path[0]) not in self._sources.literals or self._masker.code(path[0]) != path[0]:
+                yield path.span()
+
+    def _quotations(self) -> Iterator[Span]:
+        """Python quotes the data, as in `KeyError: 'Ann'`. PyTorch quotes kernels' names."""
+        is_pythons = self._failure.type not in ("RuntimeError", "NotImplementedError")
+        for match in _QUOTED.finditer(self._text) if is_pythons else ():
+            quoted, is_class = match[2], bool(match[3])
+            is_name = re.fullmatch(r"[\w.()]+|\W*", quoted) and self._all_words >= words_in([quoted])
+            if not (is_name or is_class or repr(quoted) in self._sources.literals):
+                yield match.span(2)
+
+    def _unknown_words(self, known: set[str]) -> Iterator[Span]:
+        """A token such as `ann@example.org` or `123-45-6789` counts as a whole."""
+        for token in _TOKEN.finditer(self._text):
+            words = [word for word in re.findall(WORD, token[0]) if not _NUMBER.fullmatch(word)]
+            if not (_NUMBER.fullmatch(token[0]) or (words and known.issuperset(words))):
+                yield token.span()
+
+    def _template_words(self) -> set[str] | None:
+        """The words of the code that wrote the message, if any other word must have come from the data.
+
+        None for a message of the backend or of Python itself, whose words are not at hand.
+        """
+        trace, failure = self._trace, self._failure
+        if frames := _WORKER_FRAME.findall(self._text):  # a DataLoader repeats its worker's traceback
+            return None if _BACKEND_PATH.search(frames[-1]) else set(_WORKER_WORDS.split())
+        if trace.unsaved.raised_in is not None:
+            return words_in(trace.unsaved.raised_in)
+        # A loaded trace has only the user's last line to go by.
+        file = None if trace.unsaved.sources else trace.files.get(failure.file or "")
+        is_raised = file and re.search(r"\b(?:raise|assert)\b", file.lines.get(failure.line or 0, ""))
+        is_backends = failure.operation or any(event.error for event in trace.events[-1:])
+        return None if not is_raised and (is_backends or failure.type in vars(builtins)) else set()
 
 
-def _template_words(trace: Trace, failure: Failure) -> set[str] | None:
-    """The words of the code that wrote the message, if any other word must have come from the data.
-
-    None for a message of the backend or of Python itself, whose words are not at hand.
-    """
-    if frames := _WORKER_FRAME.findall(failure.message):  # a DataLoader repeats its worker's traceback
-        lead = "Caught in DataLoader worker process Original Traceback most recent call last File line"
-        return None if _BACKEND_PATH.search(frames[-1]) else set(lead.split())
-    if trace.unsaved.raised_in is not None:
-        return words_in(trace.unsaved.raised_in)
-    is_backends = failure.operation or any(event.error for event in trace.events[-1:])
-    if trace.unsaved.sources:
-        return None if is_backends or failure.type in vars(builtins) else set()
-    file = trace.files.get(failure.file or "")  # a loaded trace has only the user's last line to go by
-    is_raised = re.search(r"\b(?:raise|assert)\b", file.lines.get(failure.line or 0, "") if file else "")
-    return None if not is_raised and (is_backends or failure.type in vars(builtins)) else set()
-
-
-def _is_made_of(token: str, words: set[str]) -> bool:
-    parts = re.findall(r"\w+", token)
-    has_a_word = not all(map(str.isdigit, parts))
-    is_known = all(part in words or _NUMBER.fullmatch(part) for part in parts)
-    return _NUMBER.fullmatch(token) is not None or (has_a_word and is_known)
-
-
-def _hide(match: re.Match[str]) -> str:
-    return _HIDDEN * len(match[0])
-
-
-def _hide_unless(is_known: Callable[[str], bool]) -> Callable[[re.Match[str]], str]:
-    return lambda match: match[0] if is_known(match[0]) else _hide(match)
-
-
-def _label(length: int) -> str:
-    return unknown_text(PlainValue("str", None, length))
+def _length_of(hidden: re.Match[str]) -> str:
+    return unknown_text(PlainValue("str", None, len(hidden[0])))
