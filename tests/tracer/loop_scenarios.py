@@ -12,6 +12,10 @@ from tests.tracer.diagnosis_programs import trace_of
 from tests.tracer.learning_programs import ALL
 from tests.tracer.support import events, screen, trace_of_source
 from tracer.analysis.diff import compare
+from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.health import Health
+from tracer.analysis.state.registries import RegistryHistory
+from tracer.capture.backends import statistics
 from tracer.diagnoses import diagnose
 from tracer.trace.values import UNKNOWN, tensors_in
 
@@ -54,6 +58,15 @@ LOOPS = {
     "GAN": (GAN.replace("EVERY", "1"), 6),
     "GAN with a rarer generator": (GAN.replace("EVERY", "3"), 6),
     "recurrence": (RECURRENCE, 5),
+    "a long recurrence": (RECURRENCE.replace("range(5)", "range(2)").replace("range(7)", "range(140)"), 2),
+    "long episodes": (
+        "net = nn.Linear(3, 1); opt = sgd(net)\nfor i in range(2):\n"
+        " sum([net(x) for t in range(140)]).sum().backward(); opt.step()", 2),
+    "adding up many": (
+        "net = nn.Linear(3, 1); opt = sgd(net)\nfor i in range(280):\n net(x).sum().backward()\n"
+        " if i % 140 == 139: opt.step(); opt.zero_grad()", 2),
+    "calls that no backward pass reaches": (
+        NET + "for i in range(3): net(x)\nfor i in range(4): learn(net, opt)", 6),
     "adding up": (
         NET + "for i in range(12):\n net(x).sum().backward()\n"
         " if i % 4 == 3: opt.step(); opt.zero_grad()", 3),
@@ -98,6 +111,10 @@ def findings(trace):
     return [(each.rule, each.severity, each.line) for each in diagnose(trace)]
 
 
+def health_of(trace):
+    return Health(trace, RegistryHistory(trace), Labels(trace))
+
+
 def reloaded(trace, folder):
     trace.save(folder / "trace.json")
     return tracer.load(folder / "trace.json")
@@ -126,6 +143,64 @@ class TestRounds:
         assert {trace.round_of(e.step) for e in (*events(trace, kind="init"), trace.events[-1])} == {None}
         assert "round 1: " in screen(trace) and "round 3" in screen(trace, detail="all")
         assert run(NET + "learn(net, opt)", torch, values="none").losses == (None,)
+
+    def test_what_follows_the_step_is_in_its_round(self, torch):
+        source = NET + "for i in range(3):\n b = x + 1\n loss = learn(net, opt, b)\n loss.item()\nloss * 2"
+        trace = run(source, torch)
+        rounds = [(e.function.rpartition(".")[2], trace.round_of(e.step)) for e in trace.children(None)]
+        assert [n for name, n in rounds if name == "item"] == [1, 2, 3] and rounds[-1] == ("__mul__", None)
+        assert [n for name, n in rounds if name == "__add__"][1:] == [2, 3]
+
+    @pytest.mark.parametrize("mode", ["net.eval()", "pass"])
+    def test_a_saliency_map_is_no_training(self, torch, mode):
+        source = (
+            NET + f"for i in range(5): learn(net, opt)\n{mode}\nnorm = net[0].weight.grad.norm().item()\n"
+        )
+        trace = run(source + "net(x.requires_grad_()).sum().backward()", torch, names=(names := {}))
+        assert trace.evaluations == (6,)
+        assert health_of(trace).parameters[0].gradient_norm == pytest.approx(names["norm"], rel=1e-4)
+
+    def test_a_gradient_that_only_thinned_rounds_had_is_unknown(self, torch):
+        source = """
+            class Net(nn.Linear):
+                def forward(self, x, i): return x @ self.weight.T + (self.bias if i == 37 else 0)
+            net = Net(3, 1); net.unused = nn.Parameter(torch.ones(1)); opt = sgd(net)
+            for i in range(90): opt.zero_grad(); net(x, i).sum().backward(); opt.step()
+        """
+        rows = health_of(thinned(source, torch)).parameters
+        assert [(row.path, row.symptom) for row in rows[1:]] == [("bias", ""), ("unused", "no gradient")]
+
+    @pytest.mark.parametrize(("update", "changes"), [("pass", False), ("table.weight.data.mul_(2)", True)])
+    def test_a_large_frozen_table_is_read_once_unless_it_changes(self, torch, update, changes, monkeypatch):
+        sizes, read = [], statistics._float32_parts
+        monkeypatch.setattr(
+            statistics, "_float32_parts", lambda block: sizes.append(len(block)) or read(block)
+        )
+        source = f"""
+            table = nn.Embedding.from_pretrained(torch.ones(30000, 3)); net = nn.Sequential(table, mlp())
+            opt = sgd(net[1], 0)
+            for i in range(20): learn(net, opt, torch.arange(4)); {update}
+        """
+        row = health_of(thinned(source, torch, follows_numbers=True)).parameters[0]
+        assert (row.changed, len(sizes) > 5) == (changes, changes)
+
+    def test_the_models_that_a_sweep_has_left_are_not_read_again(self, torch):
+        source = (
+            "kept = []\nfor k in range(MODELS):\n net = nn.Linear(3, 1); kept.append(net); opt = sgd(net)\n"
+        )
+        source += " learn(net, opt)\nopt = sgd(kept[0])\nfor i in range(2): learn(kept[0], opt)"
+        trace = run(source.replace("MODELS", "30"), torch)
+        first = trace.checkups[0].tensor
+        assert sum(each.round == 30 for each in trace.checkups) <= 20
+        assert [each.changed for each in trace.checkups if each.tensor == first][-1] is True
+
+    @pytest.mark.parametrize("whole_up_to", [1, 1500])
+    def test_the_first_round_with_a_bad_loss_is_no_repeat(self, torch, whole_up_to):
+        source = NET + "for i in range(60):\n opt.zero_grad(); (net(x) * 0 + 9.5 - i).log().sum().backward()"
+        trace = run(source + "; opt.step()", torch, whole_up_to=whole_up_to, watched_ops=10**6)
+        (finding,) = [each for each in diagnose(trace) if each.rule == "non-finite"]
+        assert trace.thinned and (finding.line, trace.round_of(finding.step)) == (3, 11)
+        assert whole_up_to == 1 or trace.event(finding.step).function in ("log", "Log.forward")
 
     def test_checkups_have_the_gradients_norm_and_whether_it_changed(self, torch):
         source = """

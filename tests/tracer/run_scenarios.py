@@ -73,6 +73,19 @@ print("after")
         assert run(source, "--rounds", 3, "-o", "t.json").stdout.split() == ["learnt"] * 3
         assert len(tracer.load(tmp_path / "t.json").losses) == 3
 
+    def test_where_a_program_trains_its_evaluations_do_not_count(self, run):
+        source = TRAINING + textwrap.dedent("""
+            while True:
+                net.eval()
+                with torch.no_grad(): target = net(torch.ones(2))
+                net.train(); (net(torch.ones(2)) - target).sum().backward(); opt.step(); print("learnt")
+        """)
+        assert run(source, "--rounds", 4, "-o", "t.json").stdout.split() == ["learnt"] * 4
+
+    def test_a_loop_that_clears_its_gradients_and_never_steps_is_stopped_on_time(self, run):
+        source = TRAINING + "while True: opt.zero_grad(); net(torch.ones(2)).sum().backward(); print('round')"
+        assert run(source, "--rounds", 3, "-o", "t.json").stdout.split() == ["round"] * 3
+
     def test_neither_a_bare_except_nor_the_cap_keeps_the_program_going(self, run):
         done = run(
             TRAINING + "while True:\n    try: epoch()\n    except: pass", "--rounds", 4, "--max-events", 9

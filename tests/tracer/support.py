@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 CASES = sorted((ROOT / "tests" / "cases").glob("*.py"))
 MODELS = ROOT / "tests" / "models"
 
-INNER_SETTINGS = ("whole_up_to", "finds_non_finite", "follows_numbers")
+INNER_SETTINGS = ("whole_up_to", "finds_non_finite", "follows_numbers", "watched_ops")
 _numbers = count(1)
 
 

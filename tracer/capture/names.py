@@ -8,6 +8,7 @@ MODULE_FILE = "nn.modules.module"
 FUNCTIONAL = "nn.functional"
 HANDLE_FILE = "utils.hooks"
 OP_BASE = ("_graph", "Op")  # minitorch only: its `forward` is a kernel, its `backward` a node
+NODE_CLOCK = ("_node", "clock")  # minitorch only: it numbers the nodes
 OPTIMIZER_BASE = ("optim.optimizer", "Optimizer")
 DEVICE_COUNT = ("_device", "device_count")  # minitorch only: simulated accelerators
 
@@ -259,6 +260,7 @@ COMPILED_CALL = (
 
 FETCHERS = {"_BaseDataLoaderIter.__next__", "_Epoch.__next__"}  # the second is minitorch's
 DATASET_BASE, LOSS_BASE = "Dataset", "_Loss"
+SCALE, SCALE_FACTOR = "GradScaler.scale", "_scale"
 CLEAR = "zero_grad"
 PARAMETRIZE = "nn.utils.parametrize"
 BETWEEN_LOOPS = {"train", "eval", LOAD}  # unlike `parameters()`, these seldom come in the middle of a round

@@ -17,7 +17,7 @@ __all__ = ["Settings", "conclude", "prepare"]
 def prepare(packages: Sequence[ModuleType], settings: Settings) -> tuple[Recorder, listeners.Listener]:
     recorder = Recorder([_backend(package) for package in packages], settings)
     listener = listeners.choose_listener(recorder)
-    if settings.finds_non_finite and settings.values != "none":
+    if (settings.finds_non_finite or settings.watched_ops) and settings.values != "none":
         from tracer.capture.logger.loops.nonfinite import NonFiniteWatch
 
         recorder.watch = NonFiniteWatch(recorder.stacks[0])

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tracer.running.short_runs import BatchLimit, RoundLimit
 
 SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
+_WATCHED_OPS = 5_000  # for a NaN, by a view that only prints; more would slow a long run down
 _WORTH_REPORTING = 50_000  # steps
 
 
@@ -78,7 +79,7 @@ class Run(NamedTuple):
 
 
 def read_saved(request: Request) -> Trace:
-    """Suggested commands then name the file, and not the run that made it."""
+    """Load a saved trace. Suggested commands then name the file, and not the run that made it."""
     from tracer.trace.file import load
 
     _check(request)
@@ -95,7 +96,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     is_file = not isinstance(target, Expression) or isinstance(target.source, Path)
     codes = programs.compile_file(file) if is_file else []
     name = request.backend or _default_backend(request, file)
-    # Asked first: once minitorch answers to that name, the question has another answer.
+    # Asked before the alias is installed, which would make `torch` always findable.
     has_pytorch = importlib.util.find_spec("torch") is not None
     collect_as_usual = make_collections_rare()
     with making_lasting_objects():
@@ -188,6 +189,7 @@ def _recording(request: Request, limit: RoundLimit | None) -> Recording:
         request.values or ("full" if is_example else "summary"),
         whole_up_to=SHOWN_WHOLE if request.thins_early else max_events,
         finds_non_finite=request.finds_non_finite,
+        watched_ops=sys.maxsize if request.output or request.follows_numbers else _WATCHED_OPS,
         follows_numbers=request.follows_numbers,
         on_milestone=_progress(request.max_events),
         on_boundary=limit and limit.at_boundary,
@@ -214,7 +216,7 @@ def _exit_status(exit: SystemExit) -> int:
 
 
 def _progress(limit: int | None) -> Callable[[int], None]:
-    """Whole lines, and few: they come between the program's own."""
+    """Reports the count of steps in whole lines, since they come between the program's own."""
     stream = sys.stderr
 
     def report(count: int) -> None:

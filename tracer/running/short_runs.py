@@ -13,7 +13,7 @@ _MOST_STOPS = 2  # that a bare `except:` may swallow
 
 
 def announce(rounds: int | None, batches: int | None) -> str:
-    changes = [f"the program ends after round {rounds:,}"] if rounds else []
+    changes = [f"the program ends after {rounds:,} round{'s' * (rounds > 1)}"] if rounds else []
     if batches:
         changes.append(f"each pass over a DataLoader ends after {batches:,} batch{'es' * (batches > 1)}")
     return f"tracer: this is a short run, so its results are not the real ones: {', and '.join(changes)}."
@@ -21,13 +21,17 @@ def announce(rounds: int | None, batches: int | None) -> str:
 
 class RoundLimit:
     def __init__(self, rounds: int) -> None:
-        self.reason = f"the program was stopped after round {rounds:,}, as --rounds asked"
+        self.reason = ""
         self.stops = 0
         self._next_stop = rounds
 
-    def at_boundary(self, finished: int) -> None:
-        if finished >= self._next_stop and not _is_stopping():
-            self.stops, self._next_stop = self.stops + 1, finished + 1
+    def at_boundary(self, counted: int, finished: int) -> None:
+        """Where a program trains, the evaluations in between are finished rounds that do not count."""
+        if counted >= self._next_stop and not _is_stopping():
+            self.reason = (
+                self.reason or f"the program was stopped after round {finished:,}, as --rounds asked"
+            )
+            self.stops, self._next_stop = self.stops + 1, counted + 1
             if self.stops > _MOST_STOPS:
                 os._exit(0)
             raise Stopped(self.reason)

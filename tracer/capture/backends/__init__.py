@@ -14,6 +14,8 @@ from tracer.capture.backends.statistics import Reading, summarise
 from tracer.capture.inspection import class_attribute, is_subclass
 from tracer.trace.values import Summary, TensorValue, make
 
+_LARGE, _SAMPLE = 2**16, 512  # elements
+
 
 class Region(NamedTuple):
     """Where a tensor's elements lie in its memory. All but the shape count bytes."""
@@ -47,6 +49,7 @@ class Backend:
         self.literal_classes: tuple[type, ...] = (package.dtype, package.device)
         self.op_class = self._find(names.OP_BASE)
         self.is_grad_enabled: Callable[[], bool] = package.is_grad_enabled
+        self.next_node_number: Callable[[], int]  # no node that is made from now on has a lower one
         self.used = False
 
         self._lazy_classes: list[type] = [self.namespace("nn")[name] for name in names.LAZY_TENSORS]
@@ -126,6 +129,24 @@ class Backend:
         except (RuntimeError, BufferError):  # a device that is full, or has failed
             return None
 
+    def fingerprint(self, tensor: Any) -> object:
+        """Of a large frozen parameter, which need not be read again while this is equal. None for any other.
+
+        It has some elements too: a write through `.data`, as to a moving average, moves no version counter.
+        """
+        form = self.form(tensor, 0)
+        if not form.parameter or form.requires_grad or form.device != "cpu" or form.numel < _LARGE:
+            return None
+        signature = self.signature(tensor)
+        sample = (
+            signature and self.memory(tensor) is not None and self._sample(tensor, form.numel // _SAMPLE | 1)
+        )
+        return (signature, sample) if sample else None
+
+    def real_numbers(self, tensor: Any) -> Any:
+        """A tensor with the same norm that has a summary: a sparse one's values, a complex one's parts."""
+        return tensor
+
     def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
         """The only element of a float tensor. A device is not waited for, as in `read`."""
         raise NotImplementedError
@@ -140,6 +161,9 @@ class Backend:
 
     def magnitude(self, tensor: Any) -> float | None:
         """The sum of the absolute values, unseen by the program. None if it cannot be had."""
+        raise NotImplementedError
+
+    def _sample(self, tensor: Any, step: int) -> list[float] | None:
         raise NotImplementedError
 
     def _has_elements(self, tensor: object) -> bool:

@@ -18,6 +18,7 @@ class Minitorch(Backend):
     def __init__(self, package: ModuleType) -> None:
         super().__init__(package)
         self._array, self._counter = self._getter("_array"), self._getter("_counter")
+        self.next_node_number = self._find(names.NODE_CLOCK).__next__
 
     @property
     def simulated_devices(self) -> int:
@@ -63,6 +64,9 @@ class Minitorch(Backend):
 
     def magnitude(self, tensor: Any) -> float:
         return float(abs(self._array(tensor)).sum(dtype="float64"))
+
+    def _sample(self, tensor: Any, step: int) -> list[float]:
+        return list(self._array(tensor).flat[::step].tolist())
 
 
 def _has_plain_bounds(part: object) -> bool:

@@ -33,7 +33,7 @@ class PyTorch(Backend):
     def __init__(self, package: ModuleType) -> None:
         super().__init__(package)
         self.native = native = package._C
-        self.next_node_number: Callable[[], int] = native._autograd._get_sequence_nr
+        self.next_node_number = native._autograd._get_sequence_nr
         self.is_profiling: Callable[[], bool] = native._autograd._profiler_enabled
         self._methods = package.Tensor.__base__
         # Even reading a shape would call a subclass's or a mode's __torch_function__.
@@ -133,6 +133,15 @@ class PyTorch(Backend):
                 return read_array(np.from_dlpack(plain.resolve_neg().to(dtype)), keep_elements)
             return self._read_on_device(plain.reshape(-1), keep_elements)
 
+    def real_numbers(self, tensor: Any) -> Any:
+        if type(tensor) not in (self.tensor_class, self.parameter_class):
+            return tensor
+        with self._quietly(), self.native._DisableTorchDispatch():
+            if not (tensor.is_sparse or tensor.is_complex()) or self._is_watched(tensor):
+                return tensor
+            plain = tensor.detach().coalesce().values() if tensor.is_sparse else tensor.detach()
+            return self.package.view_as_real(plain.resolve_conj()) if plain.is_complex() else plain
+
     def number(self, tensor: Any) -> float | Callable[[], float | None] | None:
         with self._quietly(), self.native._DisableTorchDispatch():
             try:
@@ -174,6 +183,12 @@ class PyTorch(Backend):
                 return float(values.abs().sum())
             except (RuntimeError, TypeError):  # on the meta device, or with another layout
                 return None
+
+    def _sample(self, tensor: Any, step: int) -> list[float] | None:
+        with self._quietly(), self.native._DisableTorchDispatch():
+            if self._is_watched(tensor) or self._dtype(tensor) not in self._readable:
+                return None
+            return list(self._methods.detach(tensor).reshape(-1)[::step].tolist())
 
     def _fetch_number(self, copy: Any) -> float | None:
         with self._quietly(), self.native._DisableTorchDispatch():

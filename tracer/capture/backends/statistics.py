@@ -10,6 +10,9 @@ from tracer.trace.values import Summary, make
 # A speed trick: up to this many elements are copied at once, and read later with many others.
 SMALL = 1024
 _CHUNK = 8192  # elements; for more, numpy's dot would wake its threads
+_ROW, _BLOCK = 1024, 2**17  # float32 sums are exact enough over a row, and a block fits the cache
+_ONES = np.ones((_ROW, 1), np.float32)
+_SAFE = 1e15  # a float32 can hold the squares from 1 / _SAFE to _SAFE
 
 
 class Part(NamedTuple):
@@ -31,8 +34,33 @@ def read_array(array: Any, keep_elements: bool) -> Reading:
     with np.errstate(all="ignore"):
         if array.size <= _CHUNK:
             return [_part(array.astype(np.float64).ravel("K"))], elements
-        options: Any = {"op_dtypes": [np.float64], "casting": "unsafe", "buffersize": _CHUNK}
-        return list(map(_part, np.nditer(array, ["external_loop", "buffered"], **options))), elements
+        if array.dtype != np.float32:
+            return _parts(array), elements
+        blocks = np.nditer(array, ["external_loop", "buffered"], buffersize=_BLOCK)
+        return [part for block in blocks for part in _float32_parts(block)], elements
+
+
+def _parts(array: Any) -> list[Part]:
+    options: Any = {"op_dtypes": [np.float64], "casting": "unsafe", "buffersize": _CHUNK}
+    return list(map(_part, np.nditer(array, ["external_loop", "buffered", "zerosize_ok"], **options)))
+
+
+def _float32_parts(block: Any) -> list[Part]:
+    """A speed trick: sums and sums of squares without a copy, unless that would lose digits."""
+    size = len(block) - len(block) % _ROW
+    numbers, rows = block[:size], block[:size].reshape(-1, 1, _ROW)
+    low, high = (float(numbers.min()), float(numbers.max())) if size else (0, 0)
+    if not 1 / _SAFE < max(-low, high) < _SAFE:
+        return _parts(block)
+    mean = float((rows @ _ONES).sum(dtype=np.float64)) / size
+    variance = float((rows @ rows.swapaxes(1, 2)).sum(dtype=np.float64)) / size - mean * mean
+    if mean * mean > 4 * variance:
+        return _parts(block)
+    zeros = 0 if low > 0 or high < 0 else int(np.count_nonzero(numbers == 0))
+    return [
+        Part(size, mean, variance, low, high, zeros, 0),
+        *(_parts(block[size:]) if size < len(block) else ()),
+    ]
 
 
 def _part(numbers: Any) -> Part:

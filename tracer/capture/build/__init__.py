@@ -12,6 +12,7 @@ from tracer.capture.build.messages import held_strings, message_of, raised_in
 from tracer.capture.build.misspelled_methods import misspelled_methods
 from tracer.capture.build.operands import OperandReader
 from tracer.capture.build.paths import Place, place_modules
+from tracer.capture.build.rounds import extend_rounds
 from tracer.capture.build.syntax import CallSites
 from tracer.capture.inspection import (
     bases,
@@ -47,11 +48,11 @@ _fields_of = operator.attrgetter(*Event._fields)
 
 def build(recorder: Recorder, error: BaseException | None, rebuilt_after: int | None) -> Trace:
     trace, thinner = _Builder(recorder).trace(error, rebuilt_after), recorder.loops.thinner
-    if not thinner.is_on:
-        return trace
-    from tracer.capture.build.dropping import drop
+    if thinner.is_on:
+        from tracer.capture.build.dropping import drop
 
-    return drop(trace, [(thinned.after, thinned.until) for thinned in thinner.ranges])
+        trace = drop(trace, [(thinned.after, thinned.until) for thinned in thinner.ranges])
+    return extend_rounds(trace)
 
 
 class _Builder:
@@ -106,8 +107,8 @@ class _Builder:
             unheard=tuple(recorder.unheard),
             rounds=tuple(metrics.rounds),
             losses=metrics.losses(),
-            evaluations=tuple(metrics.evaluations),
-            checkups=metrics.checkups(),
+            evaluations=metrics.evaluations(),
+            checkups=metrics.parameter_stats(),
             thinned=thinner.frozen(),
             non_finite=non_finite,
             unsaved=Unsaved(

@@ -32,10 +32,12 @@ class Settings(NamedTuple):
     values: Values
     whole_up_to: int  # events; a longer run is thinned
     finds_non_finite: bool = False
+    watched_ops: int = 0  # how many results are searched for a NaN even without `finds_non_finite`
     follows_numbers: bool = False  # the very last gradients are read
     folder: str | None = None  # below which files get short names; else the current one at the end
     on_milestone: Callable[[int], None] | None = None  # gets the count of steps
-    on_boundary: Callable[[int], None] | None = None  # between rounds; gets how many are over, and may raise
+    # Between rounds. It gets how many count for --rounds and how many are over, and may raise.
+    on_boundary: Callable[[int, int], None] | None = None
 
 
 class Recorder:
@@ -54,7 +56,9 @@ class Recorder:
         self.on_end: list[Callable[[], None]] = []  # the program is over by then; it goes on after a halt
         self.on_range_end: Callable[[], None] | None = None  # when a thinned range ends
         self.classifier = FunctionClassifier(
-            Origins(backends, settings.folder), backends, is_watching=settings.finds_non_finite
+            Origins(backends, settings.folder),
+            backends,
+            is_watching=settings.finds_non_finite or settings.watched_ops > 0,
         )
         self.callee_of = self.classifier.callee_of
         self.values = values
@@ -124,7 +128,7 @@ class Recorder:
         """Whoever counts the rounds is still told of them."""
         self.was_cut = True
         self.note_gap(reason)
-        if self.settings.on_boundary or self.watch:
+        if self.settings.on_boundary or (self.watch and self.settings.finds_non_finite):
             self.set_thinning(True)
         else:
             self.deactivate()
@@ -144,6 +148,7 @@ class Recorder:
 
     def stop_watching(self) -> None:
         self.watch = None
+        self.classifier.stop_watching()
         self.stacks[0].reconsider_operators()
 
     def halt(self, reason: str) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tracer.capture.logger.calls import CallStack
 
 Handler: TypeAlias = Callable[["CallStack", FrameType, "Callee"], object]
-Role = Literal["call", "loss", "backward", "clear", "step", "fetch", "sample", "between_rounds"]
+Role = Literal["call", "loss", "scale", "backward", "clear", "step", "fetch", "sample", "between_rounds"]
 
 
 class Callee:

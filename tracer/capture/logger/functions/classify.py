@@ -40,16 +40,22 @@ class FunctionClassifier:
             _classify(callee, frame.f_globals)
             callee.is_unrecorded = unrecorded.is_unrecorded(callee.enter)
             callee.role = _role(callee)
-            is_watched = callee.kind in ("function", "backward") or callee.origin in ("user", "library")
-            callee.always_traced = (
-                bool(callee.role) or callee.is_unrecorded or (is_watched and self._is_watching)
-            )
+            callee.always_traced = self._is_always_traced(callee)
             callee.is_idle = not (callee.enter or callee.role) and callee.origin in ("backend", "python")
             callee.is_ours = is_tracer_file(file)
             is_named_as_hook = callee.name == "__call__" or "hook" in callee.name
             callee.is_no_hook = callee.is_ours or (callee.backend is not None and not is_named_as_hook)
             self.callees[id(code)] = callee
         return callee
+
+    def stop_watching(self) -> None:
+        self._is_watching = False
+        for callee in list(self.callees.values()):
+            callee.always_traced = self._is_always_traced(callee)
+
+    def _is_always_traced(self, callee: Callee) -> bool:
+        is_watched = callee.kind in ("function", "backward") or callee.origin in ("user", "library")
+        return bool(callee.role) or callee.is_unrecorded or (is_watched and self._is_watching)
 
     def native_function(self, builtin: Any) -> Native | None:
         """For a builtin that is bound to no object."""
@@ -125,6 +131,8 @@ def _role(callee: Callee) -> Role | None:
         return None
     if callee.function in names.FETCHERS:
         return "fetch"
+    if callee.function == names.SCALE and callee.backend:
+        return "scale"
     if name == "__getitem__" and callee.owner and callee.namespace is None:
         return "sample"
     if callee.enter is None or callee.is_unrecorded:

@@ -4,7 +4,7 @@ import functools
 import sys
 import threading
 from collections.abc import Iterable
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from tracer.capture import names
@@ -28,6 +28,7 @@ class OperatorListener:
         self.followed: int | None = (
             None  # while this is the top call's `op_detail`, `follow` has nothing to do
         )
+        self.sites_without_vectors: set[tuple[CodeType, int]] = set()
         self._is_on = False
         self._next_node = 0
         self.thread = threading.get_ident()
@@ -112,6 +113,8 @@ class OperatorListener:
         stack, attempt = self.stack, self.stack.recorder.attempt
         begun = attempt(self._before, overload, args, kwargs, frame) if stack.traces_operators else None
         try:
+            if self._operator(overload).name in aten.VECTORS_FLAG and self._needs_no_vectors(args[0], frame):
+                args, kwargs = args[:2], kwargs | {aten.VECTORS_FLAG[self._operator(overload).name]: False}
             result = _run(overload, args, kwargs)
         except Exception as error:
             if begun:
@@ -122,6 +125,16 @@ class OperatorListener:
         if (watch := stack.recorder.watch) is not None and watch.is_looking and self._is_first_thread:
             attempt(self._show, watch, overload, args, kwargs, result, frame)
         return result
+
+    def _needs_no_vectors(self, matrix: Any, frame: FrameType) -> bool:
+        """As PyTorch decides it without a mode. In a thinned round, the line is known from a recorded one."""
+        stack, backend = self.stack, self._backend
+        is_named = stack.top.frame is frame and stack.top.function in aten.NEED_NO_VECTORS
+        is_for_gradient = backend.is_grad_enabled() and backend.requires_grad(matrix)
+        is_for_tangent = backend.namespace("autograd.forward_ad").get("_current_level", -1) >= 0
+        is_plain = type(matrix) in (backend.tensor_class, backend.parameter_class)
+        is_for_values = is_named or (frame.f_code, frame.f_lasti) in self.sites_without_vectors
+        return is_for_values and is_plain and not (is_for_gradient or is_for_tangent)
 
     def _operator(self, overload: Any) -> aten.Operator:
         found = self._operators.get(id(overload))

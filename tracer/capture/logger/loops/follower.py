@@ -35,7 +35,9 @@ AtReturn = Callable[[Any], object]
 _MAX_SHOWN_DATASETS = 16
 _MAX_INPUTS = 8
 _NEAR = 6  # frames: a library may stand between the user's line and the call
-_OF_ROUNDS: frozenset[Role] = frozenset(("call", "loss", "backward", "clear", "step", "fetch", "sample"))
+_OF_ROUNDS: frozenset[Role] = frozenset(
+    ("call", "loss", "scale", "backward", "clear", "step", "fetch", "sample")
+)
 _IN_FETCH: frozenset[Role] = frozenset(("sample",))
 _NONE: frozenset[Role] = frozenset()
 
@@ -102,7 +104,8 @@ class LoopFollower:
         if any(class_name(cls) == names.LOSS_BASE for cls in mro(type(module))):
             self._enter_loss(frame, callee)
             return
-        state, has_parameters = _state_of(module, backend)
+        state, parameters = _state_of(module, backend)
+        has_parameters = bool(parameters)
         is_transform_or_metric = not has_parameters and self._is_from_a_library(module)
         if is_transform_or_metric or _computes_a_weight(frame, backend):
             self.follow(frame, None, _NONE)
@@ -114,7 +117,10 @@ class LoopFollower:
         found = self._recorder.describer.find_tensors([given, variables.get(callee.star_kwargs or "")], 4)
         tensors = [each for each in found[:_MAX_INPUTS] if is_subclass(backend.tensor_class, type(each))]
         is_fed = any(backend.grad_fn(tensor) is not None for tensor in tensors)
-        self.rounds.call((site, model, has_grad, is_training), has_grad, is_training, is_fed)
+        self.rounds.call(
+            (site, model, has_grad, is_training), has_grad, is_training, is_fed, backend.next_node_number()
+        )
+        self.metrics.note_model(serial, parameters)
         shapes = tuple([backend.form(tensor, 0).shape for tensor in tensors])
         self.had_gradients, self.last_thinned = has_grad, None
         self.thinner.meet((site, has_grad, is_training), class_name(type(module)), (model, state), shapes)
@@ -140,18 +146,23 @@ class LoopFollower:
     def _enter_backward(self, frame: FrameType, callee: Callee) -> None:
         site = self._site(frame)
         self.last_thinned = None
-        self.rounds.backward(site)
+        outputs = frame.f_locals[callee.positional[0]]
+        self.rounds.backward(site, partial(self._recorder.graphs.oldest_node, outputs))
         self.thinner.meet(site, callee.function)
-        self.metrics.note_loss(self.rounds.part, frame.f_locals[callee.positional[0]])
+        self.metrics.note_loss(self.rounds.part, outputs)
         self.follow(frame, partial(self._end_backward, site), _NONE)
 
     def _end_backward(self, site: Hashable, result: object) -> None:
         self.rounds.extend()
         self.metrics.look_at_parameters(self.rounds.part, site, is_kept=self.thinner.thinned is None)
 
+    def _enter_scale(self, frame: FrameType, callee: Callee) -> None:
+        """A GradScaler multiplies the loss, and later divides the gradients."""
+        self.follow(frame, partial(self.metrics.note_scaling, _subject(frame, callee)), _NONE)
+
     def _enter_clear(self, frame: FrameType, callee: Callee) -> None:
-        self.rounds.clear()
-        self.thinner.meet(self._site(frame), callee.function)
+        self.rounds.clear(site := self._site(frame))
+        self.thinner.meet(site, callee.function)
         self.follow(frame, None, _NONE)
 
     def _enter_step(self, frame: FrameType, callee: Callee) -> None:
@@ -161,7 +172,7 @@ class LoopFollower:
             self.rounds.begin_step(optimizer)
             self.thinner.meet(site, callee.function)
             end = partial(self._end_step, site, optimizer)
-            self.follow(frame, end, frozenset(("call", "loss", "backward")))
+            self.follow(frame, end, frozenset(("call", "loss", "scale", "backward")))
 
     def _end_step(self, site: Hashable, optimizer: int, result: object) -> None:
         self.rounds.end_step(site, optimizer)
@@ -258,10 +269,10 @@ def _computes_a_weight(frame: FrameType, backend: Backend) -> bool:
     return frame.f_back is not None and frame.f_back.f_globals is backend.namespace(names.PARAMETRIZE)
 
 
-def _state_of(model: object, backend: Backend) -> tuple[int, bool]:
-    """A hash of its tree, modes, hooks and frozen parts; and whether it has parameters."""
+def _state_of(model: object, backend: Backend) -> tuple[int, list[object]]:
+    """A hash of its tree, modes, hooks and frozen parts; and its parameters."""
     facts: list[object] = []
-    modules, seen, has_parameters = [model], {id(model)}, False
+    modules, seen, all_parameters = [model], {id(model)}, list[object]()
     for module in modules:
         attributes = instance_dict(module)
         parameters = [each for _, each in dict_items(attributes.get("_parameters")) if each is not None]
@@ -270,9 +281,9 @@ def _state_of(model: object, backend: Backend) -> tuple[int, bool]:
         ]
         facts += id(type(module)), attributes.get("training") is True, *hooks
         facts += map(backend.requires_grad, parameters)
-        has_parameters = has_parameters or bool(parameters)
+        all_parameters += parameters
         for _, child in dict_items(attributes.get("_modules")):
             if child is not None and id(child) not in seen:
                 seen.add(id(child))
                 modules.append(child)
-    return hash(tuple(facts)), has_parameters
+    return hash(tuple(facts)), all_parameters

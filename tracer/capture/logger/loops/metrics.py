@@ -6,7 +6,10 @@ import math
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tracer.capture import names
+from tracer.capture.inspection import instance_dict
 from tracer.capture.logger.loops.rounds import RoundPart
+from tracer.capture.logger.tensors.provenance import TensorState
 from tracer.trace.tables import ParameterStats, Round
 from tracer.trace.values import Summary, norm
 
@@ -16,46 +19,85 @@ if TYPE_CHECKING:
 
 _MAX_WAITING = 1024  # losses that are still on a device
 _SPACING = 1.25  # the parameters are read again after this many times as many passes
+_RECENT_MODELS = 8  # that were called last. An older one's parameters are read only while they still change
 
 
 class _Loss(NamedTuple):
     number: Any  # a float, or a function that fetches it from a device
+    scale: Any  # likewise: the factor by which a GradScaler has multiplied it
     cause: Cause | None  # where it stopped being finite
+
+    def unscaled(self) -> float | None:
+        number = _fetched(self.number)
+        return None if number is None else number / (_fetched(self.scale) or 1)
+
+
+class _Reading(NamedTuple):
+    part: RoundPart
+    tensor: int
+    gradient_norm: float | None
+    changed: bool | None
 
 
 class Metrics:
     def __init__(self, recorder: Recorder) -> None:
         self.rounds: list[Round] = []  # those that have steps
-        self.evaluations: list[int] = []  # those that have a loss and no backward pass
         self.fatal_cause: Cause | None = None
+        self.has_seen_bad_loss = False
         self._recorder = recorder
         self._losses: list[Any] = []
-        self._checkups: list[tuple[RoundPart, int, float | None, bool | None]] = []
-        self._latest: list[tuple[RoundPart, int, float | None, bool | None]] = []  # each pass replaces these
+        self._scale: Any = None  # for the next backward pass
+        self._unstepped: dict[int, frozenset[Hashable]] = {}  # by round: the lines of its backward passes
+        self._stepped_places: set[Hashable] = set()  # the lines whose passes an optimizer has applied
+        self._readings: list[_Reading] = []
+        self._latest: list[_Reading] = []  # each pass replaces these
         self._passes: dict[Hashable, tuple[int, int]] = {}  # by line: how many, and when to look next
-        self._last_seen: dict[int, Summary | None] = {}
+        self._last_seen: dict[int, tuple[object, Summary | None]] = {}  # each with a fingerprint
+        self._models: dict[int, set[int]] = {}  # the ids of their parameters; the latest model last
+        self._retired: set[int] = set()  # the ids of the parameters of older ones
+        self._idle: set[TensorState] = set()  # those of them that have stopped changing
+
+    def note_model(self, serial: int, parameters: list[object]) -> None:
+        """An outermost call of a model. A sweep keeps many, and most of them never change again."""
+        self._models.pop(serial, None)
+        self._models[serial] = ids = set(map(id, parameters))
+        if not ids.isdisjoint(self._retired):
+            self._retired -= ids
+            self._idle = {known for known in self._idle if id(known.reference()) not in ids}
+        if len(self._models) > _RECENT_MODELS:
+            self._retired |= self._models.pop(next(iter(self._models))).difference(*self._models.values())
+
+    def note_scaling(self, scaler: object, scaled: object) -> None:
+        factor = instance_dict(scaler).get(names.SCALE_FACTOR)
+        backend = self._recorder.describer.backend_of_tensor(factor)
+        self._scale = backend.number(factor) if backend and self._recorder.summaries.are_wanted else None
 
     def note_loss(self, part: RoundPart, loss: object) -> None:
         """The round's last loss counts, unless an earlier backward pass had one that was not finite."""
         backend, watch = self._recorder.describer.backend_of_tensor(loss), self._recorder.watch
+        scale, self._scale = self._scale, None
         if backend is None or not self._recorder.summaries.are_wanted:
             return
-        earlier = part.loss.number if part.loss is not None and part.has_backward else None
-        if (number := backend.number(loss)) is not None and (
-            type(earlier) is not float or math.isfinite(earlier)
-        ):
-            part.loss = _Loss(number, watch.cause_of(loss) if watch else None)
+        is_final = part.loss is not None and part.has_backward and _is_bad(part.loss.number)
+        if (number := backend.number(loss)) is not None and not is_final:
+            part.loss = _Loss(number, scale, watch.cause_of(loss) if watch else None)
+            if _is_bad(number) and not self.has_seen_bad_loss:
+                self.has_seen_bad_loss = True
+                self._recorder.loops.thinner.keep_round()
 
     def note_round(self, part: RoundPart) -> None:
         assert part.number is not None and part.after is not None
         if part.until > part.after:
             self.rounds.append(Round(part.number, part.after, part.until))
-        number, cause = part.loss or (None, None)
-        self._losses += [*[None] * (part.number - 1 - len(self._losses)), number]  # Ctrl-C may have cost one
-        if number is not None and not part.has_backward:
-            self.evaluations.append(part.number)
-        if cause is not None and self.fatal_cause is None:
-            self.fatal_cause = cause
+        loss = part.loss
+        self._losses += [None] * (part.number - 1 - len(self._losses))  # Ctrl-C may have cost one
+        self._losses.append(loss and loss.unscaled)
+        if part.has_stepped:
+            self._stepped_places |= part.backward_places
+        elif loss is not None:
+            self._unstepped[part.number] = frozenset(part.backward_places) or _NO_PLACES
+        if loss and loss.cause is not None and self.fatal_cause is None:
+            self.fatal_cause = loss.cause
             self._recorder.stop_watching()
         if len(self._losses) % _MAX_WAITING == 0:
             self._fetch_losses()
@@ -69,29 +111,70 @@ class Metrics:
         is_due = count >= due
         if not self._recorder.summaries.are_wanted or not (is_due or self._recorder.settings.follows_numbers):
             return
-        self._latest = []
-        for known in self._recorder.provenance.parameters():
-            parameter, backend = known.reference(), known.backend
-            now, before = backend.summary(parameter), self._last_seen.get(known.serial)
-            self._last_seen[known.serial] = now if is_due else before
-            gradient = backend.grad(parameter)
-            size = None if gradient is None else norm(backend.summary(gradient), known.form.numel)
-            changed = None if None in (now, before) else now != before
-            (self._checkups if is_due else self._latest).append((part, known.serial, size, changed))
+        scale = (part.loss and _fetched(part.loss.scale)) or 1
+        readings = [
+            self._read(part, known, scale, is_due)
+            for known in self._recorder.provenance.parameters()
+            if known not in self._idle
+        ]
+        self._readings += readings if is_due else []
+        self._latest = [] if is_due else readings
 
     def losses(self) -> tuple[float | None, ...]:
         self._fetch_losses()
         return tuple([math.nan if loss != loss else loss for loss in self._losses])  # one NaN for all
 
-    def checkups(self) -> tuple[ParameterStats, ...]:
+    def evaluations(self) -> tuple[int, ...]:
+        """The rounds that have a loss and do not train.
+
+        They have no backward pass, or one whose line no step ever follows in a program that does step, as for
+        a saliency map.
+        """
+        stepped = self._stepped_places
+        return tuple(
+            [n for n, own in self._unstepped.items() if not own or (stepped and stepped.isdisjoint(own))]
+        )
+
+    def parameter_stats(self) -> tuple[ParameterStats, ...]:
         """Of several backward passes in one round, the last counts."""
         merged: dict[tuple[int, int], ParameterStats] = {}
-        for part, tensor, size, changed in self._checkups + self._latest:
+        evaluations = set(self.evaluations())
+        for part, tensor, size, changed in self._readings + self._latest:
             assert part.number is not None
             earlier = merged.get((part.number, tensor))
             changed = changed if earlier is None else earlier.changed or changed
+            size = None if part.number in evaluations else size
             merged[part.number, tensor] = ParameterStats(part.number, tensor, size, changed)
         return tuple(merged.values())
 
+    def _read(self, part: RoundPart, known: TensorState, scale: float, is_due: bool) -> _Reading:
+        parameter, backend = known.reference(), known.backend
+        fingerprint = backend.fingerprint(parameter), known.memory.count
+        earlier, before = self._last_seen.get(known.serial, (None, None))
+        is_same = fingerprint[0] is not None and fingerprint == earlier
+        now = before if is_same else backend.summary(backend.real_numbers(parameter))
+        if is_due:
+            self._last_seen[known.serial] = fingerprint, now
+        if now == before and id(parameter) in self._retired:
+            self._idle.add(known)
+        size = None
+        if (gradient := backend.grad(parameter)) is not None:
+            numbers = backend.real_numbers(gradient)
+            size = norm(backend.summary(numbers), backend.form(numbers, 0).numel)
+        return _Reading(
+            part, known.serial, size and size / scale, None if None in (now, before) else now != before
+        )
+
     def _fetch_losses(self) -> None:
-        self._losses[-_MAX_WAITING:] = [n() if callable(n) else n for n in self._losses[-_MAX_WAITING:]]
+        self._losses[-_MAX_WAITING:] = map(_fetched, self._losses[-_MAX_WAITING:])
+
+
+_NO_PLACES = frozenset[Hashable]()
+
+
+def _fetched(number: Any) -> Any:
+    return number() if callable(number) else number
+
+
+def _is_bad(number: object) -> bool:
+    return type(number) is float and not math.isfinite(number)

@@ -51,7 +51,8 @@ class NonFiniteWatch:
         self._loading: str | None = None  # while a batch is fetched: whose code runs, "user" or "library"
         self._sample_cause: Cause | None = None  # the first in this batch that left the user's code
         self._stack, self._recorder, self._describer = stack, stack.recorder, stack.describer
-        self._loops = stack.recorder.loops
+        self._loops, settings = stack.recorder.loops, stack.recorder.settings
+        self._ops_left = math.inf if settings.finds_non_finite else settings.watched_ops
         self._causes: WeakTable[tuple[Cause, int]] = WeakTable()  # by memory, with how many elements
         self._node_sites: deque[tuple[int, Site | None]] = deque(maxlen=_REMEMBERED_NODES)
         self._node_causes: dict[int, Cause] = {}  # for the gradients that are on their way to a node
@@ -92,6 +93,9 @@ class NonFiniteWatch:
         self, backend: Backend, name: str, given: Sequence[Any], made: list[Any], frame: FrameType | None
     ) -> None:
         """`made` are the op's results, and the tensors that it wrote."""
+        self._ops_left -= 1
+        if self._ops_left == 0:
+            self._recorder.stop_watching()
         for tensor in () if name in names.BLANK_MAKERS else made:
             if not backend.is_finite(tensor):
                 self._note(backend, tensor, self._cause_in_op(backend, name, given, tensor, frame))

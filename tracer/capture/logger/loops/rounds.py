@@ -3,11 +3,13 @@
 A `place` is a line of the program together with what it calls. When one comes up again, a loop has repeated.
 """
 
+import sys
 from collections.abc import Callable, Hashable, Sized
 from typing import Any
 
-# So many parts may wait for a backward pass or a step that makes one round of them.
-_MAX_WAITING = 128
+# So many parts may wait to become one round: calls for their backward pass, and passes for their step.
+_MAX_CALLS, _MAX_PASSES = 20_000, 2_048
+_MAX_EVALUATIONS = 128  # in a row, before they count for --rounds in a program that has an optimizer
 
 
 class RoundPart:
@@ -18,9 +20,15 @@ class RoundPart:
         self.until = after or 0  # ... and when it ended
         self.places: set[Hashable] = set()
         self.may_learn = False  # a model was called with gradients, in training mode
-        self.has_backward = False
+        self.first_node = sys.maxsize  # the autograd nodes from this number on were made since it began
+        self.backward_places: set[Hashable] = set()
+        self.has_stepped = False
         self.loss: Any = None
         self.number: int | None = None  # of its round, once that is over
+
+    @property
+    def has_backward(self) -> bool:
+        return bool(self.backward_places)
 
 
 class PendingPart:
@@ -35,10 +43,13 @@ class RoundCounter:
         calls: Sized,
         optimizers: Callable[[], set[int]],
         on_round: Callable[[RoundPart], None],
-        on_boundary: Callable[[int], None] | None,
+        on_boundary: Callable[[int, int], None] | None,
     ) -> None:
         self._on_boundary = on_boundary
         self.finished = 0
+        self._counted = self._evaluations = (
+            0  # the rounds that count for --rounds; those in a row that do not
+        )
         self.part = RoundPart(None)
         self.now = PendingPart()
         self._calls, self._optimizers, self._on_round = calls, optimizers, on_round
@@ -46,6 +57,7 @@ class RoundCounter:
         self._parts: list[RoundPart] = []  # those that the current part has claimed
         self._places: dict[Hashable, None] = {}  # of all these, in order
         self._stepped: set[int] = set()
+        self._cleared: set[Hashable] = set()  # the lines that have called `zero_grad` since
         self._has_backward = self._was_interrupted = self._may_recur = False
         self._openers: set[Hashable] = set()  # with which rounds of training have begun
         self._recurrent: set[Hashable] = set()  # which come up many times before one backward pass
@@ -59,11 +71,13 @@ class RoundCounter:
         self._at_boundary()
         self._begin()
 
-    def clear(self) -> None:
+    def clear(self, place: Hashable) -> None:
+        """If one line clears the gradients again and nothing has stepped, they are not being added up."""
         if self._stepped:
             self._close_unless_awaiting()
-        elif self.part.has_backward and not self._optimizers():
+        elif self._has_backward and (place in self._cleared or not self._optimizers()):
             self.close()
+        self._cleared.add(place)
         self._begin()
 
     def between_rounds(self, ends_a_loop: bool) -> None:
@@ -78,8 +92,8 @@ class RoundCounter:
             self.part.after = None
         self._at_boundary()
 
-    def call(self, place: Hashable, has_grad: bool, is_training: bool, is_fed: bool) -> None:
-        """`is_fed`: it is given a tensor that has a graph behind it."""
+    def call(self, place: Hashable, has_grad: bool, is_training: bool, is_fed: bool, next_node: int) -> None:
+        """`is_fed`: it is given a tensor that has a graph. `next_node` numbers its first op's node."""
         part = self.part
         if self._stepped:
             is_opener = place in self._openers or place == next(iter(self._places))
@@ -92,20 +106,23 @@ class RoundCounter:
             self._next_part(may_be_claimed=self._is_adding_up() or part.may_learn)
         self._was_interrupted, self._may_recur = False, self._may_recur or (is_fed and bool(self._waiting))
         self._at_boundary()
+        if not self.part.places:
+            self.part.first_node = next_node
         self._note(place)
         self.part.may_learn |= has_grad and is_training
 
-    def backward(self, place: Hashable) -> None:
+    def backward(self, place: Hashable, oldest_node: Callable[[], int]) -> None:
+        """Earlier calls, such as the steps of a recurrence, join its round if its graph reaches them."""
         if self._stepped:
             self.close() if place in self._places else self._close_unless_awaiting()
         elif place in self.part.places:
             self._next_part(may_be_claimed=self._is_adding_up())
-        while self._waiting and not self._waiting[-1][-1].has_backward:
-            self._parts[:0] = self._waiting.pop()
-            self._recurrent |= self._parts[0].places
+        if self._waiting and not self._waiting[-1][-1].has_backward:
+            self._claim_calls(oldest_node())
         self._at_boundary()
         self._note(place)
-        self.part.has_backward = self._has_backward = True
+        self.part.backward_places.add(place)
+        self._has_backward = True
 
     def begin_step(self, optimizer: int) -> None:
         if optimizer in self._stepped:
@@ -134,22 +151,43 @@ class RoundCounter:
             for optimizer in self._stepped:
                 self._partners.setdefault(optimizer, set()).update(self._stepped)
         for group in groups:
-            self.finished += 1
-            for part in group:
-                part.number = self.finished
-            group[-1].after = group[0].after
-            group[-1].has_backward = any(part.has_backward for part in group)
-            if group[-1].loss is None:
-                group[-1].loss = next((t.loss for t in reversed(group) if t.loss is not None), None)
-            self._on_round(group[-1])
-        self._waiting, self._parts, self._places, self._stepped = [], [], {}, set()
+            self._finish(group, has_stepped=bool(self._stepped))
+        self._waiting, self._parts, self._places, self._stepped, self._cleared = [], [], {}, set(), set()
         self._has_backward = self._was_interrupted = self._may_recur = False
         self.part = RoundPart(last.until) if last.places else last
+
+    def _finish(self, parts: list[RoundPart], has_stepped: bool) -> None:
+        """The last part stands for the whole round."""
+        self.finished += 1
+        for part in parts:
+            part.number = self.finished
+        whole = parts[-1]
+        whole.after, whole.has_stepped = parts[0].after, has_stepped
+        whole.backward_places = set[Hashable]().union(*[part.backward_places for part in parts])
+        whole.loss = next((part.loss for part in reversed(parts) if part.loss is not None), None)
+        is_evaluation = not (has_stepped or whole.has_backward) and bool(self._optimizers())
+        self._evaluations = self._evaluations + 1 if is_evaluation else 0
+        self._counted += not is_evaluation or self._evaluations > _MAX_EVALUATIONS
+        self._on_round(whole)
+
+    def _claim_calls(self, oldest_node: int) -> None:
+        claimed, following = [self._parts], (self._parts or [self.part])[0]
+        while self._waiting and not self._waiting[-1][-1].has_backward and oldest_node < following.first_node:
+            claimed.append(self._waiting.pop())
+            following = claimed[-1][0]
+            self._recurrent |= following.places
+        self._parts = [part for parts in reversed(claimed) for part in parts]
+        if self._waiting and not self._has_backward:  # no pass reached these, so each was a round
+            for parts in self._waiting:
+                self._finish(parts, has_stepped=False)
+            self._waiting = []
+            self._places = dict.fromkeys(p for p in self._places if p in following.places | self.part.places)
 
     def _at_boundary(self) -> None:
         if self._on_boundary is not None:
             may_be_claimed = self._may_recur or not self._waiting or self._optimizers()
-            self._on_boundary(self.finished + (0 if may_be_claimed else len(self._waiting)))
+            unclaimed = 0 if may_be_claimed else len(self._waiting)
+            self._on_boundary(self._counted + unclaimed, self.finished + unclaimed)
 
     def _close_unless_awaiting(self) -> None:
         """After a step, another optimizer may step too. In the first round, any other one may."""
@@ -164,7 +202,7 @@ class RoundCounter:
         return self._has_backward and bool(self._optimizers())
 
     def _next_part(self, may_be_claimed: bool) -> None:
-        if may_be_claimed and len(self._waiting) < _MAX_WAITING:
+        if may_be_claimed and len(self._waiting) < (_MAX_PASSES if self._has_backward else _MAX_CALLS):
             self._waiting.append([*self._parts, self.part])
             self._parts, self.part = [], RoundPart(self.part.until)
         else:

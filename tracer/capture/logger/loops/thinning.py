@@ -31,6 +31,12 @@ class ThinnedRange:
         self.repeats: dict[tuple[str, int | None], int] = {}  # the latest last
         self.modules: set[int] = set()
 
+    def copy(self) -> ThinnedRange:
+        other = ThinnedRange(self.after)
+        other.until, other.batches, other.samples = self.until, self.batches, self.samples
+        other.parts, other.repeats, other.modules = [*self.parts], {**self.repeats}, {*self.modules}
+        return other
+
     def frozen(self, last_step: int) -> Thinned:
         first, last = (self.parts[0].number, self.parts[-1].number) if self.parts else (None, None)
         repeats = tuple(
@@ -58,6 +64,7 @@ class Thinner:
         # Rounds as far as can be told when each begins. `RoundCounter` knows them only afterwards.
         self._round = self._round_start = self._finished_before = 0
         self._round_places: set[Hashable] = set()
+        self._before_round: tuple[int, ThinnedRange | None, bool, int] = 0, None, False, 0  # for `keep_round`
         self._keeps_round = self._wants_next_round = self._is_overlong = False
 
     @property
@@ -107,6 +114,18 @@ class Thinner:
             self.end_range()
             self._representatives[place] = len(self._calls) + 1
 
+    def keep_round(self) -> None:
+        """This round is no repeat after all. Its start is kept too, if that was still being recorded."""
+        if self.thinned is not None and not self.is_on:
+            count, last, is_open, self._spared = self._before_round
+            self.ranges[max(count - 1, 0) :] = [last] if last else []
+            if last and is_open:
+                last.until = self._round_start
+                self._spared += last.until - last.after
+            self.thinned = None
+        self.end_range()
+        self._keeps_round = self._wants_next_round = True
+
     def begin_range(self) -> ThinnedRange:
         if self.thinned is None:
             if not self.ranges or self.ranges[-1].until < len(self._calls):
@@ -145,6 +164,9 @@ class Thinner:
         """A round's kind shows only at its model's call. To have its start, expect the last one's kind."""
         self._round, self._round_start, self._round_places = self._round + 1, len(self._calls), set()
         self._keeps_round, self._wants_next_round = self._wants_next_round, False
+        if not self.is_on:
+            last = self.ranges[-1].copy() if self.ranges else None
+            self._before_round = len(self.ranges), last, self.thinned is not None, self._spared
 
     def _is_sampled(self, count: int) -> bool:
         """Rounds 4, 6, 8, 12, 16, ...: so one in the last third of any run, for `values` and `check`."""

@@ -81,6 +81,17 @@ class GraphReader:
             self._already_read.add(subject)
             call.graph = graph[0]
 
+    def oldest_node(self, outputs: object) -> int:
+        """The lowest number of an op's node behind some tensors; 0 if they have none."""
+        numbers = [
+            backend.node_number(node)
+            for tensor in self._describer.find_tensors(outputs)
+            if (backend := self._describer.backend_of_tensor(tensor)) and (root := backend.grad_fn(tensor))
+            for node in nodes_behind([root])
+            if node_name(node) != names.LEAF_NODE
+        ]
+        return min(numbers, default=0)
+
     def chain_behind(self, tensor: object) -> tuple[str, ...]:
         """The last autograd nodes on the way to a tensor, latest first, back to where two ways meet."""
         chain: list[str] = []

@@ -24,7 +24,7 @@ class TensorState:
 
     __slots__ = (
         "reference", "backend", "serial", "form", "value", "signature", "version", "memory", "writes_seen",
-        "is_state", "changed_from",
+        "is_state", "changed_from", "fingerprint",
     )  # fmt: skip
 
     def __init__(self, tensor: object, backend: Backend, serial: int) -> None:
@@ -38,6 +38,7 @@ class TensorState:
         self.memory = NO_MEMORY
         self.writes_seen = 0  # of its memory's
         self.is_state = False  # it is or was a parameter or a buffer
+        self.fingerprint: object = None  # of a large frozen parameter, when its summary was read
         self.changed_from: TensorValue | None = None  # a state's value before a change that no op reported
 
     def forget_version(self) -> None:
@@ -53,6 +54,7 @@ class Provenance:
         self.last_serial = 0
         self._serials = itertools.count(1)
         self._tensors: dict[int, TensorState] = {}
+        self._parameters: list[TensorState] = []
         self._memories: dict[int, Memory] = {}
 
     def know(self, tensor: object, backend: Backend) -> TensorState:
@@ -63,6 +65,8 @@ class Provenance:
             known = TensorState(tensor, backend, serial)
             self._find_memory(known, tensor)
             self._tensors[id(tensor)] = known
+            if known.form.parameter:
+                self._parameters.append(known)
         elif signature is None or signature != known.signature or known.writes_seen != known.memory.count:
             self._catch_up(known, tensor, signature)
         else:
@@ -89,6 +93,8 @@ class Provenance:
         # Memory that is older than the recording may be numpy's too, so it is read anew each time.
         if not memory.is_exposed and (memory.made_by or known.is_state):
             known.value = value
+            if value.parameter and not value.requires_grad:
+                known.fingerprint = backend.fingerprint(tensor)
         return value
 
     def state(self, known: TensorState) -> TensorValue:
@@ -145,15 +151,19 @@ class Provenance:
         """After thinned rounds. An optimizer or a norm may leave the version counters as they are."""
         for known in list(self._tensors.values()):
             if known.is_state and (tensor := known.reference()) is not None:
-                may_have_changed = not known.form.parameter or known.backend.requires_grad(tensor)
-                if may_have_changed and known.memory is not NO_MEMORY:
+                is_frozen = known.form.parameter and not known.backend.requires_grad(tensor)
+                if not is_frozen and known.memory is not NO_MEMORY:
                     known.memory.note_write(None, known.backend.region(tensor))
                 self.know(tensor, known.backend).changed_from = None
-        self.forget_summaries()
+                if known.fingerprint is not None and known.fingerprint == known.backend.fingerprint(tensor):
+                    continue
+            if known.value.summary is not None:
+                self._set(known, known.value.source, None)
 
     def parameters(self) -> list[TensorState]:
         """Those that are alive."""
-        return [k for k in list(self._tensors.values()) if k.form.parameter and k.reference() is not None]
+        self._parameters = [known for known in self._parameters if known.reference() is not None]
+        return self._parameters
 
     def pass_summary_on(self, operand: TensorState, view: TensorState) -> None:
         """To a view that only rearranges the operand's elements."""
@@ -175,6 +185,7 @@ class Provenance:
         for known in self._tensors.values():
             known.reference, known.memory.states = type(None), ()
         self._tensors.clear()
+        self._parameters.clear()
         self._memories.clear()
 
     def _find_memory(self, known: TensorState, tensor: object) -> None:
