@@ -121,7 +121,7 @@ class _Namespace:
         live, watched = self._live, self._watched
         if not all(map(operator.is_, map(live.get, watched), watched.values())):
             yield from (f"{self._name}.{k}" for k, old in watched.items() if live.get(k, _MISSING) is not old)
-        if self._behind is not None and not self._names.issuperset(live):
+        if self._behind is not None and len(live) != len(self._names):
             for key in live.keys() - self._names:
                 hidden = getattr(self._behind, key, _MISSING)
                 if hidden is not _MISSING and (_is_code(hidden) or _is_code(live[key])):
