@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from tracer.capture.logger.loops.nonfinite import Cause
 
 _NOWHERE = (None, None)
+_RECOMPUTATION_DONE = "_StopRecomputationError"  # utils.checkpoint ends a recomputation early with it
 _fields_of = operator.attrgetter(*Event._fields)
 
 
@@ -133,6 +134,8 @@ class _Builder:
             call.end = last_step
         if call.grad_enabled is False and self._is_discarded(call):
             call.for_rules = RuleFacts(discarded=True)
+        if call.error == _RECOMPUTATION_DONE:
+            call.error = None
         return make(Event, _fields_of(call))
 
     def _is_discarded(self, call: Call) -> bool:

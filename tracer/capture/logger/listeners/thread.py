@@ -12,9 +12,6 @@ from tracer.capture.logger.modules import hooks, methods
 from tracer.capture.logger.recorder import Recorder
 from tracer.trace.values import NONE, GroupValue
 
-# utils.checkpoint raises this to end a recomputation early, once it has all that the backward pass needs.
-_NO_FAILURES = ("_StopRecomputationError",)
-
 
 class ThreadEvents:
     def __init__(self, recorder: Recorder) -> None:
@@ -139,7 +136,7 @@ class ThreadEvents:
     def leave_native(self, frame: FrameType, error: str | None = None) -> list[Call]:
         stack, ended = self.stack, []
         while (call := stack.top).frame is frame and call.callee is None:
-            call.error = None if error in _NO_FAILURES else error
+            call.error = error
             if call.finish is not None:
                 call.finish(stack, call, None)
             ended.append(stack.close())
@@ -162,7 +159,7 @@ class ThreadEvents:
     def name_error(self, name: str) -> None:
         """Some events say only that a call raised. The exception's type follows a moment later."""
         for call in self.awaiting_error_name:
-            call.error = None if name in _NO_FAILURES else name
+            call.error = name
         self.awaiting_error_name, self._last_error = [], (name, len(self._calls))
 
     def error_in_flight(self) -> str | None:
