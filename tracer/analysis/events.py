@@ -72,3 +72,13 @@ def between(events: Sequence[Event], first: int, last: int) -> Sequence[Event]:
     """Those of some ordered events that come after step `first`, up to and including step `last`."""
     start, stop = (bisect.bisect_right(events, step, key=lambda event: event.step) for step in (first, last))
     return events[start:stop]
+
+
+def is_recomputation(trace: Trace, event: Event) -> bool:
+    """Whether a backward node makes this call of a module itself, as under `utils.checkpoint`."""
+    if not is_module_call(event):
+        return False
+    outer = next(
+        (e for e in enclosing(trace, event) if e.kind in ("call", "forward", "hook", "backward")), None
+    )
+    return outer is not None and outer.kind == "backward" and outer.namespace is None

@@ -18,6 +18,7 @@ class Op(NamedTuple):
     shape: ShapeRule = "other"
     numbers: Numbers = "computed"
     keeps_first_axis: bool = True  # if the first sizes of operand and result are equal, they are one axis
+    reads_numbers: bool = True  # False if it takes only the shape, dtype or device of its operand
     has_weight: bool = False  # its second operand weighs the first
     flat: Literal["never", "in places", "between steps"] = "never"  # where its slope is zero
 
@@ -47,10 +48,13 @@ _TABLE = {
     "cross_entropy nll_loss": Op("classification"),
     "binary_cross_entropy binary_cross_entropy_with_logits": Op("paired"),
     "zeros ones full rand randn arange eye": Op("factory"),
+    "zeros_like ones_like full_like empty_like rand_like randn_like": Op(reads_numbers=False),
+    "new_zeros new_ones new_full new_empty": Op(reads_numbers=False),
     "view view_as reshape reshape_as": Op("reshape", "rearranged"),
     "flatten unflatten": Op("flatten", "rearranged"),
     "t transpose permute getitem": Op(numbers="rearranged", keeps_first_axis=False),
-    "squeeze unsqueeze contiguous expand expand_as split chunk unbind narrow": Op(numbers="rearranged"),
+    "squeeze unsqueeze contiguous expand expand_as": Op(numbers="rearranged"),
+    "split split_with_sizes tensor_split chunk unbind narrow select diagonal": Op(numbers="rearranged"),
     "cat concat stack": Op("join", "gathered"),
     "index_select repeat": Op(numbers="gathered"),
     "clone cpu cuda": Op(numbers="copied"),

@@ -5,6 +5,7 @@ from tracer.analysis.events import short_name
 from tracer.trace import Phase, Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.tables import ModuleInfo
+from tracer.trace.values import tensors_in
 
 _BY_KIND: dict[str, Phase] = {
     "init": "build",
@@ -26,11 +27,21 @@ _IMPORTANCE: tuple[Phase, ...] = ("forward", "backward", "build", "state")
 
 
 def phases(trace: Trace) -> dict[int, Phase]:
-    """The outermost call decides for all inside it, unless it is the user's own method, such as `fit`."""
+    """The outermost call decides for all inside it, unless it is the user's own method, such as `fit`.
+
+    An optimizer's step may run a closure, as under Lightning. The forward pass in that keeps its own phase.
+    """
     found: dict[int, Phase] = {}
     undecided = []
+    stepping: set[int | None] = set()  # an optimizer's steps and all inside, except the passes that they run
     for event in trace.events:
         outer = event.parent or event.started_by
+        if outer in stepping and _is_forward(event):
+            found[event.step] = "forward"
+            continue
+        is_step = event.optimizer is not None and short_name(event) == "step"
+        if is_step or (outer in stepping and event.kind != "backward"):
+            stepping.add(event.step)
         if outer in found and outer is not None:
             found[event.step] = found[outer]
         elif event.namespace == DATA:
@@ -48,6 +59,13 @@ def phases(trace: Trace) -> dict[int, Phase]:
 def levels_down(module: ModuleInfo) -> int:
     """From its root, which is at 0."""
     return module.path.count(".") + 1 if module.path else 0
+
+
+def _is_forward(event: Event) -> bool:
+    """Whether it is a call of a module or a Dataset, or an op that extends the graph, unlike an update."""
+    if event.kind == "function":
+        return any(tensor.requires_grad and not tensor.parameter for tensor in tensors_in(event.result))
+    return event.kind in ("call", "forward") or event.namespace == DATA
 
 
 def _own_phase(event: Event) -> Phase:

@@ -40,7 +40,12 @@ def call_value_words(call_value: CallValue) -> Line:
 
 def share(fraction: float) -> str:
     """A percentage. Only exactly 0 gives 0%, and only exactly 1 gives 100%."""
-    return f"{min(max(round(100 * fraction), fraction > 0), 99 + (fraction == 1))}%"
+    percent = 100 * fraction
+    if 0 < percent < 1:
+        return f"{percent:.1g}%" if percent >= 0.01 else "<0.01%"
+    if 99 < percent < 100:
+        return f"{percent:.1f}%" if percent < 99.95 else ">99.9%"
+    return f"{percent:.0f}%"
 
 
 def known_losses(trace: Trace) -> tuple[Losses, Losses]:

@@ -1,8 +1,8 @@
 """A stop in words, for the terminal stepper and the page alike."""
 
 from tracer.analysis.adapters import adapter_for
-from tracer.analysis.events import short_name
-from tracer.analysis.labels.formatting import REPLACED, plural, shorten
+from tracer.analysis.events import is_recomputation, short_name
+from tracer.analysis.labels.formatting import RECOMPUTED, REPLACED, plural, shorten
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.stepping.cursor import Cursor, Excerpt
@@ -56,6 +56,8 @@ class StopWords:
             return [("numpy does the work here", "")]
         if event.kind == "backward" and event.namespace is None:
             return [("a node of the autograd graph", "")]
+        if is_recomputation(self._trace, self._trace.event(event.step)):
+            return [(RECOMPUTED, "")]
         if not is_backend_code(self._trace, event):
             return []
         if short_name(event) == "_call_impl" and event.parent:

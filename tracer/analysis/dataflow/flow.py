@@ -1,7 +1,9 @@
 """Where the operands of a step came from. All of it is read from the recorded sources."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
+from tracer.analysis.dataflow.views import Views
 from tracer.analysis.events import given, short_name
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.ops import op_facts
@@ -45,6 +47,25 @@ class Flow:
         """The data that a step took, without parameters and buffers."""
         return [t for t in given(event) if not self.is_state(t)]
 
+    def inputs(self, event: Event) -> list[TensorValue]:
+        """Its operands, each once for every step that wrote a part of it."""
+        return [part for operand in self.operands(event) for part in self.parts(operand)]
+
+    def parts(self, tensor: TensorValue) -> list[TensorValue]:
+        """The tensor, and then the tensor again with each further step that wrote to it as its source.
+
+        After `left, right = h.chunk(2); left += a; right += b`, the source of `h` is the second addition.
+        The first is a further one. A write from before `right` was cut is reached through that view.
+        """
+        last = self._views.written.get(tensor.source or 0)
+        if last is None or last == tensor.tensor:
+            return [tensor]
+        return [tensor, *[tensor._replace(source=step) for step in self._views.other_writers(tensor, last)]]
+
+    @cached_property
+    def _views(self) -> Views:
+        return Views(self._trace)
+
     def comes_from(self, tensor: TensorValue, versions: set[Version], since: int) -> bool:
         """Whether it is one of these, or was made from one by the steps after `since`."""
         pending, seen = [tensor], set()
@@ -54,7 +75,7 @@ class Flow:
                 return True
             if tensor.source is not None and tensor.source > since and tensor.source not in seen:
                 seen.add(tensor.source)
-                pending += self.operands(self._trace.event(tensor.source))
+                pending += self.inputs(self._trace.event(tensor.source))
         return False
 
     def before_rearranging(self, tensor: TensorValue) -> Iterator[TensorValue]:

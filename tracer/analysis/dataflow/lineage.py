@@ -1,11 +1,11 @@
 """Walking back from a tensor through the ops that made it. Most rules are short readers of this."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from tracer.analysis.dataflow.flow import Flow
-from tracer.analysis.events import enclosing, given
+from tracer.analysis.dataflow.flow import Flow, Version, version
+from tracer.analysis.events import enclosing, given, is_module_call
 from tracer.analysis.ops import op_facts
 from tracer.analysis.origins import is_a
 from tracer.trace import Trace
@@ -42,29 +42,71 @@ class Lineage:
 
     def links(self, op: Event) -> list[Link]:
         """Its data operands whose makers are known."""
-        makers = ((self.maker(tensor), tensor) for tensor in self.flow.operands(op))
+        makers = ((self.maker(tensor), tensor) for tensor in self.flow.inputs(op))
         return [Link(maker, tensor) for maker, tensor in makers if maker and maker.step < op.step]
 
-    def behind(self, tensors: Iterable[TensorValue], only_graph: bool = False, since: int = 0) -> list[Event]:
-        """Every op after step `since` that they were made by, latest first. Or only those in their graph."""
+    def behind(
+        self,
+        tensors: Iterable[TensorValue],
+        only_graph: bool = False,
+        since: int = 0,
+        until: Container[int] = (),
+    ) -> list[Event]:
+        """Every op after step `since` that they were made by, latest first. Or only those in their graph.
+
+        The walk does not go on past the steps in `until`.
+        """
         found: dict[int, Event] = {}
-        pending = [tensor for tensor in tensors if not self.flow.is_state(tensor)]
+        pending = [part for each in tensors if not self.flow.is_state(each) for part in self.flow.parts(each)]
         while pending:
             tensor = pending.pop()
             op = self.maker(tensor) if tensor.requires_grad or not only_graph else None
             if op is not None and op.step > since and op.step not in found and op.kind != "backward":
                 found[op.step] = op
-                pending += self.flow.operands(op)
+                pending += () if op.step in until else self.flow.inputs(op)
         return [found[step] for step in sorted(found, reverse=True)]
 
     def path(self, tensor: TensorValue) -> Iterator[Link]:
-        """One way back to the input: at a join, by the operand with a gradient that was made last."""
+        """One way back to the input. At a join it takes an operand with a gradient, as `rank` orders them."""
         link = Link(op, tensor) if (op := self.maker(tensor)) else None
         while link is not None:
             yield link
-            link = max(
-                self.links(link.op), key=lambda each: (each.tensor.requires_grad, each.op.step), default=None
-            )
+            links = self.links(link.op)
+            if len(links) > 1:
+                links = [max(links, key=lambda each: (each.tensor.requires_grad, self.rank(each.tensor)))]
+            link = next(iter(links), None)
+
+    def rank(self, tensor: TensorValue) -> tuple[bool, bool, int]:
+        """Highest for the operand to follow back from a join: in `tok(ids) + pos(arange(n))`, the first."""
+        return self._is_from_input(tensor), tensor.requires_grad, tensor.source or 0
+
+    def _is_from_input(self, tensor: TensorValue) -> bool:
+        """Whether it is, or was made from, an argument of an outermost call of a module."""
+        known, pending = self._from_input, [tensor]
+        while pending:
+            top = pending[-1]
+            op = None if version(top) in known else self.maker(top)
+            operands = [t for t in self.flow.inputs(op) if (t.source or 0) < (top.source or 0)] if op else []
+            if waiting := [each for each in operands if version(each) not in known]:
+                pending += waiting
+            else:
+                known.setdefault(version(pending.pop()), any(known[version(each)] for each in operands))
+        return known[version(tensor)]
+
+    @cached_property
+    def model_inputs(self) -> dict[Version, Event]:
+        """The arguments of the outermost calls of modules, other than losses, each with its first call."""
+        inputs: dict[Version, Event] = {}
+        end = 0
+        for call in filter(is_module_call, self._trace.events):
+            if call.step > end and not is_a(self._trace, call.module, "_Loss"):
+                inputs |= {key: call for key in map(version, given(call)) if key not in inputs}
+                end = call.end or len(self._trace.events)
+        return inputs
+
+    @cached_property
+    def _from_input(self) -> dict[Version, bool]:
+        return dict.fromkeys(self.model_inputs, True)
 
     def origin(self, link: Link, passes: Callable[[Event, TensorValue], bool]) -> Link:
         """Back through every op that `passes` an operand on. An earlier call represents a thinned one."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import bisect
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from tracer.analysis.dataflow.flow import Flow, Version, version
@@ -44,6 +46,7 @@ class Wirer:
                 self._threads.setdefault(event.started_by, []).append(event)
         self._units: dict[int | None, list[Event]] = {}
         self._taken: dict[int, list[TensorValue]] = {}
+        self._ways = {crossing.step: crossing.way for crossing in trace.crossings}
 
     def units(self, call: Event | None) -> list[Event]:
         """The module calls and the ops that a call makes, directly or through helpers and hooks."""
@@ -86,15 +89,59 @@ class Wirer:
     def taken(self, event: Event) -> list[TensorValue]:
         """Its operands, and what was made before it and reached its inside in another way."""
         if event.step not in self._taken:
-            found, pending = self.flow.operands(event), [event]
+            found, pending = self.flow.inputs(event), [event]
             while pending:
                 inner = pending.pop()
                 if is_module_call(inner):
                     pending += self.units(inner)
                 else:
-                    found += [t for t in self.flow.operands(inner) if 0 < (t.source or 0) < event.step]
+                    inputs = self.flow.inputs(inner) + self._reentered(inner)
+                    found += [t for t in inputs if 0 < (t.source or 0) < event.step]
             self._taken[event.step] = list({version(tensor): tensor for tensor in found}.values())
         return self._taken[event.step]
+
+    def input_names(self, call: Event) -> list[tuple[Version, str]]:
+        """The tensors that a call of a module is given, with the names that its `forward` has for them."""
+        inner = [call]
+        while inner and inner[0].kind != "forward":
+            inner = [e for e in self.trace.children(inner[0].step) if e.kind in ("method", "forward")]
+        arguments = [argument for event in (call, *inner[:1]) for argument in event.args]
+        return [
+            (version(t), name)
+            for each in arguments
+            for name, t in named_tensors(each.value, each.name or "input")
+        ]
+
+    def _reentered(self, op: Event) -> list[TensorValue]:
+        """For `torch.as_tensor(lengths.numpy())`: its result, with the `numpy()` call as its source.
+
+        Numbers are not followed outside the tensors, so the two are matched by shape and summary.
+        """
+        made = tensors_in(op.result) if self._ways.get(op.step, "").startswith("from") else []
+        exits = self._exits.get(self._numbers(made[0]), []) if made else []
+        place = bisect.bisect(exits, op.step)
+        return [made[0]._replace(source=exits[place - 1])] if place else []
+
+    def way_outside(self, tensor: TensorValue) -> str | None:
+        """`numpy` or `Python`, for a tensor that `taken` has followed through there."""
+        return {"to_numpy": "numpy", "to_python": "Python"}.get(self._ways.get(tensor.source or 0, ""))
+
+    @cached_property
+    def _exits(self) -> dict[Hashable, list[int]]:
+        """The steps at which numbers left the tensors, by those numbers."""
+        exits: dict[Hashable, list[int]] = {}
+        for step, way in sorted(self._ways.items()):
+            for tensor in given(self.trace.event(step))[: way.startswith("to")]:
+                if (numbers := self._numbers(tensor)) is not None:
+                    exits.setdefault(numbers, []).append(step)
+        return exits
+
+    def _numbers(self, tensor: TensorValue) -> Hashable:
+        """None if they are unknown, or all 0 or all 1, as unrelated tensors often are."""
+        summary = self.trace.summary(tensor)
+        if summary is None or summary.min == summary.max in (None, 0, 1):
+            return None
+        return tensor.shape, summary
 
     def _inside(self, step: int | None) -> list[Event]:
         if step is None:
@@ -108,9 +155,10 @@ class _Graph:
         self._nodes: list[Node] = []
         self._by_step: dict[int | None, Node] = {}
         self._inputs: dict[Version, Node] = {}
-        self._names = {key: name for call in self._calls[::-1] for key, name in self._input_names(call)}
+        self._names = {key: name for call in self._calls[::-1] for key, name in wirer.input_names(call)}
         # Identity, or dropout in eval mode, gives back the very tensor that it got. Later users then get
         # it from there, but only as far as it is passed on: not in another branch of the model.
+        # The same holds for a module that returns its own parameter or buffer.
         self._handed_on: dict[Version, Node] = {}
         self._before: dict[Version, Node | None] = {}
         self._outputs: list[tuple[str, Wire]] = []
@@ -134,14 +182,18 @@ class _Graph:
 
     def add(self, event: Event, blocks: tuple[Event, ...]) -> None:
         operands = set(map(version, given(event)))
+        is_state = self._wirer.flow.is_state
+        returned_state = [t for t in given(event) if is_state(t) and version(t) in self._handed_on]
         takes = [
             Wire(maker, tensor)
-            for tensor in self._wirer.taken(event)
+            for tensor in self._wirer.taken(event) + returned_state
             if (maker := self._maker(tensor, event, is_needed=version(tensor) in operands))
         ]
         node = self._by_step[event.step] = Node(event, tensors_in(event.result), blocks, takes)
         self._nodes.append(node)
-        for key in operands.intersection(map(version, node.gives)):
+        for tensor in node.gives:
+            if (key := version(tensor)) not in operands and not (is_state(tensor) and is_module_call(event)):
+                continue
             self._before.setdefault(key, self._handed_on.get(key))
             self._handed_on[key] = node
         self._note_outputs(event)
@@ -166,8 +218,9 @@ class _Graph:
 
     def _note_outputs(self, event: Event) -> None:
         for name, tensor in named_tensors(event.result, "output") if event.step in self._outermost else ():
-            if maker := self._maker(tensor, event, is_needed=False):
-                self._outputs.append((name, Wire(maker, tensor)))
+            for part in self._wirer.flow.parts(tensor):
+                if maker := self._maker(part, event, is_needed=False):
+                    self._outputs.append((name, Wire(maker, part)))
 
     def _maker(self, tensor: TensorValue, user: Event, is_needed: bool) -> Node | None:
         key, step = version(tensor), tensor.source
@@ -179,18 +232,6 @@ class _Graph:
             name = self._names.get(key) or self._attribute_name(tensor, user)
             maker = self._inputs[key] = Node(None, [tensor], name=name)
         return maker
-
-    def _input_names(self, call: Event) -> list[tuple[Version, str]]:
-        """As `forward` calls them."""
-        inner = [call]
-        while inner and inner[0].kind != "forward":
-            inner = [e for e in self._wirer.trace.children(inner[0].step) if e.kind in ("method", "forward")]
-        arguments = [argument for event in (call, *inner[:1]) for argument in event.args]
-        return [
-            (version(t), name)
-            for each in arguments
-            for name, t in named_tensors(each.value, each.name or "input")
-        ]
 
     def _attribute_name(self, tensor: TensorValue, user: Event) -> str:
         entries = {} if user.module is None else self._wirer.history.tensors(user.module, "__dict__")

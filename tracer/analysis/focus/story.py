@@ -110,7 +110,7 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
                 kernels = [inner for inner in inside if inner.event.kind == "kernel"]
                 is_direct = len(kernels) == 1 and event.namespace == "F" and not event.error
                 node.children = kernels if is_direct else []
-        elif _is_summarised(event, trace) and not _runs_modules(node):
+        elif _is_summarised(event, trace) and not _runs_a_pass(node):
             node.children = []
 
     def wanted(node: Node, parent: Node | None) -> bool:
@@ -307,8 +307,9 @@ def _is_summarised(event: Event, trace: Trace) -> bool:
     return event.kind == "method" and (named or event.namespace == "optim")
 
 
-def _runs_modules(node: Node) -> bool:
-    return any(inner.event.kind in ("call", "hook") for inner, _ in walk(node.children))
+def _runs_a_pass(node: Node) -> bool:
+    """Whether a module, a hook or a backward pass runs inside it, as in an optimizer's closure."""
+    return any(inner.event.kind in ("call", "hook", "backward") for inner, _ in walk(node.children))
 
 
 def _has_hook(node: Node) -> bool:

@@ -1,6 +1,8 @@
 """Numbers, shapes and counts as plain text. A view escapes them for its own format."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from tracer.analysis.state.tree import TreeNode
@@ -23,6 +25,7 @@ REPLACED: dict[HookKind | None, str] = {
     "registration": "the value",
     "tensor": "the gradient",
 }
+RECOMPUTED = "recomputed for the backward pass"
 MAX_OUTPUTS = 3
 MAX_LISTED = 3
 
@@ -34,6 +37,27 @@ def printable(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length // 2] + "…" + text[len(text) - (length - 1) // 2 :]
+
+
+def distinct_names(names: Sequence[str], length: int) -> list[str]:
+    """Dotted names cut to a length, so that they still differ: `…0…q_proj.lora_A…weight`.
+
+    The parts that most of them share go first. Names that would come out equal stay whole.
+    """
+    counts = Counter(part for name in names for part in set(name.split(".")))
+
+    def cut(name: str) -> str:
+        parts = name.split(".")
+        for place in sorted(range(len(parts) - 1), key=lambda n: (parts[n].isdecimal(), -counts[parts[n]])):
+            if len(name) <= length:
+                break
+            parts[place] = "…"
+            name = re.sub(r"\.?…(\.…)*\.", "…", ".".join(parts))
+        return shorten(name, length)
+
+    short = {name: cut(name) for name in names}
+    uses = Counter(short.values())
+    return [short[name] if uses[short[name]] == 1 else name for name in names]
 
 
 def number(value: float | None) -> str:

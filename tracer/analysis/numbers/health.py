@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from tracer.analysis.events import argument, enclosing, given, is_module_call, short_name
 from tracer.analysis.labels.names import Labels
+from tracer.analysis.numbers.zero_start import ZeroStart
 from tracer.analysis.origins import is_a
 from tracer.analysis.state.registries import RegistryHistory
 from tracer.analysis.state.tree import main_trees, module_trees
 from tracer.trace import Trace
 from tracer.trace.events import Event
-from tracer.trace.tables import ATTRIBUTES
+from tracer.trace.tables import ATTRIBUTES, Write
 from tracer.trace.values import Summary, TensorValue, norm, tensors_in
 
 DEAD_SHARE = 0.99
@@ -25,6 +26,7 @@ class Output(NamedTuple):
     tensor: TensorValue
     summary: Summary  # empty if its numbers were not read
     is_fed_a_constant: bool = False  # its model was, so that a constant output says nothing
+    starts_at_zero: bool = False  # it is constant only until a weight of zeros has had its first step
 
     @property
     def symptom(self) -> str:
@@ -34,7 +36,7 @@ class Output(NamedTuple):
         if summary.nonfinite:
             return "non-finite"
         if (summary.zeros or 0) >= DEAD_SHARE or (summary.std == 0 and not self.is_fed_a_constant):
-            return "dead"
+            return "" if self.starts_at_zero else "dead"
         return _symptom_of(max(-summary.min, summary.max))
 
 
@@ -49,6 +51,7 @@ class Parameter(NamedTuple):
     changed: bool | None  # since the first forward or backward pass; None if that is unknown
     is_gradient_known: bool  # if not, a missing norm does not mean that it has none
     symptom: str = ""
+    starts_at_zero: bool = False  # its gradient is zero only until a later weight of zeros has had a step
 
 
 class Health:
@@ -77,9 +80,9 @@ class Health:
                 tensor = min(tensors_in(last[module].result), key=lambda each: "float" not in each.dtype)
                 summary = self._trace.summary(tensor) or Summary()
                 call, path = last[module], self._labels.path(module)
-                outputs.append(
-                    Output(module, path, call.step, tensor, summary, self._is_fed_a_constant(call))
-                )
+                output = Output(module, path, call.step, tensor, summary, self._is_fed_a_constant(call))
+                is_explained = output.symptom == "dead" and self._zero_start.explains_output(tensor)
+                outputs.append(output._replace(starts_at_zero=is_explained))
         return outputs
 
     @cached_property
@@ -146,9 +149,14 @@ class Health:
         written = {
             write.after.tensor
             for write in trace.writes
-            if write.step > self._start and trace.summary(write.before) != trace.summary(write.after)
+            if self._when(write) > self._start and trace.summary(write.before) != trace.summary(write.after)
         }
         return written | {stats.tensor for stats in trace.checkups if stats.changed}
+
+    def _when(self, write: Write) -> int:
+        """An optimizer's step writes at its end: after its closure, which may hold the first pass."""
+        event = self._trace.event(write.step)
+        return write.step if event.optimizer is None else (event.end or write.step) + 1
 
     def is_gradient_known(self, tensor: int) -> bool:
         """Whether one would have been seen. What `autograd.grad` gives may be put into `.grad` by hand."""
@@ -157,6 +165,13 @@ class Health:
         return (
             trace.values != "none" and trace.complete and not (tensor in self.differentiated or learnt_unseen)
         )
+
+    @cached_property
+    def _zero_start(self) -> ZeroStart:
+        def can_learn(tensor: int) -> bool:
+            return not self.has_backward or bool(self.gradients.get(tensor, (0, 0.0))[1])
+
+        return ZeroStart(self._trace, can_learn)
 
     def _is_fed_a_constant(self, call: Event) -> bool:
         *_, outermost = filter(is_module_call, (call, *enclosing(self._trace, call)))
@@ -181,7 +196,10 @@ class Health:
             if row.gradient_norm is not None:
                 symptom = _symptom_of(row.gradient_norm)
             is_bias = "bias" in row.path.rpartition(".")[2]
-            if symptom in ("dead", "vanishing") and is_bias and row.module in learning:
+            round, _ = self.gradients.get(row.tensor, (0, None))
+            if symptom == "dead" and self._zero_start.explains_gradient(row.tensor, round):
+                symptom, row = "", row._replace(starts_at_zero=True)
+            elif symptom in ("dead", "vanishing") and is_bias and row.module in learning:
                 symptom = ""
             elif row.gradient_norm and not symptom and row.changed is False and self.optimizers:
                 symptom = "in no optimizer" * (row.optimizer is None)

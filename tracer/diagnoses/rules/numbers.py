@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from tracer.analysis.events import given
+from tracer.analysis.events import argument, between, given, whole_number
 from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import Place
 from tracer.diagnoses.evidence import Evidence
@@ -18,6 +18,7 @@ _SPREADS = (
     "A NaN or an infinity is no error to PyTorch. It passes through the ops that read it, and one step with "
     "such a gradient spoils the weights for good."
 )
+_DEFAULT_IGNORE_INDEX = -100
 _GROWTH = 1000  # times the first loss
 _FIXES = {
     "forward": "Keep this op's operands where it is defined: no log or root of a number below zero, no log "
@@ -51,14 +52,17 @@ def non_finite(evidence: Evidence) -> Iterator[Mistake]:
         fix = "The loss grew before it overflowed, so lower the learning rate, or scale the data down."
         cause = _rate(evidence)
     message += f" {_origin_sentence(origin, evidence)}"
-    if cause is None and (masking := _masking(origin, evidence)):
+    if over_nothing := _mean_of_nothing(origin, evidence):
+        message, fix = f"{message} {over_nothing[0]}", over_nothing[1]
+    elif cause is None and (masking := _masking(origin, evidence)):
         filling, mask = masking
         message += f" A whole row was masked by {evidence.text.op(filling)}{evidence.text.at(filling)}."
         fix = "Leave each row at least one position. In a causal mask, a position may look at itself."
         cause = evidence.places.of(mask)
-    yield Mistake(
-        "warning", max(origin.after, 1), origin.file, origin.line, message, _SPREADS, fix
-    ).caused_at(cause)
+    # If the op itself was thinned, the nearest step is the first that its round has.
+    start = next((each.after + 1 for each in trace.rounds if each.number == origin.round), 1)
+    mistake = Mistake("warning", max(origin.after, start), origin.file, origin.line, message, _SPREADS, fix)
+    yield mistake.caused_at(cause)
 
 
 @rule("diverging-loss", lesson=12)
@@ -83,6 +87,34 @@ def diverging_loss(evidence: Evidence) -> Iterator[Mistake]:
             "Lower the learning rate, or scale the data down. In an update by hand, the gradient is "
             "subtracted.",
         ).caused_at(_rate(evidence))
+
+
+def _mean_of_nothing(origin: NonFinite, evidence: Evidence) -> tuple[str, str] | None:
+    """The reason and the fix, if the NaN is 0 / 0 from a mean over no elements."""
+    name = origin.operation.strip("_")
+    if origin.way != "forward" or any(each.nonfinite for each in origin.operands):
+        return None
+    # If its own round was thinned, an earlier call from the same line has the settings.
+    place, calls = (origin.file, origin.line), evidence.events.of_kind("function")
+    ops = [op for op in between(calls, 0, origin.after + 1) if evidence.places.of(op) == place]
+    losses = [op for op in ops if op_facts(op).shape == "classification"]
+    if losses and name.startswith(("cross_entropy", "nll_loss")):
+        ignored = whole_number(argument(losses[-1], "ignore_index"))
+        ignored = _DEFAULT_IGNORE_INDEX if ignored is None else ignored
+        if any(each.min == each.max == ignored for each in origin.operands[1:2]):
+            return (
+                f"Every target is ignore_index ({ignored}), so the loss is a mean over no samples.",
+                "Leave at least one real label in each batch: look at the masking and the truncation of the "
+                "labels. Or skip a batch that has none.",
+            )
+    same = [op for op in ops if op_name(op) == name or op.namespace == "F"]
+    if any(tensor.shape and 0 in tensor.shape for op in same for tensor in given(op)[:1]):
+        return (
+            "Its operand has no elements, so the result is a mean over nothing.",
+            "A mask or a slice has selected nothing. Skip this term when it is empty, or divide its sum by "
+            "max(count, 1).",
+        )
+    return None
 
 
 def _masking(origin: NonFinite, evidence: Evidence) -> tuple[Event, Event] | None:

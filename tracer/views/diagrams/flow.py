@@ -3,8 +3,10 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from tracer.analysis.dataflow.lineage import Lineage
 from tracer.analysis.dataflow.passes import forward_pass, others_of_round
 from tracer.analysis.dataflow.wiring import Node, Wire, Wirer, Wiring
 from tracer.analysis.events import given, is_module_call
@@ -12,11 +14,12 @@ from tracer.analysis.focus import Focused
 from tracer.analysis.labels.caveats import need_sources, no_call
 from tracer.analysis.labels.formatting import plural, round_label, shorten, tensor_label
 from tracer.analysis.labels.names import Labels
+from tracer.analysis.ops import op_facts, op_name
 from tracer.analysis.origins import is_a
 from tracer.analysis.state.settings import settings
 from tracer.errors import TracerError
 from tracer.trace.events import Event
-from tracer.trace.values import tensors_in
+from tracer.trace.values import TensorValue, tensors_in
 from tracer.views.diagrams import text
 from tracer.views.diagrams.flow_folding import MAX_DEPTH, MAX_LISTED, Bundle, Folder
 from tracer.views.rows import Line
@@ -65,6 +68,7 @@ class FlowWriter:
         need_sources(shown)
         self._shown, self._trace, self._ascii = shown, shown.whole, ascii
         self._wirer, self._labels = Wirer(shown.whole, shown.history), Labels(shown.whole)
+        self._lineage = Lineage(shown.whole)
         modules = None if shown.tops is None else shown.history.below(shown.tops)
         self._events = forward_pass(self._wirer, modules, at)
         if not self._events:
@@ -120,12 +124,20 @@ class FlowWriter:
         elif is_module_call(event) and event.module is not None:
             label, path = self._labels.class_of(event.module), self._labels.path(event.module)
         else:
-            label, tensors = (
-                self._labels.function(event),
-                tensors or given(event)[: event.result is None and not event.error],
-            )
+            label, tensors = self._labels.function(event), tensors or self._unseen_results(event)
         step = event.step if event else tensors[0].source
         return {"step": step, "label": label, "path": path, "shape": tensors[0].shape if tensors else None}
+
+    def _unseen_results(self, op: Event) -> list[TensorValue]:
+        """For an op without a recorded result: what later steps took from it, or what it assigned to."""
+        if op.result is not None or op.error:
+            return []
+        return self._taken_from.get(op.step) or given(op)[: op_name(op) == "setitem"]
+
+    @cached_property
+    def _taken_from(self) -> dict[int | None, list[TensorValue]]:
+        tensors = [wire.tensor for node in reversed(self._layers.nodes) for wire in reversed(node.takes)]
+        return {tensor.source: [tensor] for tensor in tensors}
 
     def _wired(self, wiring: Wiring, bundles: list[Bundle]) -> tuple[list[Part], list[Arrow]]:
         """A loop's inputs and outputs have one box for all its iterations."""
@@ -143,25 +155,35 @@ class FlowWriter:
             part_of.update(dict.fromkeys(bundle.nodes, part))
         pairs = [(wire, part) for node, part in part_of.items() for wire in node.takes]
         outputs = {(name, part_of.get(wire.maker)): wire for name, wire in wiring.outputs}
-        last = [(wire, _end(name)) for (name, source), wire in outputs.items() if source]
-        if len(last) > MAX_ENDS:
-            more = _end(f"{len(last) - MAX_ENDS + 1} more outputs")
-            last[MAX_ENDS - 1 :] = [(wire, more) for wire, _ in last[MAX_ENDS - 1 :]]
+        drawn = [((name, wire.tensor.tensor), wire) for (name, source), wire in outputs.items() if source]
+        boxes = {key: _end(key[0]) for key, _ in drawn}  # one for a tensor, however many steps wrote it
+        if len(boxes) > MAX_ENDS:
+            more = _end(f"{len(boxes) - MAX_ENDS + 1} more outputs")
+            boxes |= dict.fromkeys(list(boxes)[MAX_ENDS - 1 :], more)
+        last = [(wire, boxes[key]) for key, wire in drawn]
         arrows: dict[tuple[Part, Part], Arrow] = {}
         for wire, target in pairs + last:
             source = part_of.get(wire.maker, target)
-            if source is not target and (source, target) not in arrows:
-                shape = text.clean(tensor_label(wire.tensor), self._ascii)
+            known = arrows.get((source, target))
+            if source is not target and (known is None or (known.is_cut and wire.tensor.requires_grad)):
+                way = self._wirer.way_outside(wire.tensor)
+                shape = text.clean(tensor_label(wire.tensor) + f" via {way}" * bool(way), self._ascii)
                 arrows[source, target] = Arrow(source, target, shape, self._is_cut(wire))
         return list(dict.fromkeys([*part_of.values(), *[part for _, part in last]])), list(arrows.values())
 
     def _is_cut(self, wire: Wire) -> bool:
-        """It has no gradient, though its maker worked on something that has."""
+        """Whether its tensor has no gradient, though it was made from something that has."""
         event = wire.maker.event
         if event is None or wire.tensor.requires_grad or not any(call.grad_enabled for call in self._events):
             return False
-        learns = is_module_call(event) and self._shown.history.frozen(event) in ("", "partly frozen")
-        return learns or any(tensor.requires_grad for tensor in (*given(event), *tensors_in(event.result)))
+        if (wire.tensor.source or 0) < event.step:  # it was only passed on
+            return False
+        # Not all that a module returns comes from its parameters: a mask may come from the lengths alone.
+        ops = self._lineage.behind([wire.tensor], since=event.step - 1)
+        if ops and not op_facts(ops[0]).reads_numbers:
+            return False
+        tensors = [tensor for op in ops for tensor in (*given(op), *tensors_in(op.result))]
+        return any(tensor.requires_grad for tensor in tensors + self._lineage.parameters(ops))
 
     def _part(self, bundle: Bundle) -> Part:
         events = [node.event for node in bundle.nodes if node.event]

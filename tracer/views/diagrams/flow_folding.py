@@ -156,11 +156,10 @@ class Folder:
             list(group)
             for _, group in itertools.groupby(bundles[len(inputs) :], lambda b: _unit(b, depth).step)
         ]
-        folds = _Repeats(items, depth)
-        folds.fold("loop", lambda unit: (unit.module, unit.function, unit.caller_line, unit.error))
+        items = _Repeats(items, depth, lambda e: (e.module, e.function, e.caller_line, e.error)).fold("loop")
         if folds_identical:
-            folds.fold("identical", self._look)
-        for item in folds.items:
+            items = _Repeats(items, depth, self._look).fold("identical")
+        for item in items:
             inputs += self._repeats(item, depth + 1, folds_identical) if len(item[0].blocks) > depth else item
         return inputs
 
@@ -171,44 +170,68 @@ class Folder:
 
 
 class _Repeats:
-    def __init__(self, items: list[list[Bundle]], depth: int) -> None:
-        self.items, self._depth = items, depth
+    """Finds runs of equal blocks among siblings. An item is the bundles of one call or op."""
 
-    def fold(self, how: Literal["loop", "identical"], key: Callable[[Event], Hashable]) -> None:
-        """The first iteration stays, and one box stands for the others."""
-        items, depth = self.items, self._depth
+    def __init__(self, items: list[list[Bundle]], depth: int, key: Callable[[Event], Hashable]) -> None:
+        self._items, self._depth = items, depth
         keys = [
             key(_unit(item[0], depth)) if item[0].how == "ops" or len(item[0].blocks) > depth else object()
             for item in items
         ]
-        self.items, start = [], 0
+        # By period and place: how many items from there on equal the one that comes a period later.
+        self._matches = {
+            period: [0] * len(items) for period in range(1, min(MAX_PERIOD, len(items) // 3) + 1)
+        }
+        for period, counts in self._matches.items():
+            for place in reversed(range(len(items) - period)):
+                counts[place] = counts[place + 1] + 1 if keys[place] == keys[place + period] else 0
+        self._places = {node: place for place, item in enumerate(items) for node in _nodes([item])}
+        self._makers = [{wire.maker for node in _nodes([item]) for wire in node.takes} for item in items]
+        self._last_users = {
+            self._places[maker]: place
+            for place, makers in enumerate(self._makers)
+            for maker in makers
+            if maker in self._places
+        }
+        self._escapes: dict[tuple[int, int], int] = {}  # the last item of a run that is used after the run
+
+    def fold(self, how: Literal["loop", "identical"]) -> list[list[Bundle]]:
+        """The first iteration stays, and one box stands for the others."""
+        items, depth, start = self._items, self._depth, 0
+        folded: list[list[Bundle]] = []
         while start < len(items):
-            for period in range(1, MAX_PERIOD + 1):
-                end = start + period
-                while keys[end : end + period] == keys[start : start + period] and end < len(keys):
-                    end += period
-                first, rest = items[start : start + period], items[start + period : end]
-                units = [_unit(item[0], depth) for item in rest]
-                is_worth_it = len(rest) >= 2 * period and (len(rest) > 2 or is_module_call(units[0]))
-                if is_worth_it and (how == "loop" or self._is_chain(first, rest, items[end:])):
-                    blocks = first[0][0].blocks[:depth]
-                    self.items += [*first, [Bundle(_nodes(rest), blocks, how, units, len(rest) // period)]]
+            for period, counts in self._matches.items():
+                times, middle = counts[start] // period, start + period
+                end = middle + times * period
+                if times < 2 or (times * period == 2 and not is_module_call(_unit(items[middle][0], depth))):
+                    continue
+                if how == "loop" or self._is_chain(start, middle, end):
+                    units = [_unit(item[0], depth) for item in items[middle:end]]
+                    fold = Bundle(
+                        _nodes(items[middle:end]), items[start][0].blocks[:depth], how, units, times
+                    )
+                    folded += [*items[start:middle], [fold]]
                     start = end
                     break
             else:
-                self.items.append(items[start])
+                folded.append(items[start])
                 start += 1
+        return folded
 
-    @staticmethod
-    def _is_chain(first: list[list[Bundle]], rest: list[list[Bundle]], later: list[list[Bundle]]) -> bool:
+    def _is_chain(self, start: int, middle: int, end: int) -> bool:
         """Whether each block feeds only the next. A fold must not hide a skip connection."""
-        inner = set(_nodes(rest[: -len(first)]))
-        shown, hidden = _nodes(first), _nodes(rest)
-        known = {*shown, *hidden, *(wire.maker for node in shown for wire in node.takes)}
-        is_fed_alike = all(
-            wire.maker in known or not wire.maker.takes for node in hidden for wire in node.takes
+        last_block = end - (middle - start)
+        if (last_block, end) not in self._escapes:
+            places = (n for n in reversed(range(middle, last_block)) if self._last_users.get(n, 0) >= end)
+            self._escapes[last_block, end] = next(places, -1)
+        if self._escapes[last_block, end] >= middle:
+            return False
+        shown = set[Node]().union(*self._makers[start:middle])
+        return all(
+            start <= self._places.get(maker, -1) or maker in shown or not maker.takes
+            for place in range(middle, end)
+            for maker in self._makers[place]
         )
-        return is_fed_alike and not any(wire.maker in inner for node in _nodes(later) for wire in node.takes)
 
 
 def _not_parallel(nodes: list[Node]) -> list[Event]:

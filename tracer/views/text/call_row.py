@@ -6,8 +6,9 @@ import heapq
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tracer.analysis.events import short_name
+from tracer.analysis.events import is_recomputation, short_name
 from tracer.analysis.focus import Focused
+from tracer.analysis.labels.formatting import RECOMPUTED
 from tracer.analysis.origins import is_backend_code
 from tracer.analysis.state.settings import settings
 from tracer.trace.events import Event
@@ -180,7 +181,9 @@ class CallRows:
             like = self._shown.closed[last.step]
             is_layer = last.kind == "init" and is_backend_code(self._shown, last)
             remarks.append((" …" + (f" as at step {like}" if like and not is_layer else ""), "quiet"))
-        if event.kind == "forward" and (caller.step == event.step or caller.module != event.module):
+        if any(is_recomputation(whole, whole.event(each.step)) for each in chain):
+            remarks.append((f"  {RECOMPUTED}", "registry"))
+        elif event.kind == "forward" and (caller.step == event.step or caller.module != event.module):
             remarks.append(("  called directly: no __call__, no hooks", "warning"))
         if event.grad_enabled is False and event.parent is not None and self._had_gradients_on(event):
             remarks.append(("  without gradients", "registry"))

@@ -126,7 +126,8 @@ class _CallTrace:
         return event.kind == previous.kind == "call" or (len(phases) > 1 and phases != {"build", "state"})
 
     def _heading(self, event: Event, round: str) -> Item:
-        title = "DATA" if event.namespace == DATA else PHASE_TITLES[self._shown.phases[event.step]]
+        phase = self._shown.focus.phase or self._shown.phases[event.step]  # a call may enclose another phase
+        title = "DATA" if event.namespace == DATA else PHASE_TITLES[phase]
         title = "CLEAR" if _clears(event) else title
         text = self._labels.caller_text(event) if self._is_quotable(event) else ""
         if event.kind in ("call", "forward") and event.module is not None:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from tracer.analysis.focus import Focused
 from tracer.analysis.labels.caveats import caveats, need_sources, no_call
-from tracer.analysis.labels.formatting import backend_label, number, plural, round_label, shorten, size
+from tracer.analysis.labels.formatting import (
+    backend_label,
+    distinct_names,
+    number,
+    plural,
+    round_label,
+    size,
+)
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.numbers.health import DEAD_SHARE, HUGE, TINY, Health, Output, Parameter
 from tracer.analysis.phases import levels_down
@@ -26,6 +33,10 @@ _MEANINGS = {
     "no gradient": "it is trainable, but no backward pass was seen to reach it",
     "in no optimizer": "it has a gradient, but nothing applies that",
 }
+_ZERO_START = (
+    "A trainable weight starts at zero, as in LoRA. Until its first step, its output is constant and the "
+    "gradients before it are zero."
+)
 
 
 class _Entry(NamedTuple):
@@ -71,11 +82,20 @@ class ValuesView:
             heading = _Entry(
                 "PARAMETERS", ["trainable", "optimizer", "saved", "gradient", "changed"], self._when_learnt()
             )
-            yield from self._table(heading, list(map(_parameter, self._parameters)), layout)
+            shown = self._parameters_to_show()
+            yield from self._table(heading, list(map(_parameter, shown)), layout)
+            if frozen := len(self._parameters) - len(shown):
+                yield [(layout.clean(f"  ⋯ {plural(frozen, 'frozen parameter')}; see --detail all"), "quiet")]
         if notes := self._notes():
             yield []
         for note in notes:
             yield from layout.lines(Row(note))
+
+    def _parameters_to_show(self) -> list[Parameter]:
+        """If the table is too long for all, only the trainable ones, as when adapters are trained."""
+        trainable = [each for each in self._parameters if each.trainable]
+        is_long = len(self._parameters) > MOST_ROWS[self._focus.detail] + 1
+        return trainable if is_long and trainable else self._parameters
 
     def _curve(self, layout: Layout) -> Iterator[Line]:
         losses, evaluations = numbers.known_losses(self._trace)
@@ -144,7 +164,7 @@ class ValuesView:
             max(cells(layout.clean(row.cells[n])) for row in rows) + 2 for n in range(len(heading.cells))
         ]
         room = max(12, min(MAX_NAME, layout.width - sum(widths) - max(len(row.symptom) for row in rows) - 4))
-        names = [layout.clean(shorten(row.name, room)) for row in rows]
+        names = list(map(layout.clean, distinct_names([row.name for row in rows], room)))
         longest = max(map(cells, names))
 
         def line(row: _Entry, name: str) -> Line:
@@ -175,13 +195,16 @@ class ValuesView:
 
     def _notes(self) -> list[Line]:
         trace = self._trace
-        symptoms = {each.symptom for each in self._outputs} | {each.symptom for each in self._parameters}
+        rows: list[Output | Parameter] = [*self._outputs, *self._parameters]
+        symptoms = {each.symptom for each in rows}
         notes = [
             [(f"! {word}: ", "error"), (meaning, "")]
             for word, meaning in _MEANINGS.items()
             if word in symptoms
         ]
         sentences = caveats(trace) if not trace.complete else []
+        if any(each.starts_at_zero for each in rows):
+            sentences.append(_ZERO_START)
         if trace.values == "none":
             sentences.append("This trace has no numbers: it was recorded with --values none.")
         elif not self._outputs:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tracer.analysis.dataflow.flow import Flow, version
+from tracer.analysis.dataflow.lineage import Lineage
 from tracer.analysis.dataflow.shape_arithmetic import shape_arithmetic
 from tracer.analysis.dataflow.wiring import Wirer
 from tracer.analysis.events import enclosing, given, is_module_call
@@ -34,6 +35,7 @@ class Why:
         self._trace, self._history, self._layout = trace, history, layout
         self._labels, self._wirer = Labels(trace), Wirer(trace, history)
         self._flow, self._call_values = Flow(trace), CallValues(trace, self._labels)
+        self._lineage = Lineage(trace)
         self._margin = max(4, len(str(len(trace.events))))
 
     def lines(self, question: str) -> list[Line]:
@@ -260,15 +262,14 @@ class Why:
         return maker
 
     def _way_back(self, event: Event) -> Iterator[Line]:
-        """Along the first operand that has a maker. Where others join, their steps are named."""
-        way: list[tuple[Event, TensorValue, list[int]]] = []
-        while sources := [
-            (m, t) for t in self._flow.operands(event) if (m := self._maker(t)) and m.step < event.step
-        ]:
-            event, tensor = max(sources, key=lambda pair: (pair[1].requires_grad, pair[0].step))
+        """Along the operands that lead to the model's input. Where others join, their steps are named."""
+        way: list[tuple[Event | None, TensorValue, list[int]]] = []
+        user: Event | None = event
+        while user and (sources := self._sources(user)):
+            user, tensor = max(sources, key=lambda pair: self._lineage.rank(pair[1]))
             if way:
-                way[-1][2].extend(dict.fromkeys(maker.step for maker, _ in sources if maker is not event))
-            way.append((event, tensor, []))
+                way[-1][2].extend(dict.fromkeys(m.step for m, _ in sources if m and m is not user))
+            way.append((user, tensor, []))
         for place, (maker, tensor, others) in enumerate(way):
             if len(way) <= MAX_WAY_BACK or not MAX_WAY_BACK - 6 <= place < len(way) - 5:
                 joins = (
@@ -276,13 +277,31 @@ class Why:
                     if others
                     else ""
                 )
-                yield from self._row(
-                    "", [(f"{tensor_label(tensor)} ", "shape"), *self._title(maker), (joins, "quiet")], maker
-                )
-            elif place == MAX_WAY_BACK - 6:
+                title, name = self._title(maker) if maker else [], self._input_name(tensor)
+                remark = f"; it is {name}" if maker and name else name
+                words = [(f"{tensor_label(tensor)} ", "shape"), *title, (remark, ""), (joins, "quiet")]
+                yield from self._row("", words, maker)
+            elif maker and place == MAX_WAY_BACK - 6:
                 yield from self._row(
                     "", [(f"⋯ {len(way) - MAX_WAY_BACK + 1:,} more; ask why {maker.step}", "quiet")]
                 )
+
+    def _sources(self, event: Event) -> list[tuple[Event | None, TensorValue]]:
+        """Its operands with their makers. A model's input counts even if its maker was not seen."""
+        return [
+            (maker, tensor)
+            for tensor in self._flow.inputs(event)
+            if ((maker := self._maker(tensor)) and maker.step < event.step)
+            or (maker is None and version(tensor) in self._lineage.model_inputs)
+        ]
+
+    def _input_name(self, tensor: TensorValue) -> str:
+        """`ids, the input of net`; empty if it is no input of a model."""
+        call = self._lineage.model_inputs.get(version(tensor))
+        if call is None or call.module is None:
+            return ""
+        name = dict(self._wirer.input_names(call))[version(tensor)]
+        return f"{name}, " * (name != "input") + f"the input of {self._labels.module(call.module)}"
 
     def _title(self, event: Event) -> Line:
         if event.module is None or event.kind in ("function", "kernel"):
