@@ -80,7 +80,7 @@ def check_branches(torch):
     cursor, calls, marked = Cursor(trace, Focus()), defaultdict(list), 0
     for event in trace.events:
         if cursor.excerpt(event):
-            calls[trace.files[event.file].path, event.line].append(event)
+            calls[trace.unsaved.paths[event.file], event.line].append(event)
     for place, events in calls.items():
         excerpt = cursor.excerpt(events[0])
         function = parse_function(cursor.lines(excerpt), excerpt.first)

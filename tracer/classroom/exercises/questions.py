@@ -213,9 +213,7 @@ class Questions:
 
     def trained(self) -> Question:
         health = Health(self._trace, self._history, self._labels)
-        is_known = (
-            health.has_backward and not health.differentiated and self._trace.values != "none"
-        )
+        is_known = health.has_backward and not health.differentiated and self._trace.values != "none"
         answers, reasons = {}, {}
         for row in health.parameters:
             if is_known and row.module in self._nodes:
