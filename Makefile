@@ -72,6 +72,7 @@ serve: $(VENV)/.base  ## serves site/ to this machine only, and builds it if it 
 
 bench: $(TORCH_VENV)/.torch .venv-newer/.conda .venv-vision/.conda  ## the table in docs/performance.md; wants an idle machine
 	$(TORCH_VENV)/bin/python $(PIP) torchinfo torchview playwright
+	.venv-vision/bin/python $(PIP) torchview torchlens torch-code-tracing
 	NEWER_PYTHON=.venv-newer/bin/python VISION_PYTHON=.venv-vision/bin/python \
 		$(TORCH_VENV)/bin/python benchmarks/run.py $(ROWS)
 

@@ -19,13 +19,12 @@ from typing import NamedTuple
 
 ROUNDS = 15
 ROOT = str(Path(__file__).parents[1])
-FIRST_RELEASE = "8bc4325"
 WORKLOADS = str(Path(__file__).with_name("workloads.py"))
+MODELS = str(Path(__file__).with_name("models.py"))
 THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # A pinned BLAS kernel or a ban on .pyc files would measure the machine's settings, not the project.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 IN_COLOUR = "in colour"  # before a contender's arguments: write as to a terminal
-FROM_FOLDER = "from the folder"  # likewise, with a folder: import the project from there
 ON_NEWER_PYTHON = "on the newer Python"  # likewise: run it with $NEWER_PYTHON
 WITH_TORCHVISION = "with torchvision"  # ... or with $VISION_PYTHON
 PYTHONS = {ON_NEWER_PYTHON: "NEWER_PYTHON", WITH_TORCHVISION: "VISION_PYTHON"}
@@ -44,8 +43,6 @@ def run_once(arguments: list[str]) -> Measured:
     environment = {name: value for name, value in os.environ.items() if name not in UNSET} | THREADS
     if arguments[0] == IN_COLOUR:
         arguments, environment = arguments[1:], environment | {"FORCE_COLOR": "1", "TERM": "xterm-256color"}
-    if arguments[0] == FROM_FOLDER:
-        arguments, environment = arguments[2:], environment | {"PYTHONPATH": arguments[1]}
     python = sys.executable
     if arguments[0] in PYTHONS:
         python, arguments = os.environ[PYTHONS[arguments[0]]], arguments[1:]
@@ -58,7 +55,7 @@ def run_once(arguments: list[str]) -> Measured:
         process.returncode = status
     if status:
         sys.exit(f"{' '.join(arguments)} failed")
-    reported = float(output.split()[-1]) if arguments[0] == WORKLOADS else 0.0
+    reported = float(output.split()[-1]) if arguments[0] in (WORKLOADS, MODELS) else 0.0
     return Measured(reported or elapsed, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
@@ -124,6 +121,17 @@ def recording(*python: str) -> Callable[[], tuple[str, str]]:
     return measure
 
 
+def real_model(name: str) -> Callable[[], tuple[str, str]]:
+    def measure() -> tuple[str, str]:
+        tools = ("ours", "plain", "torchview", "torchlens", "code_tracing")
+        ours, base, *peers = in_turns(*([WITH_TORCHVISION, MODELS, name, tool] for tool in tools), rounds=5)
+        titles = ("torchview", "torchlens", "torch-code-tracing")
+        others = (f"{title} {times(each, base):.1f}×" for title, each in zip(titles, peers, strict=True))
+        return ratio(ours, base), ", ".join(others)
+
+    return measure
+
+
 def whole_run(transforms: str, *python: str) -> Callable[[], tuple[str, str]]:
     def measure() -> tuple[str, str]:
         script = [TRAINING_RUN, "--", transforms, "1000"]
@@ -144,21 +152,10 @@ def long_run_memory() -> tuple[str, str]:
 
 
 def long_trace() -> tuple[str, str]:
-    """The first release reads its own recording of the same program, without numbers or data flow."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = f"{folder}/release.zip"
-        subprocess.run(["git", "-C", ROOT, "archive", "--output", archive, FIRST_RELEASE], check=True)
-        shutil.unpack_archive(archive, folder)
-        contenders = []
-        for code, file in ((ROOT, f"{folder}/ours.json"), (folder, f"{folder}/first.json")):
-            run_once([FROM_FOLDER, code, *workload("save_long_trace", file)])
-            contenders += [[FROM_FOLDER, code, *workload(job, file)] for job in ("read_trace", "page_trace")]
-        reading, paging, first_reading, first_paging = in_turns(*contenders, rounds=3)
-    return (
-        f"reading {times(reading, first_reading):.2f}×, {seconds(reading):.1f} s; "
-        f"the page {times(paging, first_paging):.2f}×, {seconds(paging):.1f} s",
-        f"the first release {seconds(first_reading):.1f} s and {seconds(first_paging):.1f} s",
-    )
+        run_once(workload("save_long_trace", file := f"{folder}/trace.json"))
+        reading, paging = in_turns(workload("read_trace", file), workload("page_trace", file), rounds=3)
+    return f"{seconds(reading):.1f} s; {seconds(paging):.1f} s", ""
 
 
 def scaling() -> tuple[str, str]:
@@ -218,13 +215,21 @@ ROWS = [
     ("recording 1,000 Linear + ReLU pairs on PyTorch, against untraced", "≤ 8×; ≤ 6×", recording()),
     ("the same recording on Python 3.13", "≤ 8×; ≤ 6×", recording(ON_NEWER_PYTHON)),
     (
+        "a model's pass, recorded and shown, against plain: ResNet-50, 1×3×224×224",
+        "≤ 2×",
+        real_model("resnet"),
+    ),
+    ("a model's pass: GPT-2 of 124M parameters, 1×32", "≤ 2.5×", real_model("gpt2")),
+    ("a model's pass: MobileNetV3-small, 1×3×224×224", "≤ 10×", real_model("mobilenet")),
+    ("a model's pass: a GPT of 12 layers and width 128, 2×64", "≤ 6×", real_model("small-gpt")),
+    (
         "whole run: 1,000 rounds of LeNet, torchvision's transforms, against untraced",
         "≤ 1.3×; ≤ 2×",
         whole_run("torchvision", WITH_TORCHVISION),
     ),
     ("whole run: the same, with transforms written by hand", "≤ 1.3×; ≤ 2×", whole_run("by-hand")),
     ("peak memory at 20,000 rounds, against 2,000", "≤ 1.25×", long_run_memory),
-    ("a trace of 200,000 events, against the first release", "≤ 0.5×, 5 s; ≤ 0.5×, 10 s", long_trace),
+    ("a trace of 200,000 events: reading it; making its page", "≤ 5 s; ≤ 10 s", long_trace),
     ("10,000 pairs against 1,000, through saving and showing", "≤ 12×", scaling),
     ("printing 50,000 trace lines", "≤ 1 s", printing),
     ("LeNet SGD step, batch 64, against PyTorch", "≤ 1.2×", training("lenet")),

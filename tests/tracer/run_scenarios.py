@@ -160,6 +160,29 @@ class TestShortRunsInDetail:
 
 
 class TestLongRuns:
+    def test_a_librarys_wrapper_and_closure_are_looked_through(self, run, tmp_path):
+        (library := tmp_path / "site-packages").mkdir()
+        (library / "trainer.py").write_text(
+            textwrap.dedent("""
+                import torch
+                class Wrapper(torch.optim.SGD):
+                    def __init__(self, inner): self.inner = inner
+                    def step(self, closure): return self.inner.step(closure)
+                def fit(net, optimizer):
+                    def closure():
+                        optimizer.zero_grad(); (net(torch.ones(2)).sum() / 2).backward()
+                    for i in range(3): Wrapper(optimizer).step(closure)
+            """)
+        )
+        ending = "sys.path.append('site-packages'); import trainer; trainer.fit(net, opt)"
+        run(TRAINING + ending, "-o", "t.json")
+        trace = tracer.load(tmp_path / "t.json")
+        loss = events(trace, function="Tensor.backward")[-1].args[0].value
+        assert ([each.name for each in trace.optimizers], len(trace.losses)) == (["SGD"], 3)
+        assert trace.event(loss.source).function.endswith("__truediv__")
+        step = events(trace, function="SGD.step")[-1].step
+        assert tuple(w.after.tensor for w in trace.writes if w.step == step) == trace.optimizers[0].parameters
+
     def test_a_view_thins_early_and_a_saved_trace_only_at_the_cap(self, run, tmp_path):
         source = TRAINING + "for i in range(10): epoch()"
         assert re.search(r"200 rounds.*THINNED", run(source).stdout, re.DOTALL)

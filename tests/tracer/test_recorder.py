@@ -2,8 +2,10 @@
 
 import cProfile
 import io
+import itertools
 import pdb
 import pstats
+import re
 import subprocess
 import sys
 import textwrap
@@ -13,6 +15,10 @@ import pytest
 import minitorch
 import tracer
 from minitorch import nn
+from minitorch.utils.hooks import RemovableHandle
+from tests.tracer import loop_scenarios
+from tests.tracer.diagnosis_programs import trace_of
+from tests.tracer.learning_programs import ALL
 from tests.tracer.recorder_scenarios import *  # noqa: F403
 from tests.tracer.recorder_scenarios import NET
 from tests.tracer.support import ROOT, events, run_cli, trace_of_source
@@ -38,6 +44,37 @@ def test_backward_nodes_are_steps_with_their_module():
     assert [name for name, _ in nodes[3:]] == ["AccumulateGrad"] * 2
 
 
+def same_on_both_event_sources(record, monkeypatch):
+    def whole():
+        minitorch.manual_seed(0)
+        monkeypatch.setattr(RemovableHandle, "_ids", itertools.count())
+        trace = record()
+        return re.sub(
+            r"lesson\d+\.py", "lesson.py", repr((trace.events, trace.changes, trace.rounds, trace.gaps))
+        )
+
+    monitored = whole()
+    monkeypatch.setattr(listeners, "choose_listener", ProfileListener)
+    assert whole().split("Event(") == monitored.split("Event(")
+
+
+@pytest.mark.skipif(not HAS_MONITORING, reason="this Python has only one event source")
+@pytest.mark.parametrize("name", ALL)
+def test_both_event_sources_agree_on_a_program_with_findings(name, monkeypatch):
+    minitorch.simulate_devices(3)
+    try:
+        same_on_both_event_sources(lambda: trace_of(ALL[name], minitorch), monkeypatch)
+    finally:
+        minitorch.simulate_devices(0)
+
+
+@pytest.mark.skipif(not HAS_MONITORING, reason="this Python has only one event source")
+@pytest.mark.parametrize("name", loop_scenarios.LOOPS)
+def test_both_event_sources_agree_on_a_thinned_loop(name, monkeypatch):
+    source, _ = loop_scenarios.LOOPS[name]
+    same_on_both_event_sources(lambda: loop_scenarios.thinned(source, minitorch), monkeypatch)
+
+
 @pytest.mark.skipif(not HAS_MONITORING, reason="this Python has only one event source")
 def test_both_event_sources_give_the_same_trace(monkeypatch):
     source = """
@@ -55,17 +92,7 @@ def test_both_event_sources_give_the_same_trace(monkeypatch):
             net(torch.ones(3)).sum().backward()
         net.eval().load_state_dict(net.state_dict())
     """
-
-    def facts():
-        trace = trace_of_source(source, before=NET)
-        return [
-            e._replace(file=None, caller_file=None, args=len(e.args), result=type(e.result))
-            for e in trace.events
-        ]
-
-    monitored = facts()
-    monkeypatch.setattr(listeners, "choose_listener", ProfileListener)
-    assert facts() == monitored
+    same_on_both_event_sources(lambda: trace_of_source(source, before=NET), monkeypatch)
 
 
 def test_builtins_of_the_backend_are_a_function_and_its_kernel(monkeypatch):

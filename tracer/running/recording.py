@@ -10,7 +10,7 @@ from types import ModuleType, TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tracer.errors import TracerError
-from tracer.gc_tuning import collector_paused, make_collections_rare
+from tracer.gc_tuning import make_collections_rare, making_lasting_objects
 from tracer.trace import Trace
 from tracer.trace.tables import Values
 
@@ -95,7 +95,7 @@ class Recording:
             recorder.gaps[:] = [*(recorder.gaps if recorder.was_cut else ()), reason]
         elif any(stack.open_calls() for stack in recorder.stacks[1:]) and not recorder.was_cut:
             recorder.note_gap("another thread was still inside a call when the recording ended")
-        with collector_paused():
+        with making_lasting_objects():
             try:
                 failure = None if isinstance(error, SystemExit | Stopped) else error
                 self._trace = session.conclude(recorder, listener, failure)

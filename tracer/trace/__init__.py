@@ -66,10 +66,10 @@ class Trace:
     other_backend: str | None = None  # one that could import the program too, where it was recorded
     rounds: tuple[Round, ...] = ()  # those that have steps
     losses: tuple[float | None, ...] = ()  # one for each round, thinned or not
-    evaluations: tuple[int, ...] = ()  # the rounds that had a loss and no backward pass
+    evaluations: tuple[int, ...] = ()  # the rounds that had a loss and did not train
     checkups: tuple[ParameterStats, ...] = ()
     thinned: tuple[Thinned, ...] = ()
-    non_finite: NonFinite | None = None  # only `check` looks for it
+    non_finite: NonFinite | None = None  # `record()` does not look for it
     batches_per_pass: int | None = None  # if --batches cut a pass over a DataLoader
     redacted: bool = field(default=False, compare=False)  # it holds only what may be shared
     unsaved: Unsaved = field(default=Unsaved(), compare=False, metadata={"is_saved": False})

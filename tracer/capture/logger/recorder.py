@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracer.capture.backends import Backend
-from tracer.capture.inspection import WeakTable, is_subclass, traceback_entries
+from tracer.capture.inspection import WeakTable, instance_dict, is_subclass, traceback_entries
 from tracer.capture.logger.calls import Call, CallStack
 from tracer.capture.logger.functions.arguments import ArgumentReader
 from tracer.capture.logger.functions.classify import FunctionClassifier
@@ -82,6 +82,10 @@ class Recorder:
     def is_optimizer(self, obj: object) -> bool:
         bases = (backend.optimizer_class for backend in self.backends)
         return any(base is not None and is_subclass(base, type(obj)) for base in bases)
+
+    def holds_parameters(self, obj: object) -> bool:
+        """Whether it is an optimizer, and not a wrapper that passes `step` on, as Lightning's is."""
+        return self.is_optimizer(obj) and "param_groups" in instance_dict(obj)
 
     def note_gap(self, reason: str) -> None:
         if reason not in self.gaps:

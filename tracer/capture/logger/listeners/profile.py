@@ -15,6 +15,7 @@ from tracer.capture.logger.listeners.thread import ThreadEvents
 from tracer.capture.logger.recorder import STACK_FULL, Recorder
 from tracer.capture.names import QUERIES
 from tracer.capture.origins import is_tracer_file
+from tracer.trace.values import NONE, GroupValue
 
 ProfileFunction = Callable[[FrameType, str, Any], Any]
 
@@ -22,6 +23,7 @@ DISPLACED = "the program installed another profiler, and the calls made under it
 
 _RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
 _YIELD, _RESUME, _RAISE = (dis.opmap[name] for name in ("YIELD_VALUE", "RESUME", "RAISE_VARARGS"))
+_CLOSING = {dis.opmap[name] for name in ("RESUME", "CLEANUP_THROW") if name in dis.opmap}
 _GENERATOR = 0x20  # inspect.CO_GENERATOR
 
 # Native code such as hasattr or a for loop swallows an exception before any frame sees it,
@@ -267,7 +269,9 @@ class _ThreadListener:
         """A raise and a yield arrive as returns, too. The last instruction tells them apart."""
         code = frame.f_code
         opcode = code.co_code[frame.f_lasti]
-        if code.co_flags & _GENERATOR and opcode in (_YIELD, _RESUME):
+        if code.co_flags & _GENERATOR and opcode in _CLOSING and value is None and self._has_yielded_values():
+            self.thread.abandon()  # from 3.13 on, closing a generator looks like a `yield None`
+        elif code.co_flags & _GENERATOR and opcode in (_YIELD, _RESUME):
             self.thread.suspend(frame, value)
         elif value is not None or opcode in _RETURNS:
             self.thread.leave(frame, value)
@@ -278,6 +282,10 @@ class _ThreadListener:
             if not is_probe and frame.f_back is not None:
                 self.thread.awaiting_error_name = ended
                 self._learn_error_name(frame.f_back)
+
+    def _has_yielded_values(self) -> bool:
+        so_far = self.thread.stack.top.result
+        return isinstance(so_far, GroupValue) and bool(so_far.items) and NONE not in so_far.items
 
     def _learn_error_name(self, frame: FrameType) -> None:
         """Only a trace function is told an exception's type. Be `frame`'s for one event, and pass it on."""

@@ -10,6 +10,8 @@ from tracer.capture.logger.functions.describer import ITEMS_AT_DEPTH
 from tracer.capture.logger.loops import samples
 from tracer.capture.logger.modules import hooks, methods
 from tracer.capture.logger.recorder import Recorder
+from tracer.capture.logger.tensors import optimizers
+from tracer.capture.names import OPTIMIZER_NAMESPACE
 from tracer.trace.values import NONE, GroupValue
 
 
@@ -54,6 +56,11 @@ class ThreadEvents:
             if callee.is_generator:
                 self._suspended.pop(id(frame), None)
             handler(stack, frame, callee)
+        is_in_step = (
+            callee.origin == "library" and top.namespace == OPTIMIZER_NAMESPACE and top.callee.backend
+        )
+        if is_in_step and stack.top is top and not (is_done or callee.is_generator):
+            optimizers.enter_closure(stack, frame, callee)
         if (operators := stack.operators) is not None and operators.followed != stack.top.op_detail:
             operators.follow()
 
@@ -105,6 +112,12 @@ class ThreadEvents:
         self._suspended[id(frame)] = self.stack.close()
         if frame is self._loops.frame:
             self._loops.leave(value)
+        self.follow()
+
+    def abandon(self) -> None:
+        """The generator on top was resumed only to be closed, which is no part of its event."""
+        end = self.stack.top.end
+        self.stack.close().end = end
         self.follow()
 
     def resume(self, frame: FrameType) -> None:

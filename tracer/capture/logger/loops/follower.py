@@ -167,7 +167,11 @@ class LoopFollower:
 
     def _enter_step(self, frame: FrameType, callee: Callee) -> None:
         """A step may be given a closure, which calls the model and goes backward."""
-        if (optimizer := self._meet_optimizer(_subject(frame, callee))) is not None:
+        subject = _subject(frame, callee)
+        if (
+            self._recorder.holds_parameters(subject)
+            and (optimizer := self._meet_optimizer(subject)) is not None
+        ):
             site = self._site(frame)
             self.rounds.begin_step(optimizer)
             self.thinner.meet(site, callee.function)

@@ -17,10 +17,15 @@ Finish = Callable[[CallStack, Call, object], None]
 
 def enter_own_step(stack: CallStack, frame: FrameType, callee: Callee, variables: dict[str, Any]) -> bool:
     """A `step` that is not the backend's. False if it is no optimizer's either."""
-    is_optimizer = stack.recorder.is_optimizer(variables.get(callee.positional[0]))
+    is_optimizer = stack.recorder.holds_parameters(variables.get(callee.positional[0]))
     if is_optimizer:
         _open(stack, frame, callee, variables, _finish_step)
     return is_optimizer
+
+
+def enter_closure(stack: CallStack, frame: FrameType, callee: Callee) -> None:
+    """A library's function that the backend's `step` calls. Its ops are the program's own."""
+    stack.open_unrecorded(frame, callee).op_detail = OPERATORS
 
 
 def _enter(stack: CallStack, frame: FrameType, callee: Callee, finish: Finish) -> None:

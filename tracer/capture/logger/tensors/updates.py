@@ -15,6 +15,7 @@ from tracer.trace.tables import OptimizerInfo
 from tracer.trace.values import TensorValue
 
 _ALL = 2**31
+_RECENT_OPTIMIZERS = 8  # whose gradients are followed; a sweep leaves many behind
 
 
 class _Used(NamedTuple):
@@ -71,7 +72,10 @@ class UpdateWatcher:
             self._hold(number, serial)
             if (gradient := backend.grad(parameter)) is not None:
                 used[serial] = _Used(weakref.ref(parameter), weakref.ref(gradient), backend)
+        self._used.pop(number, None)
         self._used[number] = used
+        if len(self._used) > _RECENT_OPTIMIZERS:
+            del self._used[next(iter(self._used))]
         self._steps += 1
         if self._steps.bit_count() == 1:  # ever more rarely
             self.look_for_changes()
