@@ -51,8 +51,8 @@ test-more: $(VENV)/.test $(VENV)/.draw $(VENV)/.site tests/mermaid/node_modules 
 test-browser: $(VENV)/.test $(VENV)/.draw $(VENV)/.browser $(VENV)/.site $(TORCH_VENV)/.torch  ## needs Chromium, Firefox and Node.js
 	TORCH_PYTHON=$(abspath $(TORCH_VENV))/bin/python $(VENV)/bin/python -m pytest -q tests/browser
 
-test-windows: .venv-windows/.wine  ## the README's tests and a short class on Windows' Python; needs Wine and micromamba
-	tests/windows/wine-python $(PYTEST) tests/minitorch tests/tracer tests/windows
+test-windows: .venv-windows/.wine  ## the README's tests, backups and a short class on Windows' Python; needs Wine and micromamba
+	tests/windows/wine-python $(PYTEST) tests/minitorch tests/tracer tests/windows tests/runs/test_backups.py
 
 tutorials: $(VENV)/.draw $(TORCH_VENV)/.torch  ## renews the lessons' output and figures; CHECK=1 only checks
 	$(VENV)/bin/python -m scripts.make_tutorials --torch-python $(TORCH_VENV)/bin/python $(if $(CHECK),--check)

@@ -290,13 +290,21 @@ def test_both_versions_survive_of_what_another_program_changes(work):
     assert "another program changed" in run.said
 
 
-@pytest.mark.parametrize("redirection", ["> log.txt 2>&1", pytest.param("| tee log.txt", marks=linux)])
-def test_the_commands_own_log_stays(work, redirection):
+@pytest.mark.parametrize("through", ["a file", pytest.param("tee", marks=linux)])
+def test_the_commands_own_log_stays(work, through):
     lay_out(work, "print('learnt')")
-    command = f'"{sys.executable}" -m tracer {" ".join(SHORT)} {redirection}'
-    subprocess.run(
-        command, shell=True, cwd=work, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True
-    )
+    with contextlib.ExitStack() as stack:
+        if through == "tee":
+            log = stack.enter_context(
+                subprocess.Popen(["tee", "log.txt"], cwd=work, stdin=subprocess.PIPE)
+            ).stdin
+        else:
+            log = stack.enter_context(open(work / "log.txt", "wb"))
+        command, environment = (
+            [sys.executable, "-m", "tracer", *SHORT],
+            os.environ | {"PYTHONPATH": str(ROOT)},
+        )
+        subprocess.run(command, cwd=work, env=environment, stdout=log, stderr=log)
     assert b"learnt" in (work / "log.txt").read_bytes() and sorted(os.listdir(work)) == ["log.txt", "main.py"]
 
 
