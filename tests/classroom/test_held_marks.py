@@ -53,6 +53,20 @@ CASES = {
     "later and worse": ({"~fix_shapes (1).py": RIGHT, FILE: WRONG}, "0"),
     "later starter": ({f"~{FILE}": RIGHT, "fix_shapes (1).py": STARTER}, "2"),
     "stale file": ({f"~{FILE}": WRONG, "fix_shapes.ipynb": notebook(saving(RIGHT))}, "2"),
+    "later script": ({f"~{FILE}": RIGHT, "fix_shapes_test.py": "from fix_shapes import LeNet"}, "2"),
+    "later notes": ({f"~{FILE}": RIGHT, "fix_shapes.ipynb": notebook("print(1)")}, "2"),
+    "later notebook only run": (
+        {f"~{FILE}": RIGHT, "fix_shapes.ipynb": notebook(saving(STARTER), "print(LeNet)")},
+        "2",
+    ),
+    "later and misnamed": ({f"~{FILE}": WRONG, "Untitled.ipynb": notebook(RIGHT)}, "", "0", "may hold one"),
+    "right and misnamed": ({FILE: RIGHT, "hw3.py": WRONG}, "2"),
+    "unused parts of libraries": (
+        {FILE: f"import torch.utils.tensorboard as board\nfrom numpy import no_such\n{RIGHT}"},
+        "2",
+    ),
+    "name missing from a helper": ({FILE: "from mine import LeNet", "mine.py": "x = 1"}, "0"),
+    "alias of a builtin": ({FILE: f"import numpy\nnumpy.float = float\n{RIGHT}"}, "2"),
     "one date and one mark": ({"w.zip": zipped({FILE: RIGHT, "fix_shapes (1).py": RIGHT + "# again"})}, "2"),
     "one date": ({"w.zip": zipped({FILE: RIGHT, "fix_shapes (1).py": WRONG})}, "", "2", "(1).py earns 0"),
     "dates disagree": (
@@ -166,6 +180,11 @@ def test_what_the_worksheet_says(tmp_path):
     assert marks == ["10", "", "", "", "", "0"] and list(feedback) == ["Ann_1"]
     for words in ("download has nothing", "Extension granted", "Drafter: provisionally 2", "or a link"):
         assert words in said
+
+
+def test_a_worksheet_older_than_the_download_holds_nobody(tmp_path):
+    files = {f"Ann_1_assignsubmission_file/{FILE}": RIGHT}
+    assert moodle(tmp_path, "Status", ["Ann,No submission", "Bo,No submission"], files)[0] == ["10", "0"]
 
 
 def test_a_groups_members_get_its_mark(tmp_path):

@@ -76,6 +76,38 @@ def test_a_mistake_in_the_held_marks_changes_nothing(root, cells, words):
     assert words in grade(root, status=2) and snapshot(root) == before
 
 
+@pytest.mark.parametrize(("file", "column"), [("grades.csv", "total"), ("canvas-import.csv", "Homework (9)")])
+def test_two_marks_for_one_student_are_refused(root, file, column):
+    edit(root / "out" / file, "Link", **{column: "2"})
+    edit(root / "out/held.csv", "Link", points="1")
+    assert "you gave Link" in grade(root, status=2)
+
+
+def test_another_column_does_not_lose_an_edited_mark(root):
+    edit(root / "out/canvas-import.csv", "Ann", **{"Homework (9)": "7"})
+    write(root, {"export.csv": EXPORT.replace("(9)", "(10)").format("", "", "", "")})
+    assert 'your 7 for Ann under "Homework (9)"' in grade(root, status=2)
+    write(root, {"export.csv": EXPORT.replace("(9)", "(10)").format("7.00", "", "", "")})
+    grade(root)
+    assert marks(root)[0] == "7.00"
+
+
+def test_edits_follow_a_submission_to_its_student(tmp_path):
+    write(tmp_path, {"class/homework/fix_shapes.py": WRONG, "list.csv": "id,name\n101,Bo\n"})
+    grade(tmp_path, "class", "--roster", "list.csv")
+    edit(tmp_path / "out/grades.csv", "homework", total="1", note="seen")
+    for _ in range(2):
+        grade(tmp_path, "class/homework", "--roster", "list.csv", "--student", "101")
+        assert totals(tmp_path) == ["1"] and rows(tmp_path / "out")["Bo"]["note"] == "seen"
+
+
+def test_one_name_in_two_spellings_is_one_student(tmp_path):
+    files = ["Bo Li - fix_shapes.py", "bo_li_use_buffer.py", "cy_fix_shapes.py"]
+    write(tmp_path / "class", dict.fromkeys(files, WRONG))
+    grade(tmp_path, "class", "--jobs", "1")
+    assert list(rows(tmp_path / "out")) == ["Bo Li", "cy"]
+
+
 def test_an_entered_mark_is_kept_and_the_graders_own_is_renewed(root):
     write(
         root,
@@ -118,6 +150,8 @@ def test_a_later_download(root):
         assert (totals(root), marks(root)) == (["", "1", "", "2"], ["", "10", "7", "20"])
         assert "An earlier run gave 2 for other files" in said and "Your edits in Ann.txt stay" in said
     assert (root / "out/feedback/Ann.txt").read_text() == "Well done."
+    feedback = (root / "out/feedback/Link.txt").read_text()
+    assert "in the gradebook" in feedback and "provisional" not in feedback
     assert "new work from Müller. The marks" in grade(root, "right", "--student", "2", *ROSTER)
     assert totals(root)[1] == "1"
 

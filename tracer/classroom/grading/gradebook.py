@@ -147,7 +147,7 @@ def _feedback_file(grade: Grade, text: str, roster: Roster | None) -> tuple[str,
     name = grade.student
     if pairing.group:  # Moodle gives one file to all members, so it tells nobody's own mark
         name = pairing.group[0].group
-        text = feedback(replace(grade, student=name, teachers_mark=""))
+        text = feedback(replace(grade, student=name, teachers_mark=""), is_for_a_group=True)
     elif roster and roster.system == "moodle":
         is_by_group = any(student.group for student in roster.students)
         numbers = [] if pairing.submission is None or (is_by_group and not numbers) else [grade.id]

@@ -16,6 +16,7 @@ from tracer.classroom.runner.results import Result
 from tracer.classroom.sources import decode_source
 from tracer.classroom.submissions.answers import Answers
 from tracer.classroom.submissions.entries import Entry, Refused
+from tracer.classroom.submissions.notebook_answers import defined_in
 from tracer.classroom.workspace.origin import Origin
 
 
@@ -77,6 +78,10 @@ def on_the_files(answers: Answers, results: Sequence[Result]) -> Iterator[str]:
     if answers.problems and answers.unread:
         missing = some(list(answers.problems), 3)
         yield f"There is no answer to {missing}, but {some(answers.unread)} may hold one."
+    for path, names in answers.strays.items():
+        unsolved = [result.exercise for result in results if not result.is_solved] if names else []
+        if theirs := [exercise.name for exercise in unsolved if names & defined_in(exercise.starter())]:
+            yield f"There is no right answer to {some(theirs, 3)}, but {path} may hold one."
     if in_cells := [e.name for e in _tried_in_vain(results) if answers.is_pieced_together(e.file)]:
         yield f"The notebook has code for {some(in_cells)} outside the answer's cell, and fails with it."
 

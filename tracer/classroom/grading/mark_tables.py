@@ -34,7 +34,7 @@ class StudentRow:
 
 
 def edits_in(folder: Path, record: Record, gradebook: Gradebook | None) -> dict[str, Edits]:
-    """By file. A mark that cannot be read is refused."""
+    """By file. A mark that cannot be read, or that another of the teacher's would override, is refused."""
     edits = {
         file: read_edits(folder / file, record.students, _HELD_HEADING, "student", "id")
         for file in (HELD, GRADES)
@@ -43,27 +43,42 @@ def edits_in(folder: Path, record: Record, gradebook: Gradebook | None) -> dict[
         if row.get("points"):
             who = row.get("student") or row.get("id") or row["points"]
             raise TracerError(f"{folder / HELD}: nobody in {GRADES} matches the row of {who}.")
-    for place, student in enumerate(record.students):
-        try:
-            teachers_mark(student.grade, {file: each.cells.get(place, {}) for file, each in edits.items()})
-        except ValueError as error:
-            raise TracerError(f"{folder}: {error}") from None
     if gradebook:
         id_, name = gradebook.heading[:2] if gradebook.roster.system == "moodle" else ("ID", "Student")
-        edits[gradebook.file] = found = read_edits(
+        edits[gradebook.file] = read_edits(
             folder / gradebook.file, record.students, gradebook.heading, name, id_
         )
-        for place, cells in found.cells.items():  # a spreadsheet rewrites the dates and ids in the others
-            written = record.students[place].rows.get(gradebook.file, {})
-            free = (gradebook.title, gradebook.heading[-1])  # Moodle's comments come last
-            found.cells[place] = {
-                title: cell for title, cell in cells.items() if title in free or title not in written
-            }
+    for place, student in enumerate(record.students):
+        own = {file: each.cells.get(place, {}) for file, each in edits.items()}
+        try:
+            mark = teachers_mark(student.grade, own)
+            if gradebook and own[gradebook.file]:
+                edits[gradebook.file].cells[place] = _to_import(own[gradebook.file], student, mark, gradebook)
+        except ValueError as error:
+            raise TracerError(f"{folder}: {error}") from None
     return edits
 
 
+def _to_import(cells: Cells, student: StudentRecord, mark: str, gradebook: Gradebook) -> Cells:
+    """Those of a row's edits in the file to import that stay. `mark` is the teacher's in the other tables."""
+    grade, written = replace(student.grade, teachers_mark=mark), student.rows.get(gradebook.file, {})
+    edited = cells.get(gradebook.title)
+    if edited and mark not in ("", student.teachers_mark) and not is_same(edited, gradebook.scaled(grade)):
+        raise ValueError(f"you gave {grade.student} {mark}, and {edited} in {gradebook.file}. Empty one.")
+    column, on_roster = next(reversed(written), ""), gradebook.roster.find(grade.id)
+    is_left_behind = column in cells and column not in gradebook.heading  # after another --column
+    if is_left_behind and on_roster and not is_same(cells[column], gradebook.entered(on_roster)):
+        raise ValueError(
+            f'{gradebook.file} has your {cells[column]} for {grade.student} under "{column}", which this '
+            f"run does not write. Empty that cell, and give the points in {GRADES}."
+        )
+    # Moodle's comments come last. A spreadsheet rewrites the dates and ids in the other columns.
+    free = (gradebook.title, gradebook.heading[-1])
+    return {title: cell for title, cell in cells.items() if title in free or title not in written}
+
+
 def teachers_mark(grade: Grade, edits: Mapping[str, Cells]) -> str:
-    """An edited total, or else the points in held.csv, or else the sum of edited exercises. Else ""."""
+    """An edited total or the points in held.csv, or else the sum of edited exercises. Else ""."""
 
     def read(file: str, title: str, most: float) -> str:
         cell = unicodedata.normalize("NFKC", edits.get(file, {}).get(title, ""))
@@ -79,6 +94,10 @@ def teachers_mark(grade: Grade, edits: Mapping[str, Cells]) -> str:
     scores = [read(GRADES, _title(r.exercise.name, ["id", "late"]), r.exercise.points) for r in grade.results]
     total = sum(float(score or result.score) for score, result in zip(scores, grade.results, strict=True))
     marks = [read(GRADES, "total", grade.maximum), read(HELD, "points", grade.maximum)]
+    if all(marks) and marks[0] != marks[1]:
+        raise ValueError(
+            f"you gave {grade.student} {marks[0]} in {GRADES}, and {marks[1]} in {HELD}. Empty one."
+        )
     return next(filter(None, marks), number(total) if any(scores) and not grade.holds else "")
 
 

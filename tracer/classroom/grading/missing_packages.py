@@ -7,13 +7,17 @@ from collections.abc import Iterable, Mapping
 
 from tracer.classroom.runner.results import Result
 
-_MISSING = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
+_MISSING = re.compile(
+    r"ModuleNotFoundError: (?:No module named '|minitorch has no |(?=\S+ is built on))([\w.]+)"
+)
+# As in another version of a library. The paths of the student's own files begin with a dot.
+_MISSING_NAME = re.compile(r"ImportError: cannot import name '(\w+)' from '([\w.]+)' \((?!\.)")
 
 
 def missing_packages(results: Iterable[Result]) -> set[str]:
-    """Those at whose import a check stopped."""
-    problems = [problem for result in results for problem in result.problems.values() if problem]
-    return {package for problem in problems for package in _MISSING.findall(problem)}
+    """The packages, or the dotted names in them, at whose import a check stopped."""
+    problems = "\n".join(problem for result in results for problem in result.problems.values() if problem)
+    return {*_MISSING.findall(problems), *(f"{mod}.{name}" for name, mod in _MISSING_NAME.findall(problems))}
 
 
 def without_imports(files: Mapping[str, str], package: str) -> tuple[dict[str, str], set[str]]:

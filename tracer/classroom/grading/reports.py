@@ -54,10 +54,12 @@ def failures(result: Result) -> str:
     return printable("\n\n".join(filter(None, [*blocks, result.exercise.advice()])))
 
 
-def feedback(grade: Grade) -> str:
+def feedback(grade: Grade, *, is_for_a_group: bool = False) -> str:
     total, maximum = grade.teachers_mark or number(grade.total), number(grade.maximum)
     blocks = [grade.student + say(f": {total} of {maximum} points", f"：{total} 分，满分 {maximum} 分")]
-    if grade.teachers_mark:
+    if grade.entered or is_for_a_group:
+        blocks.append(say("The mark that counts is the one in the gradebook.", "最终成绩以成绩册中的为准。"))
+    elif grade.teachers_mark:
         checked = number(grade.total)
         blocks.append(
             say(

@@ -164,15 +164,26 @@ class ResultsFolder:
                 student = replace(student, best_earlier=0)
             students.append((student, place))
         # A submission that matched nobody may have come again under a better name.
-        matched = [grade.files for grade in grades if grade.id and grade.files]
-        gone = {n for n, each in enumerate(earlier) if not each.grade.id and each.grade.files in matched}
-        gone |= self._dropped(edits) | {place for place in places if place is not None}
+        gone = self._dropped(edits) | {place for place in places if place is not None}
+        unmatched = [n for n, each in enumerate(earlier) if not each.grade.id and n not in gone]
+        renamed = {
+            grade.id: n
+            for grade, place in zip(grades, places, strict=True)
+            if grade.id and grade.files and (place is None or earlier[place].grade.files != grade.files)
+            for n in unmatched
+            if grade.files == earlier[n].grade.files
+        }
+        gone |= set(renamed.values())
         students += [(student, place) for place, student in enumerate(earlier) if place not in gone]
         order = {student.id: n for n, student in enumerate(self._roster.students)} if self._roster else {}
         students.sort(key=lambda each: (order.get(each[0].grade.id, len(order)), each[0].grade.student))
         rows = []
         for student, place in students:
-            own = {} if place is None else {file: each.cells.get(place, {}) for file, each in edits.items()}
+            theirs = [n for n in (renamed.get(student.grade.id), place) if n is not None]
+            own = {
+                file: {title: cell for n in theirs for title, cell in each.cells.get(n, {}).items()}
+                for file, each in edits.items()
+            }
             rows.append(
                 mark_tables.with_edits(student, merging.with_its_history(student), own, self.gradebook)
             )

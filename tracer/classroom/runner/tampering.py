@@ -124,7 +124,8 @@ class _Namespace:
         if self._behind is not None and len(live) != len(self._names):
             for key in live.keys() - self._names:
                 hidden = getattr(self._behind, key, _MISSING)
-                if hidden is not _MISSING and (_is_code(hidden) or _is_code(live[key])):
+                is_other = hidden is not _MISSING and hidden is not live[key]  # np.float = float is harmless
+                if is_other and (_is_code(hidden) or _is_code(live[key])):
                     yield f"{self._name}.{key}"
 
 

@@ -18,7 +18,9 @@ from tracer.classroom.submissions.notebook_answers import cells_that_amend, defi
 _LARGEST_SOURCE = MEGABYTE
 _LARGEST_NOTEBOOK = 64 * MEGABYTE  # it holds its pictures
 _MOST_COMPARED = 20  # versions of one file
-_WITH_OTHER_CELLS = " with the other cells.py"
+# How the name ends of a file that is made of a notebook's %%writefile cell and its other cells:
+_WITH_OTHER_CELLS = " with the other cells.py"  # they define its names again
+_WITH_ALL_CELLS = " with all cells.py"  # they do not, but it is still the starter
 
 
 @dataclass
@@ -30,10 +32,12 @@ class Answers:
     # By file: the paths of other versions of it, which the dates do not show to be older.
     undecided: dict[str, list[str]] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)  # files that may hold a missing answer
+    # By path: the names that a file defines which is named after no exercise, and so is not graded.
+    strays: dict[str, set[str]] = field(default_factory=dict)
 
     def is_pieced_together(self, file: str) -> bool:
         """Whether it was made of a notebook's %%writefile cell and its other cells."""
-        return self.paths.get(file, "").endswith(_WITH_OTHER_CELLS)
+        return self.paths.get(file, "").endswith((_WITH_OTHER_CELLS, _WITH_ALL_CELLS))
 
 
 def exercise_of(file_name: str, names: Iterable[str]) -> str | None:
@@ -71,10 +75,8 @@ def find_answers(
             answers.problems[exercise.name] = str(refusal)
             answers.unread += [entry.path for entry in candidates.get(exercise.name, [])]
     _add_modules([entry for entry in entries if _folder(entry) in folders], answers, preferred)
-    if answers.problems and (strays := _strays(handed_in, entries, names, answers)):
-        wanted = {name for e in exercises if e.name in answers.problems for name in defined_in(e.starter())}
-        answers.unread += [entry.path for entry in strays if _may_define(entry, wanted)]
-        paths = sorted(entry.path for entry in strays)
+    answers.strays = {entry.path: _names_in(entry) for entry in _strays(handed_in, entries, names, answers)}
+    if answers.problems and (paths := sorted(answers.strays)):
         answers.notes.append(
             say(
                 f"Named after no exercise, and so not graded: {some(paths)}.",
@@ -133,13 +135,13 @@ def _strays(
     return strays
 
 
-def _may_define(entry: Entry, names: set[str]) -> bool:
+def _names_in(entry: Entry) -> set[str]:
     try:
         _check_size(entry, _LARGEST_NOTEBOOK)
         pieces = read_notebook(entry)[1] if _is_notebook(entry.parts[-1]) else [_source(entry)]
     except Refused:
-        return False
-    return any(names & defined_in(piece) for piece in pieces)
+        return set()
+    return {name for piece in pieces for name in defined_in(piece)}
 
 
 def _with_notebooks_opened(
@@ -168,11 +170,10 @@ def _files_in(notebook: Entry, exercises: Sequence[Exercise], own: str | None) -
         yield f"{own}.py", "\n".join(cells)
     for exercise in exercises:
         if written := files.get(exercise.file):
-            added = cells_that_amend(written, cells)
-            if not added and exercise.name == own and exercise.is_untouched(written):
-                added = cells
-            if added:
+            if added := cells_that_amend(written, cells):
                 yield exercise.name + _WITH_OTHER_CELLS, "\n".join([written, *added])
+            elif cells and exercise.name == own and exercise.is_untouched(written):
+                yield exercise.name + _WITH_ALL_CELLS, "\n".join([written, *cells])
 
 
 def _is_notebook(name: str) -> bool:
@@ -186,7 +187,7 @@ def _folder(entry: Entry) -> tuple[str, ...]:
 def _add_answer(
     exercise: Exercise, candidates: Sequence[Entry], answers: Answers, preferred: Collection[str]
 ) -> set[tuple[str, ...]]:
-    """A changed file goes before a starter. Give the folders that hold the chosen text."""
+    """An attempt goes before any other file, and a starter last. Give the folders with the chosen text."""
     if not candidates:
         raise Refused(
             say(f"{exercise.file} is missing from the submission.", f"提交中缺少 {exercise.file}。")
@@ -203,7 +204,10 @@ def _add_answer(
     changed = {
         entry: text for entry, text in texts.items() if text.strip() and not exercise.is_untouched(text)
     }
-    chosen = _take_newest(exercise.file, changed or texts, answers, preferred)
+    attempts = changed
+    if len(changed) > 1:
+        attempts = {entry: text for entry, text in changed.items() if _is_an_attempt(exercise, entry, text)}
+    chosen = _take_newest(exercise.file, attempts or changed or texts, answers, preferred)
     others = [entry for entry in candidates if entry is not chosen]
     if any(_is_notebook(entry.path) for entry in candidates):  # it writes its file, so to have both is usual
         harmless = [e for e in texts if e not in changed or texts[e].strip() == texts[chosen].strip()]
@@ -216,6 +220,16 @@ def _add_answer(
             f"{exercise.file} is still the starter, unchanged.", f"{exercise.file} 还是初始文件，没有改动。"
         )
     return {_folder(entry) for entry, text in texts.items() if text == texts[chosen]}
+
+
+def _is_an_attempt(exercise: Exercise, entry: Entry, text: str) -> bool:
+    """Not a script that imports the answer to try it, and not notes that have none of the starter's names."""
+    if entry.path.endswith(_WITH_ALL_CELLS):
+        return False
+    names = defined_in(exercise.starter())
+    if exercise.file in _imported([text]) and names.isdisjoint(defined_in(text)):
+        return False
+    return "import *" in text or not names.isdisjoint(re.findall(r"\w+", text))
 
 
 def _take_newest(

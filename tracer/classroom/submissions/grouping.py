@@ -113,7 +113,7 @@ def _with_loose_files_joined(groups: Groups, exercise_of: Callable[[str], str | 
     spellings: dict[str, str] = {}
     for key in sorted(groups):
         author = _author_of(key, exercise_of)
-        first_spelling = spellings.setdefault(author.casefold(), author)
+        first_spelling = spellings.setdefault(re.sub(r"[ _.-]+", " ", author.casefold()), author)
         joined.setdefault(first_spelling or key, []).extend(groups[key])
     return joined
 

@@ -11,6 +11,7 @@ from tracer.classroom.submissions.grouping import Submission
 from tracer.classroom.submissions.roster import Roster, Student
 
 _HANDED_IN = ("submitted", "reopened", "zurbewertung", "已提交", "已经提交")  # how such a status begins
+_NOTHING = ("nosubmission", "keineabgabe")  # an older worksheet also says so of students who have files
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,8 @@ def _on_absence(student: Student, handed_in: Collection[str], unclaimed: Sequenc
     """Why a student without files may not deserve 0. `handed_in` has the statuses of those with files."""
     doubts = []
     state = "".join(student.status[:1])
-    if plain(state).startswith(_HANDED_IN) or state in handed_in or _has_a_draft(student):
+    is_like_those_with_files = state in handed_in and plain(state) not in _NOTHING
+    if plain(state).startswith(_HANDED_IN) or is_like_those_with_files or _has_a_draft(student):
         doubts.append(f'The worksheet says "{state}", but the download has nothing of theirs.')
     if student.extension:
         doubts.append(f'Nothing is in the download, but the worksheet says "{student.extension}".')
