@@ -104,6 +104,17 @@ def test_keys_names_and_numbers_hold_nothing_from_the_environment(monkeypatch):
     assert not re.search("ZQ|20270001", dumps(trace)) and len({each.path for each in trace.modules}) == 3
 
 
+def test_a_long_literal_stays_unless_a_secret_may_be_cut_with_it():
+    prose, key = "word " * 14, "hf_" + "ZQ" * 17
+    source = (
+        f"net = nn.ReLU(); net.plain = '{prose * 2}'; net.cut = '{prose}{key}'; net.made = net.plain + '!'"
+    )
+    held = {change.name: change.value for change in redact(trace_of_source(source)).changes}
+    assert [(bool(held[name].text), held[name].length) for name in ("plain", "cut", "made")] == [
+        (True, 140), (False, 107), (False, 141)
+    ]  # fmt: skip
+
+
 def test_a_quiz_holds_no_credential(tmp_path):
     (tmp_path / "q.py").write_text("import torch\nPASSWORD = 'ZQ1'\ntorch.nn.Linear(2, 2)(torch.ones(2))")
     run_cli("quiz", "q.py", "--backend", "minitorch", "-o", "quiz", "--", "--api-key", "ZQ2x7", cwd=tmp_path)

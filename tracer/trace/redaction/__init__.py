@@ -135,17 +135,19 @@ class _Redaction:
         if value.type != "str" or not text:
             return value
         string = _evaluated(text)
-        if not self._is_credential(string, is_cut=value.length is not None):
-            if text in self._sources.literals or string in _SETTINGS or _DEVICE_OR_EINSUM.fullmatch(string):
+        if len(string) > MAX_TEXT:  # only its start was recorded, in which a secret may be cut too
+            literal = self._sources.long_literals.get(value)
+            if literal and literal not in mask.credentials and mask.code(literal) == literal:
+                return value
+            self._hidden.add(string[:MAX_TEXT])
+            return PlainValue("str", None, value.length)
+        if string not in mask.credentials:
+            if string in self._sources.literals or string in _SETTINGS or _DEVICE_OR_EINSUM.fullmatch(string):
                 return value._replace(text=mask.code(text))
             if string in self._names or self._names.issuperset(filter(None, string.split("."))):
                 return value._replace(text=repr(mask.name(string)))
         self._hidden.add(string)
-        return PlainValue("str", None, value.length or len(string))
-
-    def _is_credential(self, string: str, is_cut: bool) -> bool:
-        known = self._mask.credentials
-        return any(each.startswith(string[:MAX_TEXT]) for each in known) if is_cut else string in known
+        return PlainValue("str", None, len(string))
 
     def _file(self, key: str, file: SourceFile) -> SourceFile:
         path = key if re.match(r"[/\\]|[A-Za-z]:", file.path) else file.path  # an old file has whole paths

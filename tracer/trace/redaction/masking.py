@@ -60,8 +60,10 @@ class Masker:
     def is_given(self, text: str) -> bool:
         """Whether the environment or an argument has this value, and no source has."""
         is_telling = len(text) >= (_TELLING if text.isdigit() else 3)
-        is_literal = text in self.given and repr(text) in self._sources.literals
-        return is_telling and text in self.given and not is_literal and text not in self._sources.all_words
+        sources = self._sources
+        return (
+            is_telling and text in self.given and not (text in sources.literals or text in sources.all_words)
+        )
 
 
 def any_word(texts: Iterable[str]) -> re.Pattern[str]:

@@ -59,7 +59,7 @@ class MessageRedaction:
     def _private_strings(self) -> Iterator[Span]:
         """Those that the program was seen to hold or was given. A message may repeat only a word of one."""
         literals = self._sources.literals
-        held = {each for each in (*self._hidden, *self._trace.unsaved.held) if repr(each) not in literals}
+        held = {each for each in (*self._hidden, *self._trace.unsaved.held) if each not in literals}
         held = {each for each in held if not self._own_words >= words_in([each])}
         parts = {each for each in held | words_in(held) if not _COMMON_WORD.fullmatch(each)}
         unknown = {each for each in parts - self._all_words - self._names if not _NUMBER.fullmatch(each)}
@@ -70,7 +70,7 @@ class MessageRedaction:
 
     def _paths(self) -> Iterator[Span]:
         for path in _PATH.finditer(self._text):
-            if repr(path[0]) not in self._sources.literals or self._masker.code(path[0]) != path[0]:
+            if path[0] not in self._sources.literals or self._masker.code(path[0]) != path[0]:
                 yield path.span()
 
     def _quotations(self) -> Iterator[Span]:
@@ -79,7 +79,7 @@ class MessageRedaction:
         for match in _QUOTED.finditer(self._text) if is_pythons else ():
             quoted, is_class = match[2], bool(match[3])
             is_name = re.fullmatch(r"[\w.()]+|\W*", quoted) and self._all_words >= words_in([quoted])
-            if not (is_name or is_class or repr(quoted) in self._sources.literals):
+            if not (is_name or is_class or quoted in self._sources.literals):
                 yield match.span(2)
 
     def _unknown_words(self, known: set[str]) -> Iterator[Span]:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from tracer.trace import Trace
 from tracer.trace.redaction import credentials
-from tracer.trace.values import string_value
+from tracer.trace.values import MAX_TEXT, PlainValue, string_value
 
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # Chinese and its like: a number in such a text is a word of its own
 WORD = rf"(?:[{_UNSPACED}]+|[^\W{_UNSPACED}]+)"
@@ -22,7 +22,8 @@ _OPENING = re.compile(r"""^[rbfuRBFU]{0,2}(?:\"{3}|'{3}|["'])""")
 
 class Sources:
     def __init__(self) -> None:
-        self.literals: set[str | None] = set()  # spelled as the `text` of a value
+        self.literals: set[str] = set()
+        self.long_literals: dict[PlainValue, str] = {}  # by the value that a trace has of one
         self.identifiers: set[str] = set()
         self.credentials: set[str] = set()  # each as a value, and as each of its lines spells it
         self._own: list[str] = []
@@ -36,7 +37,7 @@ class Sources:
             whole = trace.unsaved.sources.get(key)
             text = "".join(whole) if whole else "\n".join(file.lines.values())
             (sources._own if file.origin == "user" else sources._others).append(text)
-            sources.literals.update(string_value(a or b).text for a, b in _QUOTED.findall(text))
+            sources.literals.update(a or b for a, b in _QUOTED.findall(text))
             if file.origin in ("user", "library"):
                 is_parsed_whole = whole and file.origin == "user"  # a library's file may be very long
                 for block in [text] if is_parsed_whole else _blocks(file.lines.items()):
@@ -68,7 +69,9 @@ class Sources:
             if isinstance(node, ast.Name | ast.Attribute):
                 self.identifiers.add(node.id if isinstance(node, ast.Name) else node.attr)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                self.literals.add(string_value(node.value).text)
+                self.literals.add(node.value)
+                if len(node.value) > MAX_TEXT:
+                    self.long_literals[string_value(node.value)] = node.value
                 texts.append(node.value)
         self.credentials.update(*map(credentials.named_in_text, texts))
         with contextlib.suppress(RecursionError):
