@@ -176,7 +176,7 @@ def test_errors_and_warnings_point_to_the_program_and_the_compiler_is_not_import
     traced = run_cli("run.py", "-o", "trace.json", cwd=tmp_path)
     assert (traced.returncode, traced.stdout) == (1, "False\n")
     assert "run.py:2: UserWarning" in plain.stderr
-    assert re.sub(r"Saved .*\n", "", traced.stderr) == plain.stderr
+    assert re.sub(r"Saved .*\nThe file can reveal .*\n", "", traced.stderr) == plain.stderr
 
 
 @pytest.mark.parametrize(
