@@ -190,12 +190,10 @@ def backups() -> tuple[str, str]:
         Path("model.pt").write_bytes(os.urandom(500 * 10**6))
         Path("train.py").write_text("import sys, torch\ntorch.save(torch.nn.Linear(2, 2), sys.argv[1])")
         command = ["-m", "tracer", "train.py", "--backend", "minitorch"]
-        short = [*command, "--batches", "1", "--"]
-        whole, *shorts = in_turns(
-            [*command, "--", "new.pt"], [*short, "model.pt"], [*short, "new.pt"], rounds=7
+        whole, short = in_turns(
+            [*command, "--", "new.pt"], [*command, "--batches", "1", "--", "model.pt"], rounds=7
         )
-    replaced, untouched = (seconds(each) - seconds(whole) for each in shorts)
-    return f"{replaced:.2f} s if the checkpoint is replaced; {untouched:.2f} s if not", ""
+    return f"{seconds(short) - seconds(whole):.2f} s", ""
 
 
 def grading() -> tuple[str, str]:
