@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from tracer.running.short_runs import BatchLimit, RoundLimit
 
 SHOWN_WHOLE = 5_000  # events; a view of a longer run gains nothing from its repeats
-_WATCHED_OPS = 5_000  # for a NaN, by a view that only prints; more would slow a long run down
+_WATCHED_OPS = 2_000  # for a NaN, by a view that only prints; more would slow a long run down
 _WORTH_REPORTING = 50_000  # steps
 
 
