@@ -8,7 +8,7 @@ def test_a_run_its_views_and_the_sandbox(firefox, host, other_host):
 
     firefox.timeout.implicit = PATIENCE / 1000
     firefox.navigate(host.page + "#example=lenet&lang=en")
-    find("#run").click()
+    find("body:not([inert]) #run").click()  # once the saved work is read
     assert "self.conv1 = nn.Conv2d(3, 6, 5)" in find("#view .text:not(.ruler)").text
     find("#views > :nth-child(3)").click()
     find("option[value=tree]").click()
