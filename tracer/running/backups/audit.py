@@ -18,12 +18,9 @@ _SAVE = "tracer.save"
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 # Each audit event, with the places of the arguments that name a file.
 _WRITES = {
-    **{
-        event: [0]
-        for event in ("open", "os.truncate", "os.chmod", "os.utime", "os.link", "sqlite3.connect", _SAVE)
-    },
-    "_winapi.CopyFile2": [1],
-}
+    "open": [0], "os.truncate": [0], "os.chmod": [0], "os.utime": [0], "os.link": [0], "sqlite3.connect": [0],
+    "_winapi.CopyFile2": [1], _SAVE: [0],
+}  # fmt: skip
 _REMOVALS = {"os.remove": [0], "os.rename": [0, 1], "shutil.rmtree": [0]}
 _STARTS = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec"}
 _EVENTS = {*_WRITES, *_REMOVALS, *_STARTS, "os.mkdir"}
@@ -116,7 +113,7 @@ class Auditor:
             is_new = status.st_ctime_ns >= self._journal.start  # an unpacked file has only its old `st_mtime`
             if is_new or not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 return False
-        elif not original.has_size_and_time(status):  # native code was first
+        elif not original.has_size_and_time(status):  # native code has changed it, so it is too late to copy
             return True
         try:
             self._journal.originals[path] = self._backup.add(path, status)
@@ -127,7 +124,7 @@ class Auditor:
 
 
 def _paths(arguments: tuple[Any, ...], places: list[int]) -> list[str]:
-    """A descriptor or an open file needs none: opening it had its own event."""
+    """The paths among these arguments. A file that is open already was handled when it was opened."""
     return [os.fsdecode(arguments[i]) for i in places if isinstance(arguments[i], str | bytes | os.PathLike)]
 
 

@@ -12,7 +12,7 @@ from tracer.errors import TracerError
 from tracer.running.backups import VERSIONS_FOLDER, backup_folder
 from tracer.running.backups.restore import Restoration
 from tracer.running.backups.scan import scan, written_by_others
-from tracer.running.backups.store import Backup
+from tracer.running.backups.store import Backup, Original
 
 _LOCK = "lock"
 _RUN = ".run"  # each run holds the lock of such a file while it lives
@@ -24,11 +24,14 @@ def protect(program: Path, arguments: Sequence[str], output: str | None, run: Ca
     alive = FileLock(backup.folder / f"{os.urandom(6).hex()}{_RUN}")
     try:
         with _locked(backup):
-            if not _is_in_use(backup):
+            is_first = not _is_in_use(backup)
+            if is_first:
                 _restore(backup, was_killed=True)
                 backup.create(scan(program, arguments))
-                backup.note("busy", *written_by_others() & backup.read().originals.keys())
-            backup.note("output", *_outputs(backup, output))
+            originals = backup.read().originals
+            if is_first:
+                backup.note("busy", *written_by_others() & originals.keys())
+            backup.note("output", *_outputs(originals, output))
             alive.acquire()
     except OSError as error:
         raise TracerError(
@@ -99,14 +102,14 @@ def _restore(backup: Backup, was_killed: bool) -> None:
     backup.delete(but=backup.folder / _LOCK)
 
 
-def _outputs(backup: Backup, output: str | None) -> Iterator[str]:
+def _outputs(originals: dict[str, Original], output: str | None) -> Iterator[str]:
     """The file of `-o`, and those to which the shell sends our own output."""
     if output is not None:
         yield os.path.realpath(output)
     for descriptor in (1, 2):
         with contextlib.suppress(OSError):
             status = os.fstat(descriptor)
-            for original in backup.read().originals.values():
+            for original in originals.values():
                 if original.has_size_and_time(status) and os.path.samestat(os.lstat(original.path), status):
                     yield original.path
 

@@ -17,7 +17,7 @@ from tracer.trace.values import MAX_TEXT, Argument, GroupValue, PlainValue, Valu
 
 Item = TypeVar("Item")
 
-# Settings that native code takes, and that no Python source need spell.
+# Layers' settings. They are kept even if no source has them, as when they come from a config file.
 _SETTINGS = {
     "none", "mean", "batchmean", "sum", "same", "valid", "zeros", "constant", "reflect", "replicate",
     "circular", "nearest", "linear", "bilinear", "trilinear", "bicubic", "area", "floor", "trunc", "tanh",

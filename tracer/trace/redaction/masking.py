@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from tracer.trace.redaction.credentials import MASK, is_credential, mask_forms
 from tracer.trace.redaction.sources import Sources
 
-_TELLING = 6  # characters: a shorter value, such as `cpu` or `256`, is in the source by chance
+_MIN_DIGITS = 6  # a shorter number, such as `256`, may equal an argument by chance
 _SWITCHES = {"true", "false", "none", "yes", "off"}
 _SLASH = r"(?:/|\\{1,2})"
 _WINDOWS_HOME = rf"[A-Za-z]:{_SLASH}Users{_SLASH}[^/\\'\"]{{1,40}}"
 _ANY_HOME = rf"/(?:home|Users)/[^\s/\\'\"]+|{_WINDOWS_HOME}"
-ABSOLUTE = re.compile(r"[/\\][^/\\]+[/\\]|[A-Za-z]:[/\\]")
+_ABSOLUTE_PATH = re.compile(r"[/\\][^/\\]+[/\\]|[A-Za-z]:[/\\]")
 
 
 class Masker:
@@ -46,7 +46,7 @@ class Masker:
     def name(self, name: str) -> str:
         """An attribute, a dotted path or a key. A number after the mask keeps different names apart."""
         if name not in self._names:
-            if ABSOLUTE.match(name) or self.is_given(name):
+            if _ABSOLUTE_PATH.match(name) or self.is_given(name):
                 masked = MASK
             elif "." in name and self.code(name) == name:
                 return self._names.setdefault(name, ".".join(map(self.name, name.split("."))))
@@ -59,11 +59,9 @@ class Masker:
 
     def is_given(self, text: str) -> bool:
         """Whether the environment or an argument has this value, and no source has."""
-        is_telling = len(text) >= (_TELLING if text.isdigit() else 3)
+        is_long = len(text) >= (_MIN_DIGITS if text.isdigit() else 3)
         sources = self._sources
-        return (
-            is_telling and text in self.given and not (text in sources.literals or text in sources.all_words)
-        )
+        return is_long and text in self.given and not (text in sources.literals or text in sources.all_words)
 
 
 def any_word(texts: Iterable[str]) -> re.Pattern[str]:

@@ -43,7 +43,7 @@ class Metrics:
     def __init__(self, recorder: Recorder) -> None:
         self.rounds: list[Round] = []  # those that have steps
         self.fatal_cause: Cause | None = None
-        self.has_seen_bad_loss = False
+        self._has_seen_non_finite = False
         self._recorder = recorder
         self._losses: list[Any] = []
         self._scale: Any = None  # for the next backward pass
@@ -78,11 +78,11 @@ class Metrics:
         scale, self._scale = self._scale, None
         if backend is None or not self._recorder.summaries.are_wanted:
             return
-        is_final = part.loss is not None and part.has_backward and _is_bad(part.loss.number)
+        is_final = part.loss is not None and part.has_backward and _is_non_finite(part.loss.number)
         if (number := backend.number(loss)) is not None and not is_final:
             part.loss = _Loss(number, scale, watch.cause_of(loss) if watch else None)
-            if _is_bad(number) and not self.has_seen_bad_loss:
-                self.has_seen_bad_loss = True
+            if _is_non_finite(number) and not self._has_seen_non_finite:
+                self._has_seen_non_finite = True
                 self._recorder.loops.thinner.keep_round()
 
     def note_round(self, part: RoundPart) -> None:
@@ -127,8 +127,8 @@ class Metrics:
     def evaluations(self) -> tuple[int, ...]:
         """The rounds that have a loss and do not train.
 
-        They have no backward pass, or one whose line no step ever follows in a program that does step, as for
-        a saliency map.
+        Such a round has no backward pass. Or, as for a saliency map, the program has an optimizer that steps,
+        but never after this line's backward pass.
         """
         stepped = self._stepped_places
         return tuple(
@@ -176,5 +176,5 @@ def _fetched(number: Any) -> Any:
     return number() if callable(number) else number
 
 
-def _is_bad(number: object) -> bool:
+def _is_non_finite(number: object) -> bool:
     return type(number) is float and not math.isfinite(number)
