@@ -26,10 +26,10 @@ def is_module_call(event: Event) -> bool:
 def given(event: Event) -> list[TensorValue]:
     """The tensors among a call's arguments."""
     tensors = []
-    for value, _ in event.args:
-        if isinstance(value, TensorValue):
+    for argument in event.args:
+        if type(value := argument.value) is TensorValue:
             tensors.append(value)
-        elif isinstance(value, GroupValue):
+        elif type(value) is GroupValue:
             tensors += tensors_in(value)
     return tensors
 

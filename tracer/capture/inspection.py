@@ -42,8 +42,15 @@ def dict_items(mapping: Any) -> list[tuple[Any, Any]]:
     """The items of a dict or of any subclass; nothing for other objects."""
     cls = type(mapping)
     if cls is dict or cls is OrderedDict:
-        return list(mapping.items())
-    return list(dict.items(mapping)) if is_subclass(dict, cls) else []
+        return [*mapping.items()] if mapping else []
+    return [*dict.items(mapping)] if is_subclass(dict, cls) else []
+
+
+def dict_size(mapping: Any) -> int:
+    cls = type(mapping)
+    if cls is dict or cls is OrderedDict:
+        return len(mapping)
+    return dict.__len__(mapping) if is_subclass(dict, cls) else 0
 
 
 def stored_attribute(owner: object, name: str) -> object:

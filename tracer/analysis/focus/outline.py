@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import repeat
 from typing import NamedTuple
 
 from tracer.trace import Trace
@@ -66,35 +65,31 @@ def walk(tops: list[Node]) -> Iterator[tuple[Node, Node | None]]:
     while pending:
         node, parent = pending.pop()
         yield node, parent
-        if node.children:
-            pending += zip(reversed(node.children), repeat(node))
+        for child in node.children[::-1]:
+            pending.append((child, node))
 
 
 def all_nodes(tops: list[Node]) -> list[Node]:
-    """Each before its children, and siblings in reverse. Quicker than `walk`."""
-    nodes, pending = [], list(tops)
-    while pending:
-        nodes.append(node := pending.pop())
-        pending += node.children
+    """Level by level, so each comes before its children. Quicker than `walk`."""
+    nodes = list(tops)
+    for node in nodes:
+        nodes += node.children
     return nodes
 
 
 def keep(tops: list[Node], wanted: Callable[[Node, Node | None], bool]) -> list[Node]:
     """Put the children of each unwanted node in its place. Children are judged before their parent."""
-
-    def kept(nodes: list[Node], parent: Node | None) -> list[Node]:
-        found = []
-        for node in nodes:
+    parents = [node for node in all_nodes(tops) if node.children]
+    for parent in [*reversed(parents), None]:
+        kept = []
+        for node in parent.children if parent else tops:
             if wanted(node, parent):
-                found.append(node)
+                kept.append(node)
             else:
-                found += node.children
-        return found
-
-    for node in reversed(all_nodes(tops)):
-        if node.children:
-            node.children = kept(node.children, node)
-    return kept(tops, None)
+                kept += node.children
+        if parent:
+            parent.children = kept
+    return kept
 
 
 def fold_over(hidden: list[Node], like: int | None = None, times: int | None = None) -> Fold:

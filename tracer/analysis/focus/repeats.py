@@ -22,9 +22,10 @@ IRREGULAR_RUN = 8
 RESIZED_BLOCKS = 4
 RESIZED_LAYERS = 8
 _COMPUTING = {"call", "forward", "backward"}
-_COMPARED_FIELDS = operator.attrgetter(
-    "kind", "function", "registry", "hook", "scope", "replaced", "error", "hooks", "training", "grad_enabled"
-)
+_COMPARED = (
+    "kind", "function", "registry", "hook", "scope", "replaced", "error", "hooks", "training", "grad_enabled",
+)  # fmt: skip
+_compared_fields = operator.itemgetter(*map(Event._fields.index, _COMPARED))
 
 
 class _Repeat(NamedTuple):
@@ -41,16 +42,16 @@ def mark_structure(tops: list[Node], trace: Trace, history: RegistryHistory) -> 
     for node in reversed(all_nodes(tops)):
         event = node.event
         structure = [
-            _COMPARED_FIELDS(event),
+            _compared_fields(event),
             event.name and _unnumbered(event.name),
             emptied.get(event.step),
             distinctions.of(node),
         ]
         sizes: list[Hashable] = [settings(event, trace, history)]
-        for value, name in event.args:
-            if isinstance(value, TensorValue):
+        for argument in event.args:
+            if type(value := argument.value) is TensorValue:
                 sizes.append(value.shape)
-            if name == "training":
+            elif argument.name == "training":
                 structure.append(value)
         if isinstance(event.result, TensorValue):
             sizes.append(event.result.shape)
@@ -89,7 +90,9 @@ class _Distinctions:
             return self._trace.modules[module].cls
         # Where operators and nodes were not traced, only a forward's last line or a pass's graph may differ.
         if kind == "forward":
-            return event.return_line, _wire(node, self._flow)
+            # A layer of the backend's with one input has one way to wire the calls that it makes.
+            is_fixed = len(event.args) == 1 and is_backend_code(self._trace, event)
+            return event.return_line, is_fixed or _wire(node, self._flow)
         if kind == "backward" and event.namespace is not None and event.graph is not None:
             return self._graphs[event.graph]
         if kind == "hook":
@@ -222,7 +225,7 @@ def _fold_siblings(siblings: list[Node], trace: Trace) -> list[Node]:
             repeat = other
         if (other := loose.repeat_at(index)).length > repeat.length and _is_worth_it(other, siblings, trace):
             repeat = other
-        if repeat.length == 1 and all(len(node.children) < 2 for node, _ in walk([siblings[index]])):
+        if repeat.length == 1 and all(len(node.children) < 2 for node in all_nodes([siblings[index]])):
             repeat = _Repeat(index, 0, 0)  # it takes one line, and so would "once more"
 
         start, end, times = index, index + repeat.length, repeat.times or None
@@ -250,6 +253,6 @@ def _is_worth_it(repeat: _Repeat, siblings: list[Node], trace: Trace) -> bool:
     block = siblings[repeat.start : repeat.start + repeat.length // repeat.times]
     is_composite = any(
         inner.event.kind in ("init", "forward") and not is_backend_code(trace, inner.event)
-        for inner, _ in walk(block)
+        for inner in all_nodes(block)
     )
     return repeat.times >= (RESIZED_BLOCKS if is_composite else RESIZED_LAYERS)

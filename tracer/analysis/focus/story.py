@@ -152,7 +152,7 @@ def _is_side_work(node: Node, trace: Trace) -> bool:
         return (event.file or "").startswith("einops/")
     if event.kind != "method" or origin_of(trace, event.file) != "library" or _runs_a_pass(node):
         return False
-    inside = [inner.event for inner, _ in walk(node.children)]
+    inside = [inner.event for inner in all_nodes(node.children)]
     operands = [tensor for op in inside if op.kind == "function" for tensor in given(op)]
     handed = {tensor.tensor for tensor in given(event)}
     return not any(
@@ -251,14 +251,13 @@ def _shorten_init(node: Node, like: int | None, trace: Trace) -> None:
 
 
 def _shorten_call(node: Node, parent: Node | None, like: int | None, is_first: bool, trace: Trace) -> None:
-    inside = [inner for inner, _ in walk(node.children)] if like is not None and not node.failed else []
     if like is not None and not node.failed:
-        forwards = [inner.event for inner in inside if inner.event.kind == "forward"]
+        forwards = [inner.event for inner in all_nodes(node.children) if inner.event.kind == "forward"]
         is_layer = len(forwards) == 1 and is_backend_code(trace, forwards[0]) and not node.event.hooks
         if not is_layer:
             node.close(like)
         elif parent is not None:
-            node.children = [inner for inner in inside if inner.event.kind == "function"]
+            node.children = [inner for inner, _ in walk(node.children) if inner.event.kind == "function"]
     elif not is_first and parent is not None and not node.event.hooks:
         node.children = [
             inner
@@ -336,11 +335,11 @@ def _is_summarised(event: Event, trace: Trace) -> bool:
 
 def _runs_a_pass(node: Node) -> bool:
     """Whether a module, a hook or a backward pass runs inside it, as in an optimizer's closure."""
-    return any(inner.event.kind in ("call", "hook", "backward") for inner, _ in walk(node.children))
+    return any(inner.event.kind in ("call", "hook", "backward") for inner in all_nodes(node.children))
 
 
 def _has_hook(node: Node) -> bool:
-    return any(inner.event.kind == "hook" for inner, _ in walk(node.children))
+    return any(inner.event.kind == "hook" for inner in all_nodes(node.children))
 
 
 def _same_module(first: Node, second: Node) -> bool:

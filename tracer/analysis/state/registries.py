@@ -2,7 +2,7 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tracer.trace import Trace, once_per_trace
@@ -11,23 +11,36 @@ from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue, make
 
 
+_Registry = tuple[list[int], dict[str, Change]]  # the places of its changes, and its entries after the last
+
+
 class _Index(NamedTuple):
     times: list[int]  # of the changes
-    by_module: dict[int, dict[str, list[int]]]  # their places, by module and registry
+    by_module: dict[int, dict[str, _Registry]]
     by_step: dict[int | None, list[Change]]
 
 
 @once_per_trace
 def _index(trace: Trace) -> _Index:
-    times, by_module, by_step = index = _Index([], defaultdict(lambda: defaultdict(list)), defaultdict(list))
+    times, by_module, by_step = index = _Index([], defaultdict(dict), defaultdict(list))
     time = 0
     for place, change in enumerate(trace.changes):
         if change.after > time:  # threads may note theirs slightly out of order; bisection needs them sorted
             time = change.after
         times.append(time)
-        by_module[change.module][change.registry].append(place)
+        own, registry = by_module[change.module], change.registry
+        places, entries = own.get(registry) or own.setdefault(registry, ([], {}))
+        places.append(place)
+        _apply(change, entries)
         by_step[change.step].append(change)
     return index
+
+
+def _apply(change: Change, entries: dict[str, Change]) -> None:
+    if change.value is None:
+        entries.pop(change.name, None)
+    else:
+        entries[change.name] = change
 
 
 class RegistryHistory:
@@ -57,17 +70,13 @@ class RegistryHistory:
         """The changes that a call made itself, not through further calls."""
         return self._by_step.get(step, [])
 
-    def entries(self, module: int, registry: str, moment: int | None = None) -> dict[str, Change]:
+    def entries(self, module: int, registry: str, moment: int | None = None) -> Mapping[str, Change]:
         """A registry's names in order, each with the change that gave it its value."""
-        entries: dict[str, Change] = {}
-        for index in self._by_module[module].get(registry, ()):
-            if moment is not None and index >= moment:
-                break
-            change = self._changes[index]
-            if change.value is None:
-                entries.pop(change.name, None)
-            else:
-                entries[change.name] = change
+        places, entries = self._by_module[module].get(registry) or ([], {})
+        if places and moment is not None and moment <= places[-1]:
+            entries = {}
+            for place in places[: bisect.bisect_left(places, moment)]:
+                _apply(self._changes[place], entries)
         return entries
 
     def registries(self, module: int) -> Iterable[str]:
@@ -76,11 +85,11 @@ class RegistryHistory:
 
     def children(self, module: int, moment: int | None = None) -> dict[str, int]:
         entries = self.entries(module, "_modules", moment)
-        return {name: c.value.module for name, c in entries.items() if isinstance(c.value, ModuleValue)}
+        return {name: c.value.module for name, c in entries.items() if type(c.value) is ModuleValue}
 
     def tensors(self, module: int, registry: str, moment: int | None = None) -> dict[str, TensorValue]:
         entries = self.entries(module, registry, moment)
-        return {name: c.value for name, c in entries.items() if isinstance(c.value, TensorValue)}
+        return {name: c.value for name, c in entries.items() if type(c.value) is TensorValue}
 
     def below(self, tops: Iterable[int], moment: int | None = None) -> dict[int, int]:
         """The modules at and below `tops`, and how far below."""

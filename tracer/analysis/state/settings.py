@@ -24,7 +24,7 @@ def settings(event: Event, trace: Trace, history: RegistryHistory) -> tuple[str,
     if event.kind == "call" and event.module is not None:
         return layer_settings(event.module, trace, history, history.before(event.step))
     if event.kind == "function" and event.namespace == "F":
-        values = tuple([(name, value) for value, name in event.args if name in _USUAL])
+        values = tuple([(each.name, each.value) for each in event.args if each.name in _USUAL])
         name = short_name(event)
         if name.startswith("conv") and isinstance(weight := argument(event, "weight"), TensorValue):
             return _told(name, values, weight.shape)

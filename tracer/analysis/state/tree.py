@@ -171,11 +171,11 @@ class _Builder:
 
     def roots(self) -> list[int]:
         held = {number for numbers in self._held.values() for number in numbers}
-        changes = self._trace.changes[: self._moment]
+        at_end = self._moment == self._history.end
+        changes = () if at_end else self._trace.changes[: self._moment]
         former = {
             c.value.module for c in changes if c.registry == "_modules" and isinstance(c.value, ModuleValue)
         }
-        at_end = self._moment == self._history.end
         return [
             number
             for number in self._existing

@@ -5,7 +5,7 @@ Tensors are read through Tensor's own descriptors, so that a subclass's property
 
 import os
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from tracer.capture.inspection import class_attribute, is_subclass
 from tracer.trace.values import Summary, TensorValue, make
 
 _LARGE, _SAMPLE = 2**16, 512  # elements
+
+Signature = tuple[int | None, *tuple[object, ...]]
 
 
 class Region(NamedTuple):
@@ -101,7 +103,7 @@ class Backend:
     def grad(self, tensor: object) -> object:
         return self._grad(tensor) if self._is_leaf(tensor) else None
 
-    def signature(self, tensor: Any) -> tuple[int | None, Hashable] | None:
+    def signature(self, tensor: Any) -> Signature | None:
         """Its version counter, and the rest of what changes with its form or its memory. It must be quick.
 
         None if that cannot be had so simply.

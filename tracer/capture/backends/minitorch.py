@@ -1,13 +1,12 @@
 """minitorch's tensors, which are numpy arrays inside."""
 
-from collections.abc import Hashable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from tracer.capture import names
-from tracer.capture.backends import Backend, Region
+from tracer.capture.backends import Backend, Region, Signature
 
 _VIEW_KEYS = (int, slice, type(None), type(...))
 
@@ -22,13 +21,13 @@ class Minitorch(Backend):
     def simulated_devices(self) -> int:
         return int(self._find(names.DEVICE_COUNT)())
 
-    def signature(self, tensor: Any) -> tuple[int, Hashable] | None:
+    def signature(self, tensor: Any) -> Signature | None:
         try:
             array = self._array(tensor)
         except AttributeError:  # a lazy parameter has none yet
             return None
         form = id(array), id(array.base), array.shape, array.dtype, id(self._device(tensor)), id(type(tensor))
-        return self._counter(tensor).count, (*form, self._requires_grad(tensor))
+        return self._counter(tensor).count, form, self._requires_grad(tensor)
 
     def memory(self, tensor: Any) -> Any:
         if self.signature(tensor) is None:

@@ -4,13 +4,13 @@ import ctypes
 import functools
 import math
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from tracer.capture.backends import Backend, Region
+from tracer.capture.backends import Backend, Region, Signature
 from tracer.capture.backends.statistics import Part, summarise
 from tracer.capture.inspection import class_attribute
 from tracer.trace.values import Summary, TensorValue, make
@@ -28,6 +28,11 @@ _RELIED_ON = {  # private methods, and what is lost if a release renames them
     "_save_to_state_dict": "parts of saving",
     "_load_from_state_dict": "parts of loading",
 }
+
+
+@functools.cache
+def _numpy_dtype(dtype: object) -> np.dtype:
+    return np.dtype(str(dtype).removeprefix("torch."))
 
 
 class _Block(ctypes.c_char * sys.maxsize):  # type: ignore[misc]
@@ -51,7 +56,7 @@ class PyTorch(Backend):
         self._is_jit_tracing = native._is_tracing
         self._no_dispatch = class_attribute(self.tensor_class, "__torch_dispatch__")
         self._version, self._layout = self._getter("_version"), self._getter("layout")
-        self._is_cpu, self._is_cuda = self._getter("is_cpu"), self._getter("is_cuda")
+        self._is_cpu, self._is_cuda, self._is_nested = map(self._getter, ("is_cpu", "is_cuda", "is_nested"))
         self._has_function_mode = native._is_torch_function_mode_enabled
         # The dtypes that can be read, and whether numpy has each.
         known = dict.fromkeys(_NUMPY_DTYPES, True) | dict.fromkeys(_NARROW_FLOATS, False)
@@ -92,19 +97,19 @@ class PyTorch(Backend):
         with self._quietly():
             return super().grad(tensor)
 
-    def signature(self, tensor: Any) -> tuple[int | None, Hashable] | None:
+    def signature(self, tensor: Any) -> Signature | None:
         cls = type(tensor)
         is_usual = cls is self.tensor_class or cls is self.parameter_class
         if is_usual and not (self._has_function_mode() or self._is_jit_tracing()):  # so nothing notices this
             try:
-                return tensor._version, (tensor.data_ptr(), tensor.shape, tensor.dtype, tensor.requires_grad)
+                return tensor._version, tensor.data_ptr(), tensor.shape, tensor.dtype, tensor.requires_grad
             except RuntimeError:
                 pass
         if self._is_jit_tracing() or self.memory(tensor) is None:
             return None
         with self._quietly():
             version = None if self._methods.is_inference(tensor) else self._version(tensor)
-            return version, (self._methods.data_ptr(tensor), super().form(tensor, 0))
+            return version, self._methods.data_ptr(tensor), super().form(tensor, 0)
 
     def memory(self, tensor: Any) -> object:
         cls = type(tensor)
@@ -113,9 +118,7 @@ class PyTorch(Backend):
             return None  # it may only pretend to have one
         with self._quietly():
             try:
-                if self._layout(tensor) is not self.package.strided or self._methods.is_nested.__get__(
-                    tensor
-                ):
+                if self._layout(tensor) is not self.package.strided or self._is_nested(tensor):
                     return None
                 self._methods.data_ptr(tensor)
                 return self._methods.untyped_storage(tensor)
@@ -250,13 +253,15 @@ class PyTorch(Backend):
 
     def _view(self, tensor: Any) -> np.ndarray:
         """Not through `numpy()`, after which the program could never resize this memory."""
-        methods, shape, dtype = self._methods, self._shape(tensor), self._texts[self._dtype(tensor)]
+        methods, shape, dtype = self._methods, self._shape(tensor), _numpy_dtype(self._dtype(tensor))
         if not (address := methods.data_ptr(tensor)):
             return np.zeros(shape, dtype)
         block = _Block.from_address(address)
         block.owner = tensor
         strides = None if methods.is_contiguous(tensor) else self.region(tensor).strides
-        return np.ndarray(shape, dtype, memoryview(block).toreadonly(), 0, strides)
+        array: np.ndarray = np.ndarray(shape, dtype, block, 0, strides)
+        array.setflags(write=False)
+        return array
 
     def _is_watched(self, tensor: Any) -> bool:
         """Whether something of the program's would notice an op of ours on this tensor."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import chain, repeat
-from operator import itemgetter
+from itertools import repeat
 from types import CodeType
 from typing import Any
 
@@ -19,16 +18,31 @@ _RECOMPUTATION_DONE = "_StopRecomputationError"  # utils.checkpoint ends a recom
 
 
 def build_events(log: Log, paths: Sequence[str], excerpts: Excerpts, syntax: Syntax) -> tuple[Event, ...]:
-    """A speed trick: this works on columns, one for each field, so that no Python code runs for an event."""
-    if not log.calls:
+    """A speed trick: one flat list is filled a field at a time, so that no Python code runs for an event."""
+    count, width = len(log.calls), len(Event._fields)
+    if not count:
         return ()
-    steps = range(1, len(log.calls) + 1)
-    column: dict[str, Any] = {name: repeat(default) for name, default in Event._field_defaults.items()}
-    exits = map(log.exits.get, steps, repeat(Exit()))
-    for rows, fields in ((log.calls, Entry._fields), (exits, Exit._fields)):
-        cells = list(chain.from_iterable(rows))
-        column |= {name: cells[place :: len(fields)] for place, name in enumerate(fields)}
-    column["step"] = steps
+    cells: list[Any] = [*Event(0, "method", "")] * count
+    for name, column in _columns(log, excerpts).items():
+        if name in Event._fields:
+            cells[Event._fields.index(name) :: width] = column
+    discarded = dict.fromkeys(_discarded(log, syntax), RuleFacts(discarded=True))
+    for name, facts in (*log.facts.items(), ("for_rules", discarded)):
+        place = Event._fields.index(name) - width
+        for step, fact in facts.items():
+            if step and step <= count:
+                cells[step * width + place] = fact
+    module, path, error, end = (
+        slice(Event._fields.index(name), None, width) for name in ("module", "path", "error", "end")
+    )
+    cells[path] = map(dict(enumerate(paths)).get, cells[module])
+    cells[error] = [None if name == _RECOMPUTATION_DONE else name for name in cells[error]]
+    cells[end] = [step if step is None or step <= count else count for step in cells[end]]
+    return tuple(map(make, repeat(Event), zip(*[iter(cells)] * width, strict=True)))
+
+
+def _columns(log: Log, excerpts: Excerpts) -> dict[str, Iterable[Any]]:
+    """By name: the fields of the entries and the exits, and the places in the source that they point to."""
 
     def home(code: CodeType, offset: int | None) -> tuple[str, int, int | None]:
         first = code.co_firstlineno
@@ -37,20 +51,18 @@ def build_events(log: Log, paths: Sequence[str], excerpts: Excerpts, syntax: Syn
     def site(code: CodeType, offset: int) -> tuple[str, int]:
         return excerpts.add(code, *lines_at(code, offset))
 
-    homes = _for_each_site(home, column["code"], column["offset"], (None,) * 3)
-    sites = _for_each_site(site, column["caller"], column["caller_offset"], (None,) * 2)
-    column["file"], column["line"], column["return_line"] = (map(itemgetter(n), homes) for n in range(3))
-    column["caller_file"], column["caller_line"] = (map(itemgetter(n), sites) for n in range(2))
+    steps = range(1, len(log.calls) + 1)
+    columns: dict[str, Any] = {"step": steps}
+    columns |= _transposed(log.calls, Entry._fields)
+    columns |= _transposed([*map(log.exits.get, steps, repeat(Exit()))], Exit._fields)
+    homes = _for_each_site(home, columns["code"], columns["offset"], (None,) * 3)
+    sites = _for_each_site(site, columns["caller"], columns["caller_offset"], (None,) * 2)
+    columns |= _transposed(homes, ("file", "line", "return_line"))
+    return columns | _transposed(sites, ("caller_file", "caller_line"))
 
-    discarded = dict.fromkeys(_discarded(log, syntax), RuleFacts(discarded=True))
-    for name, facts in (*log.facts.items(), ("for_rules", discarded)):
-        if facts:
-            column[name] = map(facts.get, steps, column[name])
-    column["module"] = list(column["module"])
-    column["path"] = map(dict(enumerate(paths)).get, column["module"])
-    column["error"] = [None if error == _RECOMPUTATION_DONE else error for error in column["error"]]
-    column["end"] = [end if end is None or end <= steps[-1] else steps[-1] for end in column["end"]]
-    return tuple(map(make, repeat(Event), zip(*map(column.get, Event._fields), strict=False)))
+
+def _transposed(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> dict[str, Sequence[Any]]:
+    return dict(zip(names, zip(*rows, strict=False), strict=True))
 
 
 def _for_each_site(

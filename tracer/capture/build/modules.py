@@ -35,7 +35,8 @@ def place_modules(log: Log) -> list[Place]:
 
     originals = [number for number, module in enumerate(log.modules) if module.replica_of is None]
     tops = [number for number in originals if number not in registered]
-    for top in sorted((top for top in tops if top not in last_parents), key=preference):
+    roots = [top for top in tops if top not in last_parents]
+    for top in sorted(roots, key=preference) if len(roots) > 1 else roots:
         claim(top, top)
     removed = [top for top in reversed(tops) if top in last_parents]  # replaced or deleted
     while ready := [top for top in removed if last_parents[top][0] in places]:
@@ -102,9 +103,11 @@ def _replay(log: Log) -> tuple[Children, dict[int, tuple[int, str]]]:
     children: list[dict[str, Value]] = [{} for _ in log.modules]
     last_parents = {}
     for change in log.tables.changes:
-        if change.registry == "_modules" and change.value is None:
+        if change.registry != "_modules":
+            continue
+        if change.value is None:
             children[change.module].pop(change.name, None)
-        elif change.registry == "_modules" and change.value is not None:
+        else:
             children[change.module][change.name] = change.value
             if isinstance(change.value, ModuleValue):
                 last_parents[change.value.module] = change.module, change.name

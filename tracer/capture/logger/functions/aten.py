@@ -45,17 +45,30 @@ VECTORS_FLAG = {"_linalg_svd": "compute_uv", "_linalg_eigh": "compute_v"}
 class Operator(NamedTuple):
     name: str
     parameters: tuple[str, ...]
-    written: tuple[str, ...]  # the parameters that it changes in place
+    operands: tuple[str, ...]  # the parameters that can hold tensors
+    written: tuple[str, ...]  # those that it changes in place
     is_view: bool
     is_custom: bool  # it may be written in Python
 
 
+_operators: dict[int, tuple[Operator, object]] = {}  # by an overload's id, with the overload itself
+
+
 def operator_of(overload: Any) -> Operator:
-    schema = overload._schema
-    written = [each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write]
-    (home, _, name), parameters = schema.name.partition("::"), tuple(each.name for each in schema.arguments)
-    is_view = overload.is_view and name != FROM_OUTSIDE
-    return Operator(name, parameters, tuple(written), is_view, home != "aten")
+    found = _operators.get(id(overload)) or _operators.setdefault(id(overload), (_read(overload), overload))
+    return found[0]
+
+
+def _read(overload: Any) -> Operator:
+    (home, _, name), arguments = overload._schema.name.partition("::"), overload._schema.arguments
+    return Operator(
+        name,
+        parameters=tuple(each.name for each in arguments),
+        operands=tuple(each.name for each in arguments if home != "aten" or "Tensor" in str(each.type)),
+        written=tuple(each.name for each in arguments if each.alias_info and each.alias_info.is_write),
+        is_view=overload.is_view and name != FROM_OUTSIDE,
+        is_custom=home != "aten",
+    )
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import operator
 import sys
 from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType
@@ -25,8 +24,6 @@ from tracer.trace.values import NONE, GroupValue, PlainValue, Value, make, strin
 ITEMS_AT_DEPTH = (32, 8, 4, 2, 0)
 MAX_TENSORS = 1024  # in a list of them, such as `cat` takes: each is a wire of the data flow
 _ALL_ITEMS = 10_000
-
-_TRUTHS = (PlainValue("bool", "False"), PlainValue("bool", "True"))
 
 # How much to say of a tensor: its form; the same, noting that it is a module's state; all that is known
 # of it; or its numbers too, which are read if need be.
@@ -87,9 +84,9 @@ class Describer:
                 return _library_literal
         if own_modules.MARKED and own_modules.is_marked(cls):
             return self._module
-        if cls is bool:
-            return _truth
-        if any(cls is plain for plain in (int, float, complex, slice, range, type(...))):
+        if cls is bool or cls is int:
+            return _shared_literal
+        if any(cls is plain for plain in (float, complex, slice, range, type(...))):
             return _literal
         if cls is str:
             return _string
@@ -110,9 +107,12 @@ class Describer:
 
     def _group(self, group: Any, want: Want, depth: int) -> GroupValue:
         cls = type(group)
-        is_short = (cls is tuple or cls is list) and len(group) <= ITEMS_AT_DEPTH[depth]
-        if is_short and all(map(operator.is_, map(type, group), itertools.repeat(int))):
-            return _sizes(class_name(cls), *group)
+        if (cls is tuple or cls is list) and len(group) <= ITEMS_AT_DEPTH[depth]:
+            for item in group:
+                if type(item) is not int:
+                    break
+            else:
+                return _sizes(cls, *group)
         keys, items, size = contents(group, ITEMS_AT_DEPTH[depth])
         if size > len(items) > 0 and depth < 2 and keys is None and self.backend_of_tensor(items[0]):
             items = contents(group, MAX_TENSORS)[1]
@@ -125,9 +125,9 @@ class Describer:
 
 
 @functools.lru_cache(256)
-def _sizes(name: str, *numbers: int) -> GroupValue:
+def _sizes(cls: type, *numbers: int) -> GroupValue:
     """A speed trick: a model has the same few kernel sizes, strides and shapes many times."""
-    return GroupValue(name, len(numbers), tuple(map(_literal, numbers)))
+    return GroupValue(class_name(cls), len(numbers), tuple(map(_literal, numbers)))
 
 
 def _is_group(cls: type) -> bool:
@@ -174,8 +174,7 @@ def _literal(obj: Any, want: Want = "known", depth: int = 0) -> PlainValue:
     return make(PlainValue, (class_name(cls), repr(obj) if safe else None, None))
 
 
-def _truth(obj: bool, want: Want, depth: int) -> PlainValue:
-    return _TRUTHS[obj]
+_shared_literal = functools.lru_cache(1024, typed=True)(_literal)  # as for sizes
 
 
 def _library_literal(obj: object, want: Want, depth: int) -> PlainValue:

@@ -47,7 +47,7 @@ class Operation:
         self._since = stack.provenance.last_serial
         if receiver is not None:
             self._meet(receiver)
-            self.receiver = stack.provenance.know(receiver, backend)
+            self.receiver = self.known_operands[0]
             self._receivers_version = self.receiver.version
 
     def has_made(self, tensor: object) -> bool:
@@ -58,7 +58,7 @@ class Operation:
         """Gives what `after` needs."""
         if operator.name == aten.FROM_OUTSIDE:
             return (), ()
-        parts = [self._meet(tensor) for tensor in self.tensors_in(given.values())]
+        parts = list(map(self._meet, self.tensors_in(map(given.get, operator.operands))))
         if len(parts) > 1:
             is_swapped = operator.name in aten.PRODUCTS and parts[0].is_transposed  # a @ b as (bᵀ @ aᵀ)ᵀ
             ordered = parts[1:] + parts[:1] if is_swapped or operator.name in aten.BIAS_FIRST else parts
@@ -147,7 +147,10 @@ class Operation:
             is_shared = self._came_from is not True and results[0].memory.belongs_to(self._came_from())
             way: Any = "from_python" if self._came_from is True else "from_numpy"
             effects.note_crossing(stack, call, way, results[0] if is_shared else None)
-        call.result = None if result is None else stack.describer.describe(result, "numbers")
+        if results and result is tensors[0]:
+            call.result = stack.provenance.read(results[0])
+        else:
+            call.result = None if result is None else stack.describer.describe(result, "numbers")
         if (keeper := stack.keeper) is not None:
             keeper.returned(stack, call, result)
         return results

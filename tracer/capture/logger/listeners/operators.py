@@ -34,7 +34,6 @@ class OperatorListener:
         self._next_node = 0
         self.thread = threading.get_ident()
         self._steps = OperatorSteps(stack, backend)
-        self._operators: dict[int, tuple[aten.Operator, object]] = {}  # by id, with the overload itself
         self._obstacle: tuple[str, int, int | None] | None = None
         self._mode = _mode_class(backend.namespace(_DISPATCH_FILE)["TorchDispatchMode"])()
         self._mode.listener = self
@@ -123,7 +122,7 @@ class OperatorListener:
 
     def dispatch(self, overload: Any, subclasses: Any, args: Any, kwargs: Any, frame: FrameType) -> Any:
         """Run one operator for `frame`, and add it to its step."""
-        stack, attempt, operator = self.stack, self.stack.recorder.attempt, self._operator(overload)
+        stack, attempt, operator = self.stack, self.stack.recorder.attempt, aten.operator_of(overload)
         begun = attempt(self._before, operator, args, kwargs, frame) if stack.traces_operators else None
         try:
             if operator.name in aten.VECTORS_FLAG and self._needs_no_vectors(args[0], frame):
@@ -151,12 +150,6 @@ class OperatorListener:
         is_plain = type(matrix) in (backend.tensor_class, backend.parameter_class)
         is_for_values = is_named or (frame.f_code, frame.f_lasti) in self.sites_without_vectors
         return is_for_values and is_plain and not (is_for_gradient or is_for_tangent)
-
-    def _operator(self, overload: Any) -> aten.Operator:
-        found = self._operators.get(id(overload))
-        if found is None:
-            found = self._operators[id(overload)] = aten.operator_of(overload), overload
-        return found[0]
 
     def _tell_watch(
         self, watch: Any, operator: aten.Operator, args: Any, kwargs: Any, result: Any, frame: FrameType

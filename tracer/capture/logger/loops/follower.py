@@ -16,6 +16,7 @@ from tracer.capture.inspection import (
     class_attribute,
     class_name,
     dict_items,
+    dict_size,
     first_to_run,
     instance_dict,
     is_subclass,
@@ -258,11 +259,9 @@ def _computes_a_weight(frame: FrameType, backend: Backend) -> bool:
 def _state_of(model: object, backend: Backend) -> tuple[int, list[object]]:
     """A hash of its tree, modes, hooks and frozen parts; and its parameters."""
     facts: list[object] = []
-    all_parameters: list[object] = []
+    parameters: list[object] = []
     for _, module, attributes in modules_in(model):
-        parameters = [each for _, each in dict_items(attributes.get("_parameters")) if each is not None]
-        facts += id(type(module)), attributes.get("training") is True
-        facts += [len(dict_items(attributes.get(hooks))) for hooks in _FORWARD_HOOKS]
-        facts += map(backend.requires_grad, parameters)
-        all_parameters += parameters
-    return hash(tuple(facts)), all_parameters
+        facts += id(type(module)), attributes.get("training") is True, len(parameters)
+        facts += map(dict_size, map(attributes.get, _FORWARD_HOOKS))
+        parameters += [each for _, each in dict_items(attributes.get("_parameters")) if each is not None]
+    return hash((*facts, *map(backend.requires_grad, parameters))), parameters

@@ -7,12 +7,12 @@ import operator
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Collection, Sequence, Sized
 from typing import Any
 
 from tracer.capture import names, own_modules
 from tracer.capture.backends import Backend
-from tracer.capture.inspection import class_dict, dict_items, instance_dict, is_subclass
+from tracer.capture.inspection import class_dict, dict_items, dict_size, instance_dict, is_subclass
 from tracer.capture.logger.functions.describer import Describer, contents, key_text
 from tracer.capture.logger.tensors.provenance import Provenance
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
@@ -36,7 +36,7 @@ class ModuleSnapshot:
 
     def __init__(self, number: int, module: object, backend: Backend) -> None:
         self.number = number
-        self.value = ModuleValue(number)
+        self.value = make(ModuleValue, (number,))
         self.reference = weakref.ref(module)
         self.backend = backend
         self.cls = type(module)
@@ -61,7 +61,7 @@ class ModuleSnapshot:
 
 class RegistryWatcher:
     def __init__(self, backends: Sequence[Backend], calls: Sized, provenance: Provenance) -> None:
-        self.describer = Describer(backends, provenance, self.snapshot_of)
+        self.describer = Describer(backends, provenance, self.find)
         self.snapshots: list[ModuleSnapshot] = []
         self.changes: list[Change] = []
         self.parameter_owners: dict[int, ModuleSnapshot] = {}
@@ -130,7 +130,7 @@ class RegistryWatcher:
             live = attributes.get(registry, _NOTHING)
             if type(live) is dict and len(live) == len(known):
                 continue
-            if _size(live) != len(known) and not self._read_appended(snapshot, registry, live, by):
+            if dict_size(live) != len(known) and not self._read_appended(snapshot, registry, live, by):
                 self._compare_registry(snapshot, registry, attributes, by)
 
     def compare_if_affordable(self, snapshot: ModuleSnapshot, module: object, by: int | None) -> None:
@@ -150,7 +150,7 @@ class RegistryWatcher:
         for registry in REGISTRIES if has_no_hooks else _ALL_REGISTRIES:
             live = attributes.get(registry)
             cls = type(live)
-            if (live if cls is OrderedDict or cls is dict else _size(live)) or entries.get(registry):
+            if (live if cls is OrderedDict or cls is dict else dict_size(live)) or entries.get(registry):
                 self._compare_registry(snapshot, registry, attributes, by)
         if "training" in attributes and attributes["training"] is not snapshot.training:
             self._note_attribute(snapshot, "training", attributes["training"], by)
@@ -180,7 +180,7 @@ class RegistryWatcher:
         place = None
         for registry, known in snapshot.registries:
             live: Any = attributes.get(registry)
-            if name in live if type(live) is dict else _size(live) and dict.__contains__(live, name):
+            if name in live if type(live) is dict else dict_size(live) and dict.__contains__(live, name):
                 place = place or registry
                 value = self.describer.describe(dict.get(live, name), "state")
                 self._put(snapshot, registry, name, value, attributes, by)
@@ -222,7 +222,7 @@ class RegistryWatcher:
     def _read_appended(self, snapshot: ModuleSnapshot, registry: str, live: Any, by: int | None) -> bool:
         """The usual direct write, one new entry at the end, needs no walk over the others."""
         known = snapshot.entries[registry]
-        if len(known) <= SMALL or _size(live) != len(known) + 1:
+        if len(known) <= SMALL or dict_size(live) != len(known) + 1:
             return False
         newest = reversed(dict.items(live))
         (name, value), (previous_name, previous) = next(newest), next(newest)
@@ -237,24 +237,25 @@ class RegistryWatcher:
     def _compare_registry(
         self, snapshot: ModuleSnapshot, registry: str, attributes: dict[str, Any], by: int | None
     ) -> None:
-        describe = self.describer.describe
-        live = {
-            key_text(name): describe(value, "state") for name, value in dict_items(attributes.get(registry))
-        }
-        known = snapshot.entries.setdefault(registry, {})
-        is_same = list(known.items()) == list(live.items())
-        if is_same and (registry != "_buffers" or _transient(attributes) == snapshot.transient):
-            return
+        live, known = {}, snapshot.entries.setdefault(registry, {})
+        for name, value in dict_items(attributes.get(registry)):
+            live[name if type(name) is str else key_text(name)] = self.describer.describe(value, "state")
+        if known and [*known] != [*live]:
+            self._make_room(snapshot, registry, live, by)
+        if known != live or (registry == "_buffers" and _transient(attributes) != snapshot.transient):
+            for name, value in live.items():
+                self._put(snapshot, registry, name, value, attributes, by)
+
+    def _make_room(self, snapshot: ModuleSnapshot, registry: str, live: Collection[str], by: int | None) -> None:
+        """Setting an entry keeps its place or appends it, so those that are gone or out of order must leave."""
+        known = snapshot.entries[registry]
         for name in [name for name in known if name not in live]:
             self._remove(snapshot, registry, name, by)
-        # Setting an entry keeps its place or appends it, so those out of order must leave first.
         for position, (was, now) in enumerate(zip(list(known), live, strict=False)):
             if was != now:
                 for name in list(known)[position:]:
                     self._remove(snapshot, registry, name, by)
                 break
-        for name, value in live.items():
-            self._put(snapshot, registry, name, value, attributes, by)
 
     def _note_attribute(self, snapshot: ModuleSnapshot, name: str, value: object, by: int | None) -> None:
         if name == "training":
@@ -310,20 +311,17 @@ class RegistryWatcher:
 
 def _has_no_hooks(attributes: dict[str, Any]) -> bool:
     try:
-        return not any(map(dict.__len__, _hook_dicts_in(attributes)))
-    except (KeyError, TypeError):  # before Module.__init__, or they were replaced by something else
+        for hooks in _hook_dicts_in(attributes):
+            if type(hooks) is not OrderedDict or hooks:
+                return False
+    except KeyError:  # before Module.__init__
         return False
+    return True
 
 
 def _transient(attributes: dict[str, Any]) -> set[Any]:
     transient = attributes.get(names.NON_PERSISTENT)
     return transient if type(transient) is set else set()
-
-
-def _size(registry: Any) -> int:
-    if type(registry) is dict:
-        return len(registry)
-    return dict.__len__(registry) if is_subclass(dict, type(registry)) else 0
 
 
 def _index_of(wanted: object, holder: object, depth: int) -> str | None:

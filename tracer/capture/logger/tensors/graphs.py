@@ -52,10 +52,10 @@ class GraphReader:
             inputs.append(tuple(own))
         node_names = list(map(node_name, live))
         nodes = list(map(self._describe, live, node_names, inputs, _sequence(live, node_names)))
-        graph = Graph(tuple(nodes), complete)
-        if graph not in self.graphs:
-            self._nodes_left -= len(nodes)
-        return self.graphs.setdefault(graph, len(self.graphs)), live
+        count = len(self.graphs)
+        number = self.graphs.setdefault(Graph(tuple(nodes), complete), count)
+        self._nodes_left -= len(nodes) * (number == count)
+        return number, live
 
     def module_of(self, node: Any) -> int | None:
         """Where a node's op ran. PyTorch's threads each number their own nodes, which may leave a doubt."""

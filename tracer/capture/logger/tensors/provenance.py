@@ -7,10 +7,10 @@ and its source is then unknown. Tensors and memory are referred to weakly.
 import itertools
 import math
 import weakref
-from collections.abc import Callable, Hashable, Sized
+from collections.abc import Callable, Sized
 from typing import Any
 
-from tracer.capture.backends import Backend
+from tracer.capture.backends import Backend, Signature
 from tracer.capture.logger.tensors.memory import NO_MEMORY, Memory
 from tracer.capture.logger.tensors.summaries import Summaries
 from tracer.trace.tables import Write
@@ -33,7 +33,7 @@ class TensorState:
         self.serial = serial
         self.form = backend.form(tensor, serial)
         self.value = self.form  # with the source and any summary
-        self.signature: tuple[int | None, Hashable] | None = None
+        self.signature: Signature | None = None
         self.version: int | None = None
         self.memory = NO_MEMORY
         self.writes_seen = 0  # of its memory's
@@ -77,7 +77,9 @@ class Provenance:
 
     def read(self, known: TensorState) -> TensorValue:
         """Its value with a summary, if there can be one."""
-        value = self._summarised(known)
+        value = known.value
+        if value.summary is None or known.changed_from is not None:
+            value = self._summarised(known)
         if self.on_read is not None:
             self.on_read(known, value)
         return value
@@ -138,7 +140,7 @@ class Provenance:
             memory.note_write(step, backend.region(tensor, key))
         known.writes_seen, known.changed_from = memory.count, None
         signature = backend.signature(tensor)
-        if signature is None or known.signature is None or signature[1] != known.signature[1]:
+        if signature is None or known.signature is None or signature[1:] != known.signature[1:]:
             known.form = backend.form(tensor, known.serial)
         known.signature, known.version = signature, signature and signature[0]
         self._set(known, step, None)
@@ -206,7 +208,7 @@ class Provenance:
             self._follow(known, tensor)
 
     def _catch_up(
-        self, known: TensorState, tensor: object, signature: tuple[int | None, Hashable] | None
+        self, known: TensorState, tensor: object, signature: Signature | None
     ) -> None:
         backend, memory, before = known.backend, known.memory, known.value
         known.form = form = backend.form(tensor, known.serial)
