@@ -7,6 +7,7 @@ from tracer.analysis.dataflow.views import Views
 from tracer.analysis.events import given, short_name
 from tracer.analysis.labels.names import Labels
 from tracer.analysis.ops import op_facts
+from tracer.analysis.state.registries import changes_to
 from tracer.trace import Trace, once_per_trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue, tensors_in
@@ -36,8 +37,7 @@ def operand_name(tensor: TensorValue, event: Event, labels: Labels) -> str:
 
 @once_per_trace
 def _buffers(trace: Trace) -> set[int]:
-    values = [change.value for change in trace.changes if change.registry == "_buffers"]
-    return {value.tensor for value in values if isinstance(value, TensorValue)}
+    return {c.value.tensor for c in changes_to(trace, "_buffers") if isinstance(c.value, TensorValue)}
 
 
 class Flow:

@@ -52,7 +52,7 @@ def non_model_modules(trace: Trace) -> set[int]:
     """
     modules = trace.modules
     parts = {number for number, info in enumerate(modules) if trace.classes[info.cls].origin == "user"}
-    parts |= {c.module for c in trace.changes if isinstance(c.value, TensorValue) and c.value.parameter}
+    parts |= {c.module for c in trace.changes if type(c.value) is TensorValue and c.value.parameter}
     models = {modules[number].root for number in parts}
 
     def is_in_model(number: int) -> bool:
@@ -71,13 +71,13 @@ def drop_helpers(tops: list[Node], trace: Trace, history: RegistryHistory) -> li
             return _escaped(event, trace)
         if event.error:
             return True
-        if event.kind == "setattr":
+        if (kind := event.kind) == "setattr":
             return (
                 event.registry != ATTRIBUTES or event.name in ("training", *REGISTRIES) or _holds_state(event)
             )
-        if event.kind == "backward" and parent and parent.event.kind == "backward":
+        if kind == "backward" and parent and parent.event.kind == "backward":
             return event.namespace is None  # Tensor.backward and autograd.backward are one step
-        if event.kind != "method":
+        if kind != "method":
             return True
         name = short_name(event)
         if not node.children and not history.made_by(event.step):
@@ -99,15 +99,14 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
     computing: set[Node] = set()  # inside a forward, or a Dataset's work
     sampling: set[Node] = set()  # inside the latter
     for node, parent in walk(tops):
-        event = node.event
-        if event.namespace == DATA or parent in sampling:
+        event, kind = node.event, node.event.kind
+        if (is_data := event.namespace == DATA) or parent in sampling:
             sampling.add(node)
-        is_start = event.kind in ("call", "forward") or event.namespace == DATA
-        if is_start or parent in computing and event.kind not in ("init", "hook"):
+        if is_data or kind in ("call", "forward") or (parent in computing and kind not in ("init", "hook")):
             computing.add(node)
-        if not node.children:
+        if not node.children or kind == "call":
             continue
-        if event.kind == "function":
+        if kind == "function":
             inside = all_nodes(node.children)
             if _CONCERNING_MODULES.isdisjoint([inner.event.kind for inner in inside]):
                 kernels = [inner for inner in inside if inner.event.kind == "kernel"]
@@ -122,19 +121,19 @@ def drop_inner_workings(tops: list[Node], trace: Trace) -> list[Node]:
         event = node.event
         if node in sampling and event.module in aside and _is_librarys_work(event, trace):
             return False  # a transform takes one row
-        if event.kind == "kernel":
+        if (kind := event.kind) == "kernel":
             return parent is not None and parent.event.namespace == "F"
-        if event.kind == "function":
+        if kind == "function":
             return (
                 bool(event.error)
                 or event.namespace in _STORY_NAMESPACES
                 or (node in computing and _made_tensor(event))
             )
-        if event.kind == "forward" and (is_backend_code(trace, event) or event.module in aside):
+        if kind == "forward" and (is_backend_code(trace, event) or event.module in aside):
             _thin_library_forward(node, flow)
-        elif event.kind == "backward" and event.namespace is None:
+        elif kind == "backward" and event.namespace is None:
             return not event.name or "BackwardHookFunction" not in event.name
-        elif event.kind == "method":
+        elif kind == "method":
             return _is_story_method(node, parent, node in computing, trace)
         return True
 

@@ -2,14 +2,13 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tracer.trace import Trace, once_per_trace
 from tracer.trace.events import Event
 from tracer.trace.tables import ATTRIBUTES, REGISTRIES, Change
 from tracer.trace.values import ModuleValue, PlainValue, TensorValue, make
-
 
 _Registry = tuple[list[int], dict[str, Change]]  # the places of its changes, and its entries after the last
 
@@ -18,11 +17,13 @@ class _Index(NamedTuple):
     times: list[int]  # of the changes
     by_module: dict[int, dict[str, _Registry]]
     by_step: dict[int | None, list[Change]]
+    by_registry: dict[str, list[Change]]
 
 
 @once_per_trace
 def _index(trace: Trace) -> _Index:
-    times, by_module, by_step = index = _Index([], defaultdict(dict), defaultdict(list))
+    index = _Index([], defaultdict(dict), defaultdict(list), defaultdict(list))
+    times, by_module, by_step, by_registry = index
     time = 0
     for place, change in enumerate(trace.changes):
         if change.after > time:  # threads may note theirs slightly out of order; bisection needs them sorted
@@ -33,7 +34,13 @@ def _index(trace: Trace) -> _Index:
         places.append(place)
         _apply(change, entries)
         by_step[change.step].append(change)
+        by_registry[registry].append(change)
     return index
+
+
+def changes_to(trace: Trace, registry: str) -> Sequence[Change]:
+    """In any module. Most of a trace's changes are to plain attributes."""
+    return _index(trace).by_registry.get(registry, ())
 
 
 def _apply(change: Change, entries: dict[str, Change]) -> None:
@@ -49,7 +56,7 @@ class RegistryHistory:
     def __init__(self, trace: Trace) -> None:
         self._changes = trace.changes
         self.end = len(trace.changes)
-        self._times, self._by_module, self._by_step = _index(trace)
+        self._times, self._by_module, self._by_step, _ = _index(trace)
 
     def before(self, step: int) -> int:
         """The moment at which a step is entered."""

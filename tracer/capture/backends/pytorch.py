@@ -38,7 +38,7 @@ def _numpy_dtype(dtype: object) -> np.dtype:
 class _Block(ctypes.c_char * sys.maxsize):  # type: ignore[misc]
     """The memory from an address on, as a buffer for numpy."""
 
-    owner: object  # kept alive
+    __slots__ = ("owner",)  # kept alive
 
 
 class PyTorch(Backend):
@@ -253,14 +253,14 @@ class PyTorch(Backend):
 
     def _view(self, tensor: Any) -> np.ndarray:
         """Not through `numpy()`, after which the program could never resize this memory."""
-        methods, shape, dtype = self._methods, self._shape(tensor), _numpy_dtype(self._dtype(tensor))
+        methods, shape, dtype = self._methods, (*self._shape(tensor),), _numpy_dtype(self._dtype(tensor))
         if not (address := methods.data_ptr(tensor)):
             return np.zeros(shape, dtype)
         block = _Block.from_address(address)
         block.owner = tensor
         strides = None if methods.is_contiguous(tensor) else self.region(tensor).strides
         array: np.ndarray = np.ndarray(shape, dtype, block, 0, strides)
-        array.setflags(write=False)
+        array.flags.writeable = False
         return array
 
     def _is_watched(self, tensor: Any) -> bool:

@@ -1,5 +1,6 @@
 """The events of a trace, indexed by kind and by name."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -14,9 +15,10 @@ from tracer.trace.events import Event
 class EventIndex:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._by_kind: dict[str, list[Event]] = {}
+        self._by_kind: dict[str, list[Event]] = defaultdict(list)
         for event in trace.events:
-            self._by_kind.setdefault(event.kind, []).append(event)
+            self._by_kind[event.kind].append(event)
+        self.raised = [event for event in trace.events if event.error]
 
     def of_kind(self, kind: str) -> list[Event]:
         return self._by_kind.get(kind, [])
@@ -43,7 +45,7 @@ class EventIndex:
     @cached_property
     def failures(self) -> list[Event]:
         """For each exception, the innermost call that it left. Attribute probes do not count."""
-        failed = [event for event in self._trace.events if event.error and event.kind != "getattr"]
+        failed = [event for event in self.raised if event.kind != "getattr"]
         passed_on = {
             event.parent
             for event in failed

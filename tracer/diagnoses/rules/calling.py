@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tracer.analysis.labels.formatting import listed, plural
+from tracer.analysis.state.registries import changes_to
 from tracer.analysis.state.tree import HOOK_REGISTRIES
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
@@ -18,7 +19,7 @@ _CONTAINERS = ("Sequential", "ModuleList", "ModuleDict", "DataParallel")
 @rule("missing-super-init", lesson=1)
 def missing_super_init(evidence: Evidence) -> Iterator[Mistake]:
     reported = set()
-    for event in evidence.trace.events:
+    for event in evidence.events.raised:
         if event.error != "AttributeError" or event.module is None or not _needs_registries(event, evidence):
             continue
         cls = evidence.labels.class_of(event.module)
@@ -84,8 +85,8 @@ def unused_module(evidence: Evidence) -> Iterator[Mistake]:
     used |= {evidence.modules.original(module) for span in evidence.trace.thinned for module in span.modules}
     filed = {
         change.value.module: evidence.trace.event(change.step)
-        for change in evidence.trace.changes
-        if change.registry == "_modules" and change.step and isinstance(change.value, ModuleValue)
+        for change in changes_to(evidence.trace, "_modules")
+        if change.step and isinstance(change.value, ModuleValue)
     }
     for parent in sorted(called):
         idle = _idle_children(parent, used, evidence)
@@ -137,8 +138,7 @@ def _idle_children(parent: int, used: set[int], evidence: Evidence) -> list[int]
         for name, child in evidence.history.children(holder).items():
             if evidence.modules.is_a(child, "ParameterList", "ParameterDict") or name == "parametrizations":
                 continue
-            below = evidence.modules.tree(child)
-            if used.isdisjoint(below):
+            if child not in used and used.isdisjoint(below := evidence.modules.tree(child)):
                 idle += [child] if len(below) > 1 or not evidence.modules.is_a(child, *_CONTAINERS) else []
             elif evidence.modules.is_a(child, *_CONTAINERS) and child not in holders:
                 holders.append(child)

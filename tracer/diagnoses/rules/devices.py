@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tracer.analysis.labels.formatting import shape_label
+from tracer.analysis.state.registries import changes_to
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import Crash, crashes
 from tracer.diagnoses.finding import Mistake
@@ -58,8 +59,8 @@ def _left_behind(tensor: TensorValue, crash: Crash, evidence: Evidence) -> tuple
             "later, or its model was never moved.",
             f"Make every layer in __init__, then call {evidence.text.variable(root)}.to(device).",
         )
-    for change in reversed(trace.changes):
-        if change.registry == ATTRIBUTES and any(t.tensor == source for t in tensors_in(change.value)):
+    for change in reversed(changes_to(trace, ATTRIBUTES)):
+        if any(t.tensor == source for t in tensors_in(change.value)):
             where = evidence.text.at(trace.event(change.step)) if change.step else ""
             return (
                 f"self.{change.name} of {evidence.labels.class_of(change.module)}",

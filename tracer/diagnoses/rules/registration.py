@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tracer.analysis.events import between, literal
 from tracer.analysis.labels.formatting import listed
+from tracer.analysis.state.registries import changes_to
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
@@ -77,8 +78,8 @@ def _registered_too_late(evidence: Evidence) -> Iterator[tuple[int, int, Event]]
     """Layers that ended in their model's tree, but ran before they were put there."""
     joined = {
         change.value.module: change.after
-        for change in reversed(evidence.trace.changes)
-        if change.registry == "_modules" and isinstance(change.value, ModuleValue)
+        for change in reversed(changes_to(evidence.trace, "_modules"))
+        if isinstance(change.value, ModuleValue)
     }
     for event in evidence.events.of_kind("forward"):
         if event.module is None or joined.get(event.module, 0) < event.step:
@@ -246,8 +247,8 @@ def _made_in_forward(unregistered: int, owner: int, evidence: Evidence) -> Mista
 def _remade_in_forward(evidence: Evidence) -> Iterator[Mistake]:
     """`self.fc = nn.Linear(...)` in every forward. Once, to build a layer lazily, is fine."""
     earlier: set[tuple[int, str]] = set()
-    for change in evidence.trace.changes:
-        if change.registry != "_modules" or not change.step or not isinstance(change.value, ModuleValue):
+    for change in changes_to(evidence.trace, "_modules"):
+        if not change.step or not isinstance(change.value, ModuleValue):
             continue
         layer = change.value.module
         if not _is_made_in_forward(layer, evidence) or not evidence.modules.tensors_below(
@@ -269,8 +270,8 @@ def _remade_in_forward(evidence: Evidence) -> Iterator[Mistake]:
 
 @rule("unregistered-tensor", lesson=5)
 def unregistered_tensor(evidence: Evidence) -> Iterator[Mistake]:
-    for change in evidence.trace.changes:
-        if change.registry != ATTRIBUTES or not change.step or not tensors_in(change.value):
+    for change in changes_to(evidence.trace, ATTRIBUTES):
+        if not change.step or not tensors_in(change.value):
             continue
         event = _assignment_behind(change, evidence.trace.event(change.step), evidence)
         if event.kind != "setattr" or evidence.events.nearest(event, "call", "forward", "hook", "backward"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from tracer.analysis.state.registries import changes_to
 from tracer.trace import Trace
 from tracer.trace.tables import Graph
 from tracer.trace.values import TensorValue
@@ -15,8 +16,8 @@ class Structure:
             for source in dict.fromkeys(node.inputs):
                 self.users[source].append(number)
         self.holders: dict[int, int] = {}  # tensor -> the module that has it as a parameter
-        for change in trace.changes:
-            if change.registry == "_parameters" and isinstance(change.value, TensorValue):
+        for change in changes_to(trace, "_parameters"):
+            if isinstance(change.value, TensorValue):
                 self.holders.setdefault(change.value.tensor, change.module)
         self.order = self._inputs_first()
         self.knows_modules = any(node.module is not None for node in graph.nodes)

@@ -10,6 +10,7 @@ from tracer.analysis.events import is_in_forward, is_recomputation, short_name
 from tracer.analysis.focus import Focused
 from tracer.analysis.labels.formatting import RECOMPUTED
 from tracer.analysis.origins import is_backend_code
+from tracer.analysis.state.registries import changes_to
 from tracer.analysis.state.settings import settings
 from tracer.trace.events import Event
 from tracer.trace.tables import COMPILED, Graph, GraphNode
@@ -47,10 +48,8 @@ class CallRows:
     def __init__(self, shown: Focused, event_labels: EventLabels, data: DataNotes) -> None:
         self._data = data
         self._compiled = {span.inside for span in shown.unheard if span.reason == COMPILED}
-        self._has_frozen = any(
-            isinstance(c.value, TensorValue) and c.value.parameter and not c.value.requires_grad
-            for c in shown.changes
-        )
+        parameters = [change.value for change in changes_to(shown.whole, "_parameters")]
+        self._has_frozen = any(type(each) is TensorValue and not each.requires_grad for each in parameters)
         self._shown = shown
         self._event_labels = event_labels
         self._labels = event_labels.labels

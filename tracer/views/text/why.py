@@ -115,7 +115,7 @@ class Why:
     def _entry(self, subject: Subject) -> Change | None:
         """The attribute's entry in its registry when the recording ended."""
         entries = (self._history.entries(subject.module, each) for each in (*REGISTRIES, ATTRIBUTES))
-        return next((each[subject.attribute] for each in entries if subject.attribute in each), None)
+        return next(filter(None, (each.get(subject.attribute or "") for each in entries)), None)
 
     def _sort(self, entry: Change | None) -> str:
         if entry is None:

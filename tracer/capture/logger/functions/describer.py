@@ -112,7 +112,7 @@ class Describer:
                 if type(item) is not int:
                     break
             else:
-                return _sizes(cls, *group)
+                return _sizes(class_name(cls), *group)
         keys, items, size = contents(group, ITEMS_AT_DEPTH[depth])
         if size > len(items) > 0 and depth < 2 and keys is None and self.backend_of_tensor(items[0]):
             items = contents(group, MAX_TENSORS)[1]
@@ -125,9 +125,9 @@ class Describer:
 
 
 @functools.lru_cache(256)
-def _sizes(cls: type, *numbers: int) -> GroupValue:
+def _sizes(name: str, *numbers: int) -> GroupValue:
     """A speed trick: a model has the same few kernel sizes, strides and shapes many times."""
-    return GroupValue(class_name(cls), len(numbers), tuple(map(_literal, numbers)))
+    return GroupValue(name, len(numbers), tuple(map(_literal, numbers)))
 
 
 def _is_group(cls: type) -> bool:

@@ -5,7 +5,8 @@ tensors that they take from outside, and its result is what the last of them lea
 """
 
 import weakref
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tracer.capture import names
 from tracer.capture.inspection import is_subclass
@@ -17,13 +18,15 @@ from tracer.capture.logger.tensors.provenance import TensorState
 from tracer.trace.values import Argument, GroupValue, TensorValue, Value, make
 
 
-class Part(NamedTuple):
+@dataclass(slots=True)
+class Part:
     """A tensor that the step has met. No tensor is held: the step may be over without our knowing."""
 
     reference: Any
     operand: TensorValue | None  # the one that it is, or that it was reshaped, cast or copied from
     is_made: bool
     is_transposed: bool = False
+    is_used: bool = False  # by an operator, since the last one that gave it
 
 
 class Operation:
@@ -43,7 +46,6 @@ class Operation:
         self._operands: dict[int, TensorValue] = {}  # by serial number, as they were first used
         self._combined: dict[int, TensorValue] = {}  # the same, as they first met another tensor
         self.known_operands: list[TensorState] = []
-        self._used: set[int] = set()
         self._since = stack.provenance.last_serial
         if receiver is not None:
             self._meet(receiver)
@@ -67,41 +69,37 @@ class Operation:
                     self._combined.setdefault(part.operand.tensor, part.operand)
         if self._main_args is None and aten.is_main(operator.name, self.name):
             self._main_args = self.name_arguments(given)
-        written = [given.get(name) for name in operator.written]
-        if names.RUNNING_STATISTICS[0] in given:
-            written += effects.running_statistics(given)
-        return parts, [self._target(tensor) for tensor in self.tensors_in(written)] if written else ()
+        if not operator.written and names.RUNNING_STATISTICS[0] not in given:
+            return parts, ()
+        written = self.tensors_in([*map(given.get, operator.written), *effects.running_statistics(given)])
+        return parts, list(filter(None, map(self._target, written)))
 
     def after(self, operator: aten.Operator, prepared: Any, result: Any) -> None:
-        parts, targets = prepared
-        for known, before in filter(None, targets):
+        (parts, targets), name = prepared, operator.name
+        for known, before in targets:
             read = self.name not in names.SUBSCRIPTS
             for changed in effects.note_write(self._stack, self.call, known, before, read=read):
                 changed.forget_version()
-        if operator.name == aten.TO_NUMBER:
+        if name == aten.TO_NUMBER:
             self._number = result
             return
-        if operator.name == aten.FROM_OUTSIDE:
+        if name == aten.FROM_OUTSIDE:
             memory = self._backend.memory(result)
             self._came_from = memory is None or memory.resizable() or weakref.ref(memory)
-        is_transposed = len(parts) == 1 and (parts[0].is_transposed or operator.name in aten.TRANSPOSES)
+        is_transposed = len(parts) == 1 and (parts[0].is_transposed or name in aten.TRANSPOSES)
         # Attention turns a boolean mask into one of 0 and -inf, and the program knows only the first.
-        is_mask = operator.name == "where" and self.name == "scaled_dot_product_attention"
+        is_mask = name == "where" and self.name == "scaled_dot_product_attention"
         operand = parts[0].operand if len(parts) == 1 or is_mask else None
         references = []
         for tensor in self.tensors_in([result]):
-            part = self._parts.get(id(tensor))
+            part = self._parts.get(key := id(tensor))
             if part is None or part.reference() is not tensor:
-                self._parts.pop(id(tensor), None)  # so that their order does not depend on a reused id
-                part = self._parts[id(tensor)] = make(
-                    Part, (weakref.ref(tensor), operand, True, is_transposed)
-                )
-            self._used.discard(id(tensor))
+                self._parts.pop(key, None)  # so that their order does not depend on a reused id
+                part = self._parts[key] = Part(weakref.ref(tensor), operand, True, is_transposed)
+            part.is_used = False
             references.append(part.reference)
-        self._result = (
-            type(result)(references) if type(result) in (tuple, list) else next(iter(references), None)
-        )
-        self.last_operator = operator.name
+        cls, self.last_operator = type(result), name
+        self._result = cls(references) if cls in (tuple, list) else references[0] if references else None
 
     def name_arguments(self, given: dict[str, Any]) -> tuple[Argument, ...]:
         return tuple([make(Argument, (self._describe(value), name)) for name, value in given.items()])
@@ -179,13 +177,10 @@ class Operation:
         return tuple(self._unused()) if returns.several else None
 
     def _unused(self) -> list[Any]:
-        made = (
-            part.reference() for key, part in self._parts.items() if part.is_made and key not in self._used
-        )
+        made = (part.reference() for part in self._parts.values() if part.is_made and not part.is_used)
         return [tensor for tensor in made if tensor is not None]
 
     def _meet(self, tensor: object) -> Part:
-        self._used.add(id(tensor))
         part = self._parts.get(id(tensor))
         if part is None or part.reference() is not tensor:
             provenance = self._stack.provenance
@@ -195,7 +190,8 @@ class Operation:
             self._operands.setdefault(known.serial, value)
             self.known_operands.append(known)
             self._since = provenance.last_serial
-            part = self._parts[id(tensor)] = make(Part, (known.reference, value, False, False))
+            part = self._parts[id(tensor)] = Part(known.reference, value, False)
+        part.is_used = True
         return part
 
     def _target(self, tensor: object) -> tuple[TensorState, TensorValue] | None:
@@ -207,11 +203,8 @@ class Operation:
 
     def _describe(self, value: Any) -> Value:
         """An operator's argument, as the program gave it."""
-        if (
-            (part := self._parts.get(id(value))) is not None
-            and part.operand is not None
-            and part.reference() is value
-        ):
+        part = self._parts.get(id(value))
+        if part is not None and part.operand is not None and part.reference() is value:
             return part.operand
         if type(value) is list and not (0 < len(value) <= ITEMS_AT_DEPTH[0] and type(value[0]) is int):
             return GroupValue("list", len(value), tuple(map(self._describe, value[:MAX_TENSORS])))

@@ -7,7 +7,7 @@ import operator
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 from tracer.capture import names, own_modules
@@ -241,13 +241,13 @@ class RegistryWatcher:
         for name, value in dict_items(attributes.get(registry)):
             live[name if type(name) is str else key_text(name)] = self.describer.describe(value, "state")
         if known and [*known] != [*live]:
-            self._make_room(snapshot, registry, live, by)
+            self._remove_misplaced(snapshot, registry, live, by)
         if known != live or (registry == "_buffers" and _transient(attributes) != snapshot.transient):
             for name, value in live.items():
                 self._put(snapshot, registry, name, value, attributes, by)
 
-    def _make_room(self, snapshot: ModuleSnapshot, registry: str, live: Collection[str], by: int | None) -> None:
-        """Setting an entry keeps its place or appends it, so those that are gone or out of order must leave."""
+    def _remove_misplaced(self, snapshot: ModuleSnapshot, registry: str, live: Any, by: int | None) -> None:
+        """Setting an entry keeps its place or appends it, so those out of order must leave first."""
         known = snapshot.entries[registry]
         for name in [name for name in known if name not in live]:
             self._remove(snapshot, registry, name, by)

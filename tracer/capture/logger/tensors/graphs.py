@@ -42,13 +42,13 @@ class GraphReader:
         for node in live:
             has_room, own = len(live) < self._nodes_left, []
             for source in _sources(node):
-                if id(source) not in places:
+                if (place := places.get(key := id(source))) is None:
                     if not has_room:
                         complete = False
                         continue
-                    places[id(source)] = len(live)
+                    place = places[key] = len(live)
                     live.append(source)
-                own.append(places[id(source)])
+                own.append(place)
             inputs.append(tuple(own))
         node_names = list(map(node_name, live))
         nodes = list(map(self._describe, live, node_names, inputs, _sequence(live, node_names)))

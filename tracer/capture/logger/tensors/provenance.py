@@ -207,9 +207,7 @@ class Provenance:
         if memory.count:
             self._follow(known, tensor)
 
-    def _catch_up(
-        self, known: TensorState, tensor: object, signature: Signature | None
-    ) -> None:
+    def _catch_up(self, known: TensorState, tensor: object, signature: Signature | None) -> None:
         backend, memory, before = known.backend, known.memory, known.value
         known.form = form = backend.form(tensor, known.serial)
         if not memory.belongs_to(backend.memory(tensor)):

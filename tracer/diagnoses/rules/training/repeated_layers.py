@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tracer.analysis.dataflow.flow import version
 from tracer.analysis.events import given
 from tracer.analysis.labels.formatting import listed
+from tracer.analysis.state.registries import changes_to
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.evidence.source import called, operands
 from tracer.diagnoses.finding import Mistake
@@ -19,9 +20,9 @@ _WHY = "A list that is multiplied, or filled from one variable, holds the same o
 def repeated_layer(evidence: Evidence) -> Iterator[Mistake]:
     source = evidence.source
     slots: dict[tuple[int, int], set[str]] = {}
-    for change in evidence.trace.changes:
+    for change in changes_to(evidence.trace, "_modules"):
         child = getattr(change.value, "module", None)
-        if change.registry == "_modules" and child is not None and change.module in evidence.modules.built:
+        if child is not None and change.module in evidence.modules.built:
             slots.setdefault((change.module, child), set()).add(change.name)
     for (container, layer), names in slots.items():
         if len(names) < 2 or not evidence.modules.tensors_below(layer, "_parameters"):
