@@ -6,11 +6,12 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from minitorch import _dtype
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from minitorch._tensor import Tensor
 
 __all__ = ["set_printoptions"]

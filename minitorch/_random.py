@@ -16,9 +16,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
     from minitorch import _device
     from minitorch._tensor import Tensor
 

@@ -9,8 +9,6 @@ from functools import cache
 _YOUNG_OBJECTS = 40_000  # between collections: those of a few thousand events
 _has_frozen = False  # `get_freeze_count` would take milliseconds to say so
 _baseline_blocks: int | None = None  # memory blocks in use at the first trace, or after our last collection
-_made_lasting = 0  # objects, since the blocks were last counted
-_WORTH_COUNTING = 200_000  # of those: counting the blocks takes a millisecond once PyTorch is imported
 
 
 @contextmanager
@@ -28,11 +26,9 @@ def collector_paused() -> Iterator[None]:
 @contextmanager
 def making_lasting_objects() -> Iterator[None]:
     """For importing a library or reading a trace. What is made goes straight to the oldest generation."""
-    global _made_lasting
     with collector_paused():
         yield
         if not (_has_frozen or gc.get_freeze_count()):
-            _made_lasting += gc.get_count()[0]
             gc.freeze()
             gc.unfreeze()
 
@@ -43,14 +39,12 @@ def free_earlier_traces() -> None:
     Python would not: `making_lasting_objects` resets the counters that tell it when to collect old objects.
     A collection is slow, so it runs only once the number of memory blocks in use has doubled.
     """
-    global _baseline_blocks, _made_lasting
+    global _baseline_blocks
     if _baseline_blocks is None:
         _baseline_blocks = sys.getallocatedblocks()
-    elif _made_lasting > _WORTH_COUNTING:
-        _made_lasting = 0
-        if gc.isenabled() and sys.getallocatedblocks() > 2 * _baseline_blocks:
-            gc.collect()
-            _baseline_blocks = sys.getallocatedblocks()
+    elif gc.isenabled() and sys.getallocatedblocks() > 2 * _baseline_blocks:
+        gc.collect()
+        _baseline_blocks = sys.getallocatedblocks()
 
 
 def leave_to_the_system() -> None:

@@ -71,8 +71,9 @@ def test_the_main_job_and_its_saved_trace_show_the_same(tmp_path):
     assert story[0] == story[1]
 
 
-def test_a_saved_trace_shows_without_any_backend(tmp_path):
-    code = "import sys, tracer; tracer.load(sys.argv[1]).show()\n"
+@pytest.mark.parametrize("showing", ["tracer.load(sys.argv[1]).show()", "assert not tracer.cli.main()"])
+def test_a_saved_trace_shows_without_any_backend(showing):
+    code = f"import sys, tracer.cli; {showing}\n"
     code += "assert not {'numpy', 'minitorch', 'torch'} & set(sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", code, ROOT / "tests/fixtures/trace-v1.json"], capture_output=True, cwd=ROOT

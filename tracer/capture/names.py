@@ -272,3 +272,10 @@ STATE_DICT, SAVE = "state_dict", "save"
 RESETS = {LOAD, "reset_parameters", "apply"}  # they may give a model other weights
 PARAMETRIZE = "nn.utils.parametrize"
 BETWEEN_LOOPS = {"train", "eval", LOAD}  # unlike `parameters()`, these seldom come in the middle of a round
+
+# These need only singular values or eigenvalues. Under a dispatch mode PyTorch computes the vectors too, with
+# an algorithm that gives other digits, so the recorder switches that off again.
+NEED_NO_VECTORS = {
+    "linalg_svdvals", "linalg_eigvalsh", "linalg_cond", "linalg_matrix_norm", "linalg_norm",
+    "linalg_matrix_rank", "nuclear_norm",
+}  # fmt: skip

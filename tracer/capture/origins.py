@@ -1,13 +1,18 @@
 """Whose code a file is: the user's, a library's, the backend's or Python's own."""
 
+from __future__ import annotations
+
 import linecache
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from tracer.capture.backends import Backend
 from tracer.capture.log import File
 from tracer.trace.tables import Origin
+
+if TYPE_CHECKING:  # it needs numpy, which showing a saved trace does without
+    from tracer.capture.backends import Backend
 
 _TRACER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _EXAMPLES = os.path.join(_TRACER, "examples") + os.sep

@@ -14,6 +14,7 @@ from tracer.capture import names
 from tracer.capture.log import Entry, File
 from tracer.trace.tables import Expression
 
+BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # the fields of a statement that hold others
 _CACHE = dis.opmap["CACHE"]
 _Operation = ast.BinOp | ast.AugAssign | ast.Compare | ast.UnaryOp | ast.Subscript | ast.Attribute
 _LEAVES = {ast.Name, ast.Constant, ast.Load, ast.Store}  # they hold no call or operation

@@ -22,7 +22,8 @@ def diagnose(trace: Trace) -> list[Finding]:
     """
     evidence = Evidence(trace)
     found, is_explained, symptoms = [], False, set[str]()
-    for rule in all_rules(trains=bool(evidence.events.of_kind("backward"))):
+    trains = bool(evidence.events.of_kind("backward"))
+    for rule in all_rules(trains, raises=bool(trace.failure or evidence.events.failures)):
         for mistake in () if rule.is_last_resort and is_explained else rule.search(evidence):
             event = trace.event(mistake.step) if mistake.step else None
             if event and not adapter_for(trace, event.module).is_checked(event):

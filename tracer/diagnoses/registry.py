@@ -34,9 +34,10 @@ def rule(
     return declare
 
 
-def all_rules(trains: bool = True) -> list[Rule]:
-    """Those of `rules/training/` only for a program that `trains`, so that no other waits for them."""
-    wanted = _imported(rules.__name__) | (_imported(f"{rules.__name__}.training") if trains else set())
+def all_rules(trains: bool = True, raises: bool = True) -> list[Rule]:
+    """Those in the two folders only for a program that needs them, so that no other waits for them."""
+    folders = ["", *[".training"] * trains, *[".crashes"] * raises]
+    wanted = {module for folder in folders for module in _imported(rules.__name__ + folder)}
     found = [each for each in _declared if each.search.__module__ in wanted]
     return sorted(found, key=lambda each: (each.is_last_resort, each.name))
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from tracer.capture.syntax import BLOCKS
 from tracer.running.programs import is_notebook
 
 _MAX_FILES_SEARCHED = 50
@@ -72,11 +73,11 @@ def _own_files(path: Path) -> list[Path]:
 
 
 @cache
-def _nodes(path: Path) -> list[ast.AST]:
+def _trees(path: Path) -> list[ast.AST]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the real compilation gives them, once
-            return [node for source in _sources(path) for node in ast.walk(ast.parse(source))]
+            return [ast.parse(source) for source in _sources(path)]
     except (OSError, SyntaxError, ValueError):
         return []
 
@@ -92,8 +93,9 @@ def _sources(path: Path) -> list[str] | list[bytes]:
 @cache
 def _imports(path: Path) -> dict[str, str]:
     """Each imported name in full, by what the file calls it."""
-    names = {}
-    for node in _nodes(path):
+    names, statements = {}, list(_trees(path))
+    for node in statements:
+        statements += [inner for block in BLOCKS for inner in getattr(node, block, ())]
         if isinstance(node, ast.Import | ast.ImportFrom):
             home = node.module if isinstance(node, ast.ImportFrom) else None
             for alias in node.names:
@@ -106,7 +108,8 @@ def _imports(path: Path) -> dict[str, str]:
 def _dotted_names(path: Path) -> list[str]:
     """`torch.nn.functional.relu` for `F.relu`."""
     imports = {"torch": "torch"} | _imports(path)
-    spelled = (ast.unparse(node).partition(".") for node in _nodes(path) if isinstance(node, ast.Attribute))
+    nodes = (node for tree in _trees(path) for node in ast.walk(tree))
+    spelled = (ast.unparse(node).partition(".") for node in nodes if isinstance(node, ast.Attribute))
     return [
         f"{imports[head]}.{rest}"
         for head, _, rest in spelled

@@ -1,7 +1,5 @@
 """From a target to a Trace, also when the program fails. A run takes over the process, as a script does."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import importlib.util
@@ -60,7 +58,7 @@ class Request(NamedTuple):
     is_stepped: bool = False  # as it may be, too, once it is saved
     command: tuple[str, ...] = ()  # all that followed `python -m tracer`
     output: str | None = None  # the file that the answer is saved in
-    keeper: Keeper | None = None
+    keeper: "Keeper | None" = None
     is_compared: bool = False  # with another run, number by number
 
 
@@ -111,6 +109,7 @@ def run(request: Request, on_sudden_exit: Callable[[Run], NoReturn]) -> Run:
     has_pytorch = importlib.util.find_spec("torch") is not None
     collect_as_usual = make_collections_rare()
     with making_lasting_objects():
+        importlib.import_module("numpy")  # first: deep inside other imports, it takes milliseconds longer
         importlib.import_module("tracer.capture.session")
         if name == "minitorch" and name not in sys.modules:
             leave_to_the_system()
@@ -180,7 +179,7 @@ def _stage(
     return programs.stage_script(target.path, codes, request.arguments)
 
 
-def _shorten(request: Request, backends: list[ModuleType]) -> tuple[RoundLimit | None, BatchLimit | None]:
+def _shorten(request: Request, backends: list[ModuleType]) -> "tuple[RoundLimit | None, BatchLimit | None]":
     if not (request.rounds or request.batches):
         return None, None
     from tracer.running.backups.audit import audit_saves
@@ -195,7 +194,7 @@ def _shorten(request: Request, backends: list[ModuleType]) -> tuple[RoundLimit |
     return RoundLimit(request.rounds) if request.rounds else None, cut
 
 
-def _recording(request: Request, limit: RoundLimit | None) -> Recording:
+def _recording(request: Request, limit: "RoundLimit | None") -> Recording:
     is_example = isinstance(request.target, Script) and request.target.example is not None
     max_events = request.max_events or sys.maxsize
     return Recording(

@@ -7,11 +7,10 @@ import bisect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from tracer.trace.events import Event
 from tracer.trace.lines import CallLines, Function
-from tracer.trace.pictures import Thumbnail
 from tracer.trace.tables import (
     Change,
     ClassInfo,
@@ -32,8 +31,11 @@ from tracer.trace.tables import (
     Values,
     Write,
 )
-from tracer.trace.training import Training
 from tracer.trace.values import Summary, TensorValue
+
+if TYPE_CHECKING:  # the default view has neither, and does not wait for their import
+    from tracer.trace.pictures import Thumbnail
+    from tracer.trace.training import Training
 
 Phase = Literal["build", "forward", "backward", "state"]
 Detail = Literal["story", "calls", "all"]
@@ -78,9 +80,9 @@ class Trace:
     checkups: tuple[ParameterStats, ...] = ()
     thinned: tuple[Thinned, ...] = ()
     non_finite: NonFinite | None = None  # `record()` does not look for it
-    training: Training | None = None  # the default view does not record it
+    training: "Training | None" = None  # the default view does not record it
     batches_per_pass: int | None = None  # if --batches cut a pass over a DataLoader
-    thumbnails: tuple[Thumbnail, ...] = ()  # pictures of tensors, if they were asked for
+    thumbnails: "tuple[Thumbnail, ...]" = ()  # pictures of tensors, if they were asked for
     redacted: bool = field(default=False, compare=False)  # it holds only what may be shared
     unsaved: Unsaved = field(default=Unsaved(), compare=False, metadata={"is_saved": False})
 

@@ -9,6 +9,8 @@ from functools import cache, lru_cache
 from itertools import chain, compress, islice, repeat, starmap
 from typing import Any, Literal, TypeVar
 
+from tracer.trace.pictures import Thumbnail
+from tracer.trace.training import Training
 from tracer.trace.values import make
 
 Record = TypeVar("Record")
@@ -223,7 +225,7 @@ def _record(cls: Any) -> Decoder:
 
     def read(column: Column, depth: int, made: Made) -> Column:
         if not decoders:  # filled late, because a GroupValue holds further values
-            hints = typing.get_type_hints(cls)
+            hints = typing.get_type_hints(cls, localns={"Thumbnail": Thumbnail, "Training": Training})
             for name, default in defaults.items():
                 decoder, is_plain = _decoder(hints[name]), default is None or default is _REQUIRED
                 decoders[name] = decoder if is_plain else _or_default(decoder, default)

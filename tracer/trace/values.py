@@ -10,6 +10,8 @@ make = tuple.__new__
 
 MAX_TEXT = 80
 
+Shape = tuple[int, ...]
+
 
 class TensorValue(NamedTuple):
     """A tensor. `tensor` is a serial number, the same wherever that tensor object appears."""

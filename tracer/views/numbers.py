@@ -1,13 +1,18 @@
 """Numbers in words and in small pictures, for the terminal and the page alike."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from tracer.analysis.labels.formatting import number, tensor_label
-from tracer.analysis.numbers.call_values import CallValue
 from tracer.trace import Trace
 from tracer.trace.values import Summary
 from tracer.views.rows import Line
+
+if TYPE_CHECKING:
+    from tracer.analysis.numbers.call_values import CallValue
 
 _BARS = {False: " ▁▂▃▄▅▆▇█", True: " _.,-=+*#"}  # by whether it must be ASCII
 MAX_ELEMENTS = 8

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from minitorch._lazy import lazy_hooks
 from minitorch.nn.functional.activation import *
-from minitorch.nn.functional.attention import *
 from minitorch.nn.functional.classification import *
 from minitorch.nn.functional.conv import *
 from minitorch.nn.functional.dense import *
@@ -19,6 +18,7 @@ from minitorch.nn.functional.sparse import *
 from minitorch.nn.functional.vision import *
 
 if TYPE_CHECKING:
+    from minitorch.nn.functional.attention import *
     from minitorch.nn.functional.rare.ctc import *
     from minitorch.nn.functional.rare.distance import *
     from minitorch.nn.functional.rare.loss import *
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from minitorch.nn.functional.rare.vision import *
 else:
     _ON_FIRST_USE = {
+        ".attention": ["multi_head_attention_forward", "scaled_dot_product_attention"],
         ".rare.ctc": ["ctc_loss"],
         ".rare.distance": ["pdist"],
         ".rare.loss": [

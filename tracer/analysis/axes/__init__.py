@@ -3,19 +3,18 @@
 Each axis is followed forwards through the ops, by `rules.py`. Sizes are never matched: they may all be equal.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
-from tracer.analysis.axes.axis import Axis, Layout, new_axes
-from tracer.analysis.axes.scopes import name_of
 from tracer.analysis.labels.formatting import named_shape, shape_label, tensor_label
 from tracer.trace import Trace, once_per_trace
 from tracer.trace.events import Event
 from tracer.trace.values import TensorValue
 
 if TYPE_CHECKING:
+    from tracer.analysis.axes.axis import Layout
     from tracer.analysis.axes.follower import Follower
-
-__all__ = ["Axes", "Axis", "Names"]
 
 Names = tuple[str | None, ...]
 
@@ -27,7 +26,7 @@ class Axes:
         self._trace = trace
 
     def of(self, tensor: TensorValue) -> Layout:
-        return _follower(self._trace).known(tensor) or new_axes(tensor.shape or ())
+        return _follower(self._trace).of(tensor)
 
     def names(
         self, tensor: TensorValue, call: int | None = None, after: int | None = None, implied: bool = True
@@ -38,10 +37,7 @@ class Axes:
         """
         if call is None and tensor.source is not None:
             return self.names_at(tensor, self._trace.event(tensor.source), implied)
-        follower = _follower(self._trace)
-        viewer, scopes = follower.scope(call), follower.scopes
-        after = viewer.step if after is None else after
-        return tuple([name_of(axis, viewer, after, scopes, implied) for axis in self.of(tensor)])
+        return tuple(_follower(self._trace).names(self.of(tensor), call, after, implied))
 
     def names_at(self, tensor: TensorValue, event: Event, implied: bool = True) -> Names:
         """As the line that made a call knows them."""
@@ -61,7 +57,7 @@ class Axes:
 
 
 @once_per_trace
-def _follower(trace: Trace) -> "Follower":
+def _follower(trace: Trace) -> Follower:
     from tracer.analysis.axes.follower import Follower  # only now: most screens never ask
 
     return Follower(trace)

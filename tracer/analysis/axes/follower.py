@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tracer.analysis.axes import patterns
 from tracer.analysis.axes.axis import Axis, Layout, new_axes
-from tracer.analysis.axes.op_call import OpCall, Shape, fits
+from tracer.analysis.axes.op_call import OpCall, fits
 from tracer.analysis.axes.rules import RULES, imply
-from tracer.analysis.axes.scopes import Scope
+from tracer.analysis.axes.scopes import Scope, name_of
 from tracer.analysis.axes.sizes import Variables
 from tracer.analysis.dataflow.equations import pattern_text
 from tracer.analysis.dataflow.steps import is_inside_op, is_recurrence
@@ -28,7 +28,7 @@ from tracer.trace import Trace
 from tracer.trace.events import DATA, Event
 from tracer.trace.lines import Function, Run
 from tracer.trace.tables import ATTRIBUTES
-from tracer.trace.values import UNKNOWN, Argument, TensorValue, Value, tensors_in
+from tracer.trace.values import UNKNOWN, Argument, Shape, TensorValue, Value, tensors_in
 
 
 class _Binding(NamedTuple):
@@ -43,7 +43,7 @@ class _Binding(NamedTuple):
 class Follower:
     def __init__(self, trace: Trace) -> None:
         self._trace: Trace = weakref.proxy(trace)  # the trace holds this object, and must not be in a cycle
-        self.scopes = {0: Scope(0, None, is_module_call=False)}
+        self._scopes = {0: Scope(0, None, is_module_call=False)}
         self.displaced: dict[int, Layout] = {}
         self._layouts: dict[int, Layout] = {}  # by serial number
         self._earlier: dict[int, list[tuple[int, Layout]]] = {}  # before a step such as `t_()` changed them
@@ -53,23 +53,28 @@ class Follower:
         self._walk()
         self._variables.clear()  # they refer to this object
 
-    def known(self, tensor: TensorValue) -> Layout | None:
+    def of(self, tensor: TensorValue) -> Layout:
         earlier = (
             axes for until, axes in self._earlier.get(tensor.tensor, ()) if (tensor.source or 0) < until
         )
         axes = next(earlier, self._layouts.get(tensor.tensor))
-        return axes if axes and fits(axes, tensor.shape or ()) else None
+        return axes if axes and fits(axes, tensor.shape or ()) else new_axes(tensor.shape or ())
 
-    def scope(self, step: int | None) -> Scope:
+    def names(self, axes: Layout, call: int | None, after: int | None, implied: bool) -> list[str | None]:
+        viewer = self._scope(call)
+        after = viewer.step if after is None else after
+        return [name_of(axis, viewer, after, self._scopes, implied) for axis in axes]
+
+    def _scope(self, step: int | None) -> Scope:
         chain = []
-        while step and step not in self.scopes:
+        while step and step not in self._scopes:
             chain.append(event := self._trace.event(step))
             step = event.parent or event.started_by
-        scope = self.scopes[step or 0]
+        scope = self._scopes[step or 0]
         for event in reversed(chain):
             if event.kind != "method" or short_name(event) != "<lambda>":  # that is a part of a line
                 scope = Scope(event.step, scope, is_module_call(event))
-            self.scopes[event.step] = scope
+            self._scopes[event.step] = scope
         return scope
 
     def _walk(self) -> None:
@@ -132,7 +137,7 @@ class Follower:
 
     def _locals(self, step: int) -> Variables:
         if step not in self._variables:
-            self._variables[step] = Variables(self.scope(step), self._axes_of)
+            self._variables[step] = Variables(self._scope(step), self._axes_of)
         return self._variables[step]
 
     # ---- Ops

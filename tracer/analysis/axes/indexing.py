@@ -4,10 +4,10 @@ import ast
 from typing import Literal, NamedTuple
 
 from tracer.analysis.axes.axis import Axis, Layout, broadcast, inserted
-from tracer.analysis.axes.op_call import OpCall, Shape
+from tracer.analysis.axes.op_call import OpCall
 from tracer.analysis.axes.sizes import UNKNOWN, Size
 from tracer.analysis.events import argument
-from tracer.trace.values import GroupValue, PlainValue, TensorValue, Value
+from tracer.trace.values import GroupValue, PlainValue, Shape, TensorValue, Value
 
 Kind = Literal["whole", "slice", "new", "rest", "number", "indices"]
 

@@ -13,9 +13,8 @@ from tracer.analysis.axes.sizes import GAP, UNKNOWN, Size, Sizes, Variables, fil
 from tracer.analysis.events import given, whole_number
 from tracer.trace.events import Event
 from tracer.trace.tables import Expression
-from tracer.trace.values import NONE, TensorValue, Value, leaves
+from tracer.trace.values import NONE, Shape, TensorValue, Value, leaves
 
-Shape = tuple[int, ...]
 _PACKAGES = ("torch", "minitorch", "F")
 _size = attrgetter("size")
 

@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 
 from tracer.analysis.axes.axis import Axis, Layout, broadcast, inserted, merged
-from tracer.analysis.axes.op_call import OpCall, Shape
+from tracer.analysis.axes.op_call import OpCall
 from tracer.analysis.dataflow.equations import ELLIPSIS, equation, pattern_of, spread
 from tracer.analysis.events import whole_number
+from tracer.trace.values import Shape
 
 _GROUP = re.compile(r"\([^()]*\)|\.\.\.|\w+")
 _NAME = re.compile(r"\.\.\.|\w+")

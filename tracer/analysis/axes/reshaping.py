@@ -12,8 +12,9 @@ import re
 from collections.abc import Sequence
 
 from tracer.analysis.axes.axis import Axis, Layout, merged, new_axes
-from tracer.analysis.axes.op_call import OpCall, Shape
+from tracer.analysis.axes.op_call import OpCall
 from tracer.analysis.axes.sizes import UNKNOWN, Size, Sizes
+from tracer.trace.values import Shape
 
 _HEAD_SIZE = re.compile(r"head_(dim|size)$|^(d|dim)_head$")
 

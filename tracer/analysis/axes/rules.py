@@ -8,11 +8,12 @@ from collections.abc import Callable
 
 from tracer.analysis.axes import indexing, patterns, reshaping
 from tracer.analysis.axes.axis import IMAGE_ROLES, Axis, Layout, Role, broadcast, inserted, new_axes
-from tracer.analysis.axes.op_call import OpCall, Shape
+from tracer.analysis.axes.op_call import OpCall
 from tracer.analysis.axes.sizes import UNKNOWN, Size
 from tracer.analysis.dataflow.attention import attention_operands
 from tracer.analysis.events import argument, whole_number
 from tracer.analysis.ops import ShapeRule
+from tracer.trace.values import Shape
 
 Rule = Callable[[OpCall, Shape], Layout | None]
 

@@ -12,9 +12,7 @@ from tracer.analysis.dataflow.equations import equation
 from tracer.analysis.events import argument, given, literal
 from tracer.analysis.ops import Work, op_name
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue, tensors_in
-
-Shape = tuple[int, ...]
+from tracer.trace.values import Shape, TensorValue, tensors_in
 
 
 class Term(NamedTuple):

@@ -8,9 +8,8 @@ from tracer.analysis.events import argument, given, short_name, whole_number
 from tracer.analysis.labels.formatting import shape_label
 from tracer.analysis.ops import ShapeRule, op_facts
 from tracer.trace.events import Event
-from tracer.trace.values import GroupValue, PlainValue, Value, leaves, tensors_in
+from tracer.trace.values import GroupValue, PlainValue, Shape, Value, leaves, tensors_in
 
-Shape = tuple[int, ...]
 Explainer = Callable[[Event, list[Shape], Shape], list[str]]
 
 

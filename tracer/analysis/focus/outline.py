@@ -1,7 +1,5 @@
 """The events as a tree that the focus stage prunes. Traces nest deeply, so nothing here recurses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from tracer.analysis.axes import Axes
 from tracer.analysis.dataflow.lineage import Lineage
 from tracer.analysis.labels.names import Labels
-from tracer.analysis.numbers.health import Health
 from tracer.analysis.origins import Place
 from tracer.analysis.state.registries import RegistryHistory
 from tracer.diagnoses.evidence.events import EventIndex
@@ -20,6 +19,7 @@ from tracer.trace.events import Event
 from tracer.trace.values import Summary, tensors_in
 
 if TYPE_CHECKING:
+    from tracer.analysis.numbers.health import Health
     from tracer.diagnoses.evidence.run import RunIndex
     from tracer.diagnoses.evidence.source import Source
 
@@ -37,7 +37,9 @@ class Evidence:
         self.ran_in_full = trace.complete and trace.failure is None and trace.batches_per_pass is None
 
     @cached_property
-    def health(self) -> Health:
+    def health(self) -> "Health":
+        from tracer.analysis.numbers.health import Health
+
         return Health(self.trace, self.history, self.labels)
 
     @cached_property

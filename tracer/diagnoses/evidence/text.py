@@ -1,6 +1,7 @@
 """How the message of a finding names modules, ops, tensors and lines."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from tracer.analysis.events import short_name
 from tracer.analysis.labels.formatting import listed, shorten
@@ -10,7 +11,9 @@ from tracer.diagnoses.evidence.modules import ModuleIndex
 from tracer.diagnoses.evidence.places import Places
 from tracer.trace import Trace
 from tracer.trace.events import Event
-from tracer.trace.training import Site
+
+if TYPE_CHECKING:
+    from tracer.trace.training import Site
 
 
 class Text:
@@ -67,7 +70,7 @@ class Text:
         return _in_brackets(self._places.of_optimizer(optimizer))
 
 
-def at(site: Site | None) -> str:
+def at(site: "Site | None") -> str:
     """As `Text.at`, for a call that may be no event."""
     return _in_brackets(site and site.place)
 

@@ -11,9 +11,8 @@ from tracer.analysis.origins import is_called_by_user
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.diagnoses.shape_mismatches import Shape, broadcast
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue
+from tracer.trace.values import Shape, TensorValue
 
 _REGRESSION_LOSSES = ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
 # These take one prior or one rate for a whole batch often enough.
@@ -34,6 +33,14 @@ _SEARCHES = (
     "tril",
 )
 _WEIGHTING = ("mul", "getitem", "masked_fill", "masked_select")
+
+
+def broadcast(first: Shape, second: Shape) -> Shape | None:
+    length = max(len(first), len(second))
+    pairs = list(zip(*((1,) * (length - len(shape)) + shape for shape in (first, second)), strict=True))
+    if any(a != b and 1 not in (a, b) for a, b in pairs):
+        return None
+    return tuple(b if a == 1 else a for a, b in pairs)
 
 
 @rule("broadcast-loss", lesson=10)

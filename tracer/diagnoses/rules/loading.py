@@ -7,9 +7,8 @@ from tracer.analysis.labels.formatting import listed, plural, shape_label
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.diagnoses.shape_mismatches import Shape
 from tracer.trace.events import Event, Load
-from tracer.trace.values import GroupValue
+from tracer.trace.values import GroupValue, Shape
 
 _BY_NAME = (
     "load_state_dict matches tensors by key alone, and a key is the path of attribute names down to a "

@@ -15,7 +15,6 @@ from tracer.views.positions import Positions
 from tracer.views.rows import USUAL_WIDTH, Layout, Line, Row
 from tracer.views.text.calls import call_rows
 from tracer.views.text.findings import note_rows
-from tracer.views.text.listing import event_lines
 from tracer.views.text.modules import tree_lines
 from tracer.views.text.thinned import rebuilt_failure
 
@@ -37,6 +36,8 @@ def screen_lines(shown: Focused, layout: Layout) -> Iterator[Line]:
     margin = max(3, len(str(len(whole.events))))
     positions = Positions(whole, layout)
     if shown.focus.detail == "all":
+        from tracer.views.text.listing import event_lines
+
         yield from event_lines(shown, layout, margin, positions)
     else:
         calls = list(call_rows(shown, positions, layout.width >= WIDE))

@@ -33,12 +33,7 @@ MAIN_OPERATORS = {
 }
 OPERAND_NAMES = {"linear": ("input", "weight", "bias")}  # where no operator has them
 
-# These need only singular values or eigenvalues. Under a dispatch mode PyTorch computes the vectors too, with
-# an algorithm that gives other digits, so the recorder switches that off again.
-NEED_NO_VECTORS = {
-    "linalg_svdvals", "linalg_eigvalsh", "linalg_cond", "linalg_matrix_norm", "linalg_norm",
-    "linalg_matrix_rank", "nuclear_norm",
-}  # fmt: skip
+# For `names.NEED_NO_VECTORS`: the argument that asks for the vectors.
 VECTORS_FLAG = {"_linalg_svd": "compute_uv", "_linalg_eigh": "compute_v"}
 
 

@@ -1,7 +1,5 @@
 """What the recorder knows of a function. `classify` fills it in when the function is first seen."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from types import CodeType, FrameType

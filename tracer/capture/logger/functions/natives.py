@@ -4,7 +4,6 @@ from types import FrameType
 
 from tracer.capture import names
 from tracer.capture.logger.calls import Call, CallStack
-from tracer.capture.logger.functions import aten
 from tracer.capture.logger.functions.callee import Native
 from tracer.capture.logger.tensors import effects
 from tracer.trace.events import Kind
@@ -22,7 +21,7 @@ def enter_native(stack: CallStack, frame: FrameType, native: Native, receiver: o
     else:
         kind: Kind = "kernel" if inside_function else "function"
         call = stack.open(kind, native.name, frame, None, (), None, native.namespace)
-    if native.name in aten.NEED_NO_VECTORS and native.name.removeprefix("linalg_") in frame.f_code.co_names:
+    if native.name in names.NEED_NO_VECTORS and native.name.removeprefix("linalg_") in frame.f_code.co_names:
         stack.operators.sites_without_vectors.add((frame.f_code, frame.f_lasti))
     if outer.op_detail and native.backend.is_native and (stack.traces_operators or receiver is not None):
         call.saved = stack.top.saved = stack.operators.begin(call, native.name, receiver)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
-from tracer.capture.syntax import last_line, own_text, parse
+from tracer.capture.syntax import BLOCKS, last_line, own_text, parse
 from tracer.trace.lines import Statement, StatementKind
 
 _KINDS: dict[type, StatementKind] = {
@@ -15,7 +15,6 @@ _KINDS: dict[type, StatementKind] = {
     ast.With: "with", ast.Try: "try", ast.TryStar: "try", ast.ExceptHandler: "except", ast.Match: "match",
     ast.match_case: "case", ast.FunctionDef: "def", ast.AsyncFunctionDef: "def", ast.ClassDef: "def",
 }  # fmt: skip
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _CONDITIONS = ("if", "while", "for", "except", "case")
 _MUTATORS = {"append", "extend", "insert", "remove", "reverse", "sort", "clear", "update"}
 # An invalid escape would make the parser warn the program a second time. An f-string needs its `\N{name}`.
@@ -151,7 +150,7 @@ def _statements(block: list[Any]) -> Iterator[Any]:
                 continue
         yield node
         if _KINDS.get(type(node), "def") != "def":
-            pending += [inner for name in _BLOCKS for inner in getattr(node, name, ())][::-1]
+            pending += [inner for name in BLOCKS for inner in getattr(node, name, ())][::-1]
 
 
 def _header(node: ast.AST) -> list[Any]:

@@ -144,7 +144,7 @@ class OperatorListener:
     def _needs_no_vectors(self, matrix: Any, frame: FrameType) -> bool:
         """As PyTorch decides it without a mode. In a thinned round, the line is known from a recorded one."""
         stack, backend = self.stack, self._backend
-        is_named = stack.top.frame is frame and stack.top.entry.function in aten.NEED_NO_VECTORS
+        is_named = stack.top.frame is frame and stack.top.entry.function in names.NEED_NO_VECTORS
         is_for_gradient = backend.is_grad_enabled() and backend.requires_grad(matrix)
         is_for_tangent = backend.namespace("autograd.forward_ad").get("_current_level", -1) >= 0
         is_plain = type(matrix) in (backend.tensor_class, backend.parameter_class)

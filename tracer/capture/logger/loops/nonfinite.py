@@ -4,8 +4,6 @@ Memory that holds such a value remembers its cause, and passes that on through t
 nodes of a backward pass. So a mask's -inf, or a NaN that is thrown away, is never blamed for a loss.
 """
 
-from __future__ import annotations
-
 import math
 import sys
 from collections import deque

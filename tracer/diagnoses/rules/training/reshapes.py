@@ -12,10 +12,9 @@ from tracer.diagnoses.evidence.definitions import definitions
 from tracer.diagnoses.evidence.source import called, operands
 from tracer.diagnoses.finding import Mistake
 from tracer.diagnoses.registry import rule
-from tracer.diagnoses.rules.batch_axis import KEEPS_ORDER
-from tracer.diagnoses.shape_mismatches import Shape
+from tracer.diagnoses.rules.training.batch_axis import KEEPS_ORDER
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue, tensors_in
+from tracer.trace.values import Shape, TensorValue, tensors_in
 
 
 @rule("reshape-for-permute", lesson=12)

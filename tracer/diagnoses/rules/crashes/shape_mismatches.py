@@ -9,10 +9,9 @@ from tracer.analysis.labels.formatting import plural, shape_label
 from tracer.analysis.ops import op_named
 from tracer.diagnoses.edits import Edit
 from tracer.diagnoses.evidence import Evidence
+from tracer.diagnoses.rules.broadcasting import broadcast
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue, Value, leaves, tensors_in
-
-Shape = tuple[int, ...]
+from tracer.trace.values import Shape, TensorValue, Value, leaves, tensors_in
 
 _BROADCASTING_LOSSES = {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div"}
 _SIZES_ARE_FIXED = (
@@ -27,14 +26,6 @@ class ShapeMismatch(NamedTuple):
     fix: str
     blames_layer: bool = False  # the fix is on the line that makes the layer
     edits: tuple[Edit | None, ...] = ()
-
-
-def broadcast(first: Shape, second: Shape) -> Shape | None:
-    length = max(len(first), len(second))
-    pairs = list(zip(*((1,) * (length - len(shape)) + shape for shape in (first, second)), strict=True))
-    if any(a != b and 1 not in (a, b) for a, b in pairs):
-        return None
-    return tuple(b if a == 1 else a for a, b in pairs)
 
 
 def layer_mismatch(forward: Event, earlier: Sequence[Shape], evidence: Evidence) -> ShapeMismatch | None:

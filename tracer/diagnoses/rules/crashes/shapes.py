@@ -10,13 +10,13 @@ from tracer.analysis.origins import Place, is_called_by_program
 from tracer.diagnoses.evidence import Evidence
 from tracer.diagnoses.failures import Crash, crashes, link_of
 from tracer.diagnoses.finding import Mistake, Severity
-from tracer.diagnoses.flattening import flattening_fix
 from tracer.diagnoses.registry import rule
-from tracer.diagnoses.rules.batch_axis import wrong_way_round
-from tracer.diagnoses.rules.collating import uneven_samples
-from tracer.diagnoses.shape_mismatches import Shape, ShapeMismatch, layer_mismatch, op_mismatch
+from tracer.diagnoses.rules.crashes.collating import uneven_samples
+from tracer.diagnoses.rules.crashes.flattening import flattening_fix
+from tracer.diagnoses.rules.crashes.shape_mismatches import ShapeMismatch, layer_mismatch, op_mismatch
+from tracer.diagnoses.rules.training.batch_axis import wrong_way_round
 from tracer.trace.events import Event
-from tracer.trace.values import TensorValue, tensors_in
+from tracer.trace.values import Shape, TensorValue, tensors_in
 
 MAX_TRAIL = 7
 

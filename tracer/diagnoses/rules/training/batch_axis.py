@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracer.analysis.axes import Axis
+from tracer.analysis.axes.axis import Axis
 from tracer.analysis.events import argument, first_size, given, whole_number
 from tracer.analysis.labels.formatting import shape_label
 from tracer.analysis.ops import op_facts, op_name
