@@ -30,7 +30,7 @@ class OperatorListener:
         self._is_first_thread, self._loops = stack.is_first, loops
         self.mode_is_for: int | None = None  # the `op_detail` that `update_mode` saw last, while that holds
         self.sites_without_vectors: set[tuple[CodeType, int]] = set()
-        self._is_on = self._is_passing_over = False
+        self._is_on = self.is_passing_over = False
         self._next_node = 0
         self.thread = threading.get_ident()
         self._steps = OperatorSteps(stack, backend)
@@ -41,7 +41,7 @@ class OperatorListener:
     def update_mode(self) -> None:
         """Switch the mode on or off, as the call on top of the stack has it."""
         stack, top = self.stack, self.stack.top
-        recorder, watch, self._is_passing_over = stack.recorder, self._loops.watch, False
+        recorder, watch, self.is_passing_over = stack.recorder, self._loops.watch, False
         # A mode must not be left to a thread that ends.
         makes_steps = (
             top.op_detail == OPERATORS
@@ -57,21 +57,22 @@ class OperatorListener:
         stack.traces_operators = self._is_on and makes_steps
         self.mode_is_for = top.op_detail if self._is_first_thread else None
 
-    def pass_over(self, owner: object, is_starting: bool) -> None:
+    def pass_over(self, owner: object) -> None:
         """A speed trick for thinned rounds: the mode is off during a method that makes no new numbers."""
-        if self._is_passing_over:
-            self._is_on, self._is_passing_over = True, False
-            self._native._push_on_torch_dispatch_stack(self._mode)
-        elif is_starting and self._is_on and type(owner) is self._backend.tensor_class:
+        if self._is_on and type(owner) is self._backend.tensor_class:
             watch = self._loops.watch
             if watch and not watch.has_seen_any and self._native._len_torch_dispatch_stack() == 1:
-                self._is_on, self._is_passing_over, self.mode_is_for = False, True, None
+                self._is_on, self.is_passing_over, self.mode_is_for = False, True, None
                 self._backend.pop_dispatch_mode()
+
+    def end_passing_over(self) -> None:
+        self._is_on, self.is_passing_over = True, False
+        self._native._push_on_torch_dispatch_stack(self._mode)
 
     def stop(self) -> None:
         if threading.get_ident() == self.thread and self._is_on and not self.stack.is_busy:
             self._switch_off()
-        self.mode_is_for, self._is_passing_over = None, False
+        self.mode_is_for, self.is_passing_over = None, False
         self._note_obstacle(None)
         self.forget()
 

@@ -119,7 +119,7 @@ class _ThreadListener:
     def _make_callback(self) -> ProfileFunction:
         """This runs for every call in the program, so it turns away what it can without a further call."""
         recorder, thread, stack, previous = self._recorder, self.thread, self.thread.stack, self._previous
-        classifier, returns = thread.observers.classifier, recorder.returns
+        classifier, returns, operators = thread.observers.classifier, recorder.returns, stack.operators
         callees, idle_functions, idle_classes = (
             classifier.callees,
             classifier.idle_functions,
@@ -140,15 +140,20 @@ class _ThreadListener:
                 elif recorder.is_thinning and frame is not top.frame:
                     if event == "call":
                         callee = callees.get(id(frame.f_code)) or recorder.callee_of(frame)
-                        if callee.always_traced and callee.is_generator:
+                        if not callee.always_traced:
+                            return
+                        if callee.is_generator:
                             self._enter_generator(frame)
-                        elif callee.always_traced:
+                        else:
                             thread.enter(frame, callee)
                     elif event == "return":
                         if frame is returns.frame:
                             thread.leave(frame, argument)
-                    elif argument.__name__ in NO_NEW_NUMBERS and stack.operators is not None:
-                        stack.operators.pass_over(argument.__self__, event == "c_call")
+                    elif event == "c_call":
+                        if argument.__name__ in NO_NEW_NUMBERS and operators is not None:
+                            operators.pass_over(argument.__self__)
+                    elif operators is not None and operators.is_passing_over:
+                        operators.end_passing_over()
                 elif event == "c_return":
                     if top.callee is None and frame is top.frame:
                         thread.leave_native(frame)
