@@ -10,7 +10,7 @@ from tracer.trace.values import Summary, make
 
 SMALL = 2048  # elements
 _ROW, _BLOCK = 1024, 2**17  # float32 sums are exact enough over a row or a column of a block
-_ONES = np.ones(_ROW, np.float32)
+_ONES, _ZERO = np.ones(_ROW, np.float32), np.zeros((), np.float32)
 _SAFE = 1e15  # a float32 can hold the squares from 1 / _SAFE to _SAFE
 
 
@@ -85,8 +85,13 @@ def _float32_part(block: Any) -> Part | None:
     variance = squares / size - mean * mean
     if mean * mean > 4 * variance:
         return None
-    zeros = 0 if low > 0 or high < 0 else int(np.count_nonzero(block == 0))
-    return make(Part, (size, mean, variance, low, high, zeros, 0))
+    return make(Part, (size, mean, variance, low, high, _count_zeros(block) if low <= 0 <= high else 0, 0))
+
+
+def _count_zeros(block: Any) -> int:
+    """Most blocks have none, and looking for the first is quicker than counting."""
+    is_zero = block == _ZERO
+    return int(np.count_nonzero(is_zero)) if is_zero[is_zero.argmax()] else 0
 
 
 def _merged(parts: Sequence[Part]) -> Part:
