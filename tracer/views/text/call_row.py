@@ -48,8 +48,10 @@ class CallRows:
     def __init__(self, shown: Focused, event_labels: EventLabels, data: DataNotes) -> None:
         self._data = data
         self._compiled = {span.inside for span in shown.unheard if span.reason == COMPILED}
-        parameters = [change.value for change in changes_to(shown.whole, "_parameters")]
-        self._has_frozen = any(type(each) is TensorValue and not each.requires_grad for each in parameters)
+        self._has_frozen = any(
+            isinstance(c.value, TensorValue) and c.value.parameter and not c.value.requires_grad
+            for c in changes_to(shown.whole, "_parameters")
+        )
         self._shown = shown
         self._event_labels = event_labels
         self._labels = event_labels.labels
