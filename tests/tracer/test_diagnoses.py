@@ -94,3 +94,12 @@ def test_the_all_clear_says_what_it_covers_and_never_stands_under_a_crash():
     clear = report("nn.Linear(1, 1)(torch.ones(1))")
     assert "Checked: registration, modes." in clear and "the batch axis" in clear.partition("Not checked")[2]
     assert "None of" not in report("nn.ReLU(); 1 / 0", raises=ZeroDivisionError)
+
+
+def test_a_program_gets_only_the_folders_of_rules_that_it_needs():
+    def folders(**program):
+        return {each.search.__module__.rpartition(".")[0].rpartition(".")[2] for each in all_rules(**program)}
+
+    assert folders() == {"rules", "training", "crashes"}
+    assert folders(trains=False) == {"rules", "crashes"}
+    assert folders(trains=False, raises=False) == {"rules"}

@@ -18,18 +18,19 @@ _RECOMPUTATION_DONE = "_StopRecomputationError"  # utils.checkpoint ends a recom
 
 
 def build_events(log: Log, paths: Sequence[str], excerpts: Excerpts, syntax: Syntax) -> tuple[Event, ...]:
-    """A speed trick: one flat list is filled a field at a time, so that no Python code runs for an event."""
-    count, width = len(log.calls), len(Event._fields)
+    """A speed trick: one flat list is filled a field at a time, and then cut into events."""
+    calls = log.calls.copy()  # another thread may be finishing its last callback
+    count, width = len(calls), len(Event._fields)
     if not count:
         return ()
     cells: list[Any] = [*Event(0, "method", "")] * count
-    for name, column in _columns(log, excerpts).items():
+    for name, column in _columns(calls, log.exits, excerpts).items():
         if name in Event._fields:
             cells[Event._fields.index(name) :: width] = column
     discarded = dict.fromkeys(_discarded(log, syntax), RuleFacts(discarded=True))
     for name, facts in (*log.facts.items(), ("for_rules", discarded)):
         place = Event._fields.index(name) - width
-        for step, fact in facts.items():
+        for step, fact in facts.copy().items():
             if step and step <= count:
                 cells[step * width + place] = fact
     module, path, error, end = (
@@ -41,7 +42,7 @@ def build_events(log: Log, paths: Sequence[str], excerpts: Excerpts, syntax: Syn
     return tuple(map(make, repeat(Event), zip(*[iter(cells)] * width, strict=True)))
 
 
-def _columns(log: Log, excerpts: Excerpts) -> dict[str, Iterable[Any]]:
+def _columns(calls: list[Entry], exits: dict[int, Exit], excerpts: Excerpts) -> dict[str, Iterable[Any]]:
     """By name: the fields of the entries and the exits, and the places in the source that they point to."""
 
     def home(code: CodeType, offset: int | None) -> tuple[str, int, int | None]:
@@ -51,10 +52,10 @@ def _columns(log: Log, excerpts: Excerpts) -> dict[str, Iterable[Any]]:
     def site(code: CodeType, offset: int) -> tuple[str, int]:
         return excerpts.add(code, *lines_at(code, offset))
 
-    steps = range(1, len(log.calls) + 1)
+    steps = range(1, len(calls) + 1)
     columns: dict[str, Any] = {"step": steps}
-    columns |= _transposed(log.calls, Entry._fields)
-    columns |= _transposed([*map(log.exits.get, steps, repeat(Exit()))], Exit._fields)
+    columns |= _transposed(calls, Entry._fields)
+    columns |= _transposed([*map(exits.get, steps, repeat(Exit()))], Exit._fields)
     homes = _for_each_site(home, columns["code"], columns["offset"], (None,) * 3)
     sites = _for_each_site(site, columns["caller"], columns["caller_offset"], (None,) * 2)
     columns |= _transposed(homes, ("file", "line", "return_line"))
