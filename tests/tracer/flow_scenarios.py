@@ -214,6 +214,13 @@ class TestValues:
         expected = expected_summary(names["x"].numpy().astype(float))
         assert trace.summary(operands(ops(trace)["x * 1"])[0])[:6] == pytest.approx(expected)
 
+    @pytest.mark.parametrize("change", ["x += 0", "x[0] = 0", "x[-1] = -0.0", "x.relu_()", "x.abs_()"])
+    def test_the_zeros_of_a_large_tensor_are_counted_in_every_block(self, torch, change):
+        names = {}
+        trace = trace_of_source(f"x = torch.linspace(-1, 2.1, 140_000); {change}; x * 1", torch, names=names)
+        expected = expected_summary(names["x"].numpy().astype(float))
+        assert trace.summary(operands(ops(trace)["x * 1"])[0])[:6] == pytest.approx(expected)
+
     def test_the_three_levels(self, torch):
         source = "x = torch.arange(65.0) * 3; x[:64] + 1; x[41].item()"
         none, summary, full = (trace_of_source(source, torch, values=v) for v in ("none", "summary", "full"))
