@@ -35,7 +35,7 @@ def rule(
 
 
 def all_rules(trains: bool = True, raises: bool = True) -> list[Rule]:
-    """Those in the two folders only for a program that needs them, so that no other waits for them."""
+    """With those of `rules/training/` if the program `trains`, and of `rules/crashes/` if it `raises`."""
     folders = ["", *[".training"] * trains, *[".crashes"] * raises]
     wanted = {module for folder in folders for module in _imported(rules.__name__ + folder)}
     found = [each for each in _declared if each.search.__module__ in wanted]

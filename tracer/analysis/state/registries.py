@@ -39,7 +39,7 @@ def _index(trace: Trace) -> _Index:
 
 
 def changes_to(trace: Trace, registry: str) -> Sequence[Change]:
-    """In any module. Most of a trace's changes are to plain attributes."""
+    """The changes to this registry in all modules, in order."""
     return _index(trace).by_registry.get(registry, ())
 
 

@@ -1,1 +1,1 @@
-"""The rules of `check`, by subject. `registry.all_rules` imports every file here and in the two folders."""
+"""The rules of `check`, by subject. `registry.all_rules` imports every file here and in the subfolders."""

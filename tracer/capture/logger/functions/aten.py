@@ -50,11 +50,12 @@ _operators: dict[int, tuple[Operator, object]] = {}  # by an overload's id, with
 
 
 def operator_of(overload: Any) -> Operator:
-    found = _operators.get(id(overload)) or _operators.setdefault(id(overload), (_read(overload), overload))
+    if (found := _operators.get(id(overload))) is None:
+        found = _operators[id(overload)] = _from_schema(overload), overload
     return found[0]
 
 
-def _read(overload: Any) -> Operator:
+def _from_schema(overload: Any) -> Operator:
     (home, _, name), arguments = overload._schema.name.partition("::"), overload._schema.arguments
     return Operator(
         name,

@@ -92,6 +92,7 @@ class FunctionClassifier:
 
 def _as_native(builtin: Any, backend: Backend) -> Native | None:
     name, home = builtin.__name__, builtin.__module__
+    # Python's own builtins, such as `len`, need not be searched for.
     functional = backend.namespace(names.FUNCTIONAL) if home != "builtins" else {}
     alias = next((key for key, value in functional.items() if value is builtin), None)
     if home == backend.name and builtin.__qualname__.startswith(names.NATIVE_OP_OWNER):

@@ -174,7 +174,8 @@ def _literal(obj: Any, want: Want = "known", depth: int = 0) -> PlainValue:
     return make(PlainValue, (class_name(cls), repr(obj) if safe else None, None))
 
 
-_shared_literal = functools.lru_cache(1024, typed=True)(_literal)  # as for sizes
+# A speed trick: the same few whole numbers, True and False come up all the time.
+_shared_literal = functools.lru_cache(1024, typed=True)(_literal)
 
 
 def _library_literal(obj: object, want: Want, depth: int) -> PlainValue:

@@ -26,7 +26,7 @@ class Part:
     operand: TensorValue | None  # the one that it is, or that it was reshaped, cast or copied from
     is_made: bool
     is_transposed: bool = False
-    is_used: bool = False  # by an operator, since the last one that gave it
+    is_used: bool = False  # a later operator has taken it as an operand
 
 
 class Operation:
@@ -98,8 +98,11 @@ class Operation:
                 part = self._parts[key] = Part(weakref.ref(tensor), operand, True, is_transposed)
             part.is_used = False
             references.append(part.reference)
-        cls, self.last_operator = type(result), name
-        self._result = cls(references) if cls in (tuple, list) else references[0] if references else None
+        if type(result) in (tuple, list):
+            self._result = type(result)(references)
+        else:
+            self._result = references[0] if references else None
+        self.last_operator = name
 
     def name_arguments(self, given: dict[str, Any]) -> tuple[Argument, ...]:
         return tuple([make(Argument, (self._describe(value), name)) for name, value in given.items()])
@@ -145,7 +148,7 @@ class Operation:
             is_shared = self._came_from is not True and results[0].memory.belongs_to(self._came_from())
             way: Any = "from_python" if self._came_from is True else "from_numpy"
             effects.note_crossing(stack, call, way, results[0] if is_shared else None)
-        if results and result is tensors[0]:
+        if results and result is tensors[0]:  # a single tensor, which was just looked at
             call.result = stack.provenance.read(results[0])
         else:
             call.result = None if result is None else stack.describer.describe(result, "numbers")

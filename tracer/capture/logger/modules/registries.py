@@ -36,7 +36,7 @@ class ModuleSnapshot:
 
     def __init__(self, number: int, module: object, backend: Backend) -> None:
         self.number = number
-        self.value = make(ModuleValue, (number,))
+        self.value = ModuleValue(number)
         self.reference = weakref.ref(module)
         self.backend = backend
         self.cls = type(module)
@@ -239,15 +239,17 @@ class RegistryWatcher:
     ) -> None:
         live, known = {}, snapshot.entries.setdefault(registry, {})
         for name, value in dict_items(attributes.get(registry)):
-            live[name if type(name) is str else key_text(name)] = self.describer.describe(value, "state")
+            live[key_text(name)] = self.describer.describe(value, "state")
         if known and [*known] != [*live]:
             self._remove_misplaced(snapshot, registry, live, by)
         if known != live or (registry == "_buffers" and _transient(attributes) != snapshot.transient):
             for name, value in live.items():
                 self._put(snapshot, registry, name, value, attributes, by)
 
-    def _remove_misplaced(self, snapshot: ModuleSnapshot, registry: str, live: Any, by: int | None) -> None:
-        """Setting an entry keeps its place or appends it, so those out of order must leave first."""
+    def _remove_misplaced(
+        self, snapshot: ModuleSnapshot, registry: str, live: dict[str, Value], by: int | None
+    ) -> None:
+        """Remove the entries that are gone, and those out of order, since `_put` cannot move one."""
         known = snapshot.entries[registry]
         for name in [name for name in known if name not in live]:
             self._remove(snapshot, registry, name, by)

@@ -54,7 +54,8 @@ class GraphReader:
         nodes = list(map(self._describe, live, node_names, inputs, _sequence(live, node_names)))
         count = len(self.graphs)
         number = self.graphs.setdefault(Graph(tuple(nodes), complete), count)
-        self._nodes_left -= len(nodes) * (number == count)
+        if number == count:  # it is a new one
+            self._nodes_left -= len(nodes)
         return number, live
 
     def module_of(self, node: Any) -> int | None:
